@@ -1,0 +1,1 @@
+//! Finds class bytes by name in folders, jars and JDKs.

@@ -1,0 +1,1 @@
+//! Finds and explains linkage errors.

@@ -1,0 +1,1 @@
+//! Java objects, the garbage collector, safepoints and monitors.

@@ -1,0 +1,1 @@
+//! Translates bytecode to a register IR and runs it.

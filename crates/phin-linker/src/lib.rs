@@ -1,0 +1,1 @@
+//! Derives, prepares and resolves Java classes.

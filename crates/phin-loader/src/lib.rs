@@ -1,0 +1,1 @@
+//! Class loaders, modules, initialization and unloading.

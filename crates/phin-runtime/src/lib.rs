@@ -1,0 +1,1 @@
+//! Boots an OpenJDK class library and serves its native interfaces.

@@ -1,0 +1,1 @@
+//! Verifies Java bytecode by type checking and type inference.

@@ -1,0 +1,3 @@
+//! The `phin` command.
+
+fn main() {}
