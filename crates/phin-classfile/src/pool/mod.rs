@@ -1,0 +1,244 @@
+//! The constant pool (JVMS 4.4): a table of offsets into the file, so that any entry is read in constant time.
+
+mod constant;
+
+pub use constant::{
+    Constant, DynamicRef, MemberKind, MemberRef, MethodHandleRef, NameAndType, PoolIndex, ReferenceKind, Tag,
+};
+
+use crate::descriptor::{FieldType, MethodDescriptor};
+use crate::error::{Error, ErrorKind, Result};
+use crate::mutf8::Mutf8;
+use crate::reader::{Reader, index_at, u16_at, u32_at};
+
+/// Where `constant_pool_count` stands. Errors about an index that names no entry point here.
+const COUNT_OFFSET: usize = 8;
+
+/// A class's constants. Each accessor checks the kinds of the entries that it follows.
+#[derive(Clone)]
+pub struct ConstantPool<'data> {
+    file: &'data [u8],
+    /// The offset of each entry's tag. Unusable entries have zero, where the magic number's first byte is no tag.
+    offsets: Box<[u32]>,
+}
+
+impl<'data> ConstantPool<'data> {
+    /// Finds the entries. `reader` stands at the count, in `file`.
+    pub(crate) fn parse(file: &'data [u8], reader: &mut Reader<'data>) -> Result<Self> {
+        let count = usize::from(reader.u16()?);
+        if count == 0 {
+            return Err(Error::new(ErrorKind::EmptyPool, COUNT_OFFSET));
+        }
+        let mut offsets = vec![0; count].into_boxed_slice();
+        let mut index = 1;
+        while index < count {
+            let offset = reader.offset();
+            offsets[index] = offset as u32;
+            let tag = reader.u8()?;
+            let size = match Tag::from_byte(tag) {
+                Some(Tag::Utf8) => reader.u16()?.into(),
+                Some(Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package) => 2,
+                Some(Tag::MethodHandle) => 3,
+                Some(Tag::Long | Tag::Double) if index + 1 == count => {
+                    return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(index as u16)), offset));
+                }
+                Some(Tag::Long | Tag::Double) => {
+                    index += 1;
+                    8
+                }
+                Some(_) => 4,
+                None => return Err(Error::new(ErrorKind::UnknownTag(tag), offset)),
+            };
+            reader.bytes(size)?;
+            index += 1;
+        }
+        Ok(Self { file, offsets })
+    }
+
+    /// `constant_pool_count`: one more than the highest index.
+    #[inline]
+    pub fn count(&self) -> usize {
+        self.offsets.len()
+    }
+
+    /// Where the entry's tag stands in the file, if the index is usable.
+    #[inline]
+    pub fn offset(&self, index: PoolIndex) -> Option<usize> {
+        Some(self.position(index)).filter(|&offset| offset != 0)
+    }
+
+    #[inline(always)]
+    fn position(&self, index: PoolIndex) -> usize {
+        self.offsets.get(usize::from(index)).map_or(0, |&offset| offset as usize)
+    }
+
+    /// The entry's kind. `None` for zero, for an index out of range and for the second half of a `long` or `double`.
+    #[inline]
+    pub fn tag(&self, index: PoolIndex) -> Option<Tag> {
+        Tag::from_byte(self.file[self.position(index)])
+    }
+
+    /// The offset of the contents of an entry that must be a `tag`.
+    #[inline(always)]
+    fn contents(&self, index: PoolIndex, tag: Tag) -> Result<usize> {
+        let at = self.position(index);
+        if self.file[at] == tag as u8 { Ok(at + 1) } else { Err(self.wrong(index, tag.name())) }
+    }
+
+    #[cold]
+    fn wrong(&self, index: PoolIndex, expected: &'static str) -> Error {
+        self.error(index, ErrorKind::WrongConstant { index, expected, found: self.tag(index) })
+    }
+
+    #[cold]
+    fn error(&self, index: PoolIndex, kind: ErrorKind) -> Error {
+        Error::new(kind, self.offset(index).unwrap_or(COUNT_OFFSET))
+    }
+
+    /// The entry as it is stored.
+    #[inline]
+    pub fn get(&self, index: PoolIndex) -> Result<Constant<'data>> {
+        let tag = self.tag(index).ok_or_else(|| self.wrong(index, "a constant"))?;
+        Ok(self.decode(tag, self.position(index) + 1))
+    }
+
+    /// Every usable entry, in order.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (PoolIndex, Constant<'data>)> {
+        self.offsets.iter().enumerate().filter_map(|(index, &offset)| {
+            let tag = Tag::from_byte(self.file[offset as usize])?;
+            Some((PoolIndex(index as u16), self.decode(tag, offset as usize + 1)))
+        })
+    }
+
+    #[inline(always)]
+    fn decode(&self, tag: Tag, at: usize) -> Constant<'data> {
+        let file = self.file;
+        let (first, second) = (|| index_at(file, at), || index_at(file, at + 2));
+        let wide = || u64::from(u32_at(file, at)) << 32 | u64::from(u32_at(file, at + 4));
+        let member = |kind| Constant::Member { kind, class: first(), name_and_type: second() };
+        match tag {
+            Tag::Utf8 => Constant::Utf8(self.text_at(at)),
+            Tag::Integer => Constant::Integer(u32_at(file, at) as i32),
+            Tag::Float => Constant::Float(f32::from_bits(u32_at(file, at))),
+            Tag::Long => Constant::Long(wide() as i64),
+            Tag::Double => Constant::Double(f64::from_bits(wide())),
+            Tag::Class => Constant::Class(first()),
+            Tag::String => Constant::String(first()),
+            Tag::Fieldref => member(MemberKind::Field),
+            Tag::Methodref => member(MemberKind::Method),
+            Tag::InterfaceMethodref => member(MemberKind::InterfaceMethod),
+            Tag::NameAndType => Constant::NameAndType { name: first(), descriptor: second() },
+            Tag::MethodHandle => Constant::MethodHandle { reference_kind: file[at], reference: index_at(file, at + 1) },
+            Tag::MethodType => Constant::MethodType(first()),
+            Tag::Dynamic => Constant::Dynamic { bootstrap_method: first().0, name_and_type: second() },
+            Tag::InvokeDynamic => Constant::InvokeDynamic { bootstrap_method: first().0, name_and_type: second() },
+            Tag::Module => Constant::Module(first()),
+            Tag::Package => Constant::Package(first()),
+        }
+    }
+
+    #[inline(always)]
+    fn text_at(&self, at: usize) -> Mutf8<'data> {
+        Mutf8::from_bytes(&self.file[at + 2..][..u16_at(self.file, at).into()])
+    }
+
+    /// The text of a `Utf8` entry.
+    #[inline]
+    pub fn utf8(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.contents(index, Tag::Utf8).map(|at| self.text_at(at))
+    }
+
+    /// The text that an entry of kind `tag` points to.
+    #[inline(always)]
+    fn text_of(&self, index: PoolIndex, tag: Tag) -> Result<Mutf8<'data>> {
+        self.utf8(index_at(self.file, self.contents(index, tag)?))
+    }
+
+    /// The name in a `Class` entry: `java/lang/String`, or a descriptor for an array type.
+    #[inline]
+    pub fn class_name(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.text_of(index, Tag::Class)
+    }
+
+    /// The text of a `String` entry.
+    #[inline]
+    pub fn string(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.text_of(index, Tag::String)
+    }
+
+    /// The descriptor in a `MethodType` entry.
+    pub fn method_type(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.text_of(index, Tag::MethodType)
+    }
+
+    /// The name in a `Module` entry.
+    pub fn module_name(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.text_of(index, Tag::Module)
+    }
+
+    /// The name in a `Package` entry, with slashes.
+    pub fn package_name(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
+        self.text_of(index, Tag::Package)
+    }
+
+    /// A `Utf8` entry, parsed as a field descriptor.
+    pub fn field_type(&self, index: PoolIndex) -> Result<FieldType<'data>> {
+        FieldType::parse(self.utf8(index)?).ok_or_else(|| self.error(index, ErrorKind::BadDescriptor(index)))
+    }
+
+    /// A `Utf8` entry, parsed as a method descriptor.
+    pub fn method_descriptor(&self, index: PoolIndex) -> Result<MethodDescriptor<'data>> {
+        MethodDescriptor::parse(self.utf8(index)?).ok_or_else(|| self.error(index, ErrorKind::BadDescriptor(index)))
+    }
+
+    /// A `NameAndType` entry.
+    #[inline]
+    pub fn name_and_type(&self, index: PoolIndex) -> Result<NameAndType<'data>> {
+        let at = self.contents(index, Tag::NameAndType)?;
+        Ok(NameAndType {
+            name: self.utf8(index_at(self.file, at))?,
+            descriptor: self.utf8(index_at(self.file, at + 2))?,
+        })
+    }
+
+    /// A `Fieldref`, `Methodref` or `InterfaceMethodref` entry.
+    #[inline]
+    pub fn member_ref(&self, index: PoolIndex) -> Result<MemberRef<'data>> {
+        let kind = self.tag(index).and_then(MemberKind::of).ok_or_else(|| self.wrong(index, "a member reference"))?;
+        let at = self.position(index) + 1;
+        let class_index = index_at(self.file, at);
+        let NameAndType { name, descriptor } = self.name_and_type(index_at(self.file, at + 2))?;
+        Ok(MemberRef { kind, class_index, class: self.class_name(class_index)?, name, descriptor })
+    }
+
+    /// A `MethodHandle` entry.
+    pub fn method_handle(&self, index: PoolIndex) -> Result<MethodHandleRef> {
+        let at = self.contents(index, Tag::MethodHandle)?;
+        let byte = self.file[at];
+        let kind =
+            ReferenceKind::from_byte(byte).ok_or_else(|| self.error(index, ErrorKind::UnknownReferenceKind(byte)))?;
+        Ok(MethodHandleRef { kind, reference: index_at(self.file, at + 1) })
+    }
+
+    /// A `Dynamic` entry.
+    pub fn dynamic(&self, index: PoolIndex) -> Result<DynamicRef<'data>> {
+        self.dynamic_at(self.contents(index, Tag::Dynamic)?)
+    }
+
+    /// An `InvokeDynamic` entry.
+    pub fn invoke_dynamic(&self, index: PoolIndex) -> Result<DynamicRef<'data>> {
+        self.dynamic_at(self.contents(index, Tag::InvokeDynamic)?)
+    }
+
+    fn dynamic_at(&self, at: usize) -> Result<DynamicRef<'data>> {
+        let NameAndType { name, descriptor } = self.name_and_type(index_at(self.file, at + 2))?;
+        Ok(DynamicRef { bootstrap_method: u16_at(self.file, at), name, descriptor })
+    }
+}
+
+impl std::fmt::Debug for ConstantPool<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_map().entries(self.iter().map(|(index, constant)| (index.0, constant))).finish()
+    }
+}
