@@ -23,6 +23,26 @@ pub enum ErrorKind {
     /// The file is not a jimage that this reader understands.
     #[error("corrupt runtime image: {0}")]
     CorruptImage(&'static str),
+    /// The file is not a zip archive, or its directory is damaged.
+    #[error("not a readable jar: {0}")]
+    CorruptArchive(String),
+    /// One entry of an archive is damaged.
+    #[error("corrupt entry: {0}")]
+    CorruptEntry(&'static str),
+    /// The manifest breaks the JAR specification.
+    #[error("line {line}: {problem}")]
+    BadManifest {
+        /// The line, counted from 1.
+        line: usize,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
+    /// An ear's deployment descriptor is not XML.
+    #[error("not well-formed XML: {0}")]
+    BadDescriptor(String),
+    /// Archives are inside one another past [`MAX_NESTING`](crate::limits::MAX_NESTING).
+    #[error("archives are nested more than {} deep", crate::limits::MAX_NESTING)]
+    TooDeep,
     /// The contents are past one of the [`limits`](crate::limits).
     #[error("{size} bytes is over the limit of {} MiB", limit >> 20)]
     TooLarge {
@@ -52,6 +72,11 @@ impl Error {
     /// The entry that could not be read, when the rest of the file may be sound.
     pub fn entry(&self) -> Option<&str> {
         self.0.entry.as_deref()
+    }
+
+    /// Whether the file is simply not there, which `java` passes over on a class path.
+    pub fn is_absent(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::NotFound)
     }
 
     /// The cause.

@@ -1,5 +1,16 @@
 //! Finds class bytes by name, and knows nothing of what is in them.
 //!
+//! | Type | What it reads |
+//! | --- | --- |
+//! | [`Jdk`] | An installed JDK: finding one, its version, its folders |
+//! | [`Jimage`] | The runtime image of JDK 9 and later |
+//! | [`BootClassPath`] | What the bootstrap loader of any JDK sees |
+//! | [`Source`] | One class path entry: a folder, a jar, a jmod, or a part of a larger archive |
+//! | [`ClassPath`] | Sources in the order of `java`'s search, with wildcards and manifest `Class-Path` |
+//! | [`Application`] | A jar, war, ear or Spring Boot archive, as the loaders that it implies |
+//!
+//! Everything can be read from many threads at once. Damaged input is an [`Error`], never a panic.
+//!
 //! ```
 //! use phin_classpath::{Jdk, Jimage};
 //!
@@ -13,12 +24,27 @@
 //! # Ok::<(), phin_classpath::Error>(())
 //! ```
 
+mod application;
+mod archive;
+mod boot;
+mod class_path;
 mod error;
 mod jdk;
 mod jimage;
 pub mod limits;
+mod manifest;
 mod mapping;
+mod maven;
+mod source;
+mod wildcard;
 
+pub use application::{Application, Delegation, Layout, LoaderPlan};
+pub use boot::{BootClass, BootClassPath, BootOverrides, Origin};
+pub use class_path::ClassPath;
 pub use error::{Error, ErrorKind};
 pub use jdk::{Jdk, JdkError};
 pub use jimage::{Jimage, Resource};
+pub use manifest::Manifest;
+pub use maven::Coordinates;
+pub use source::Source;
+pub use wildcard::expand_wildcards;

@@ -5,3 +5,9 @@ pub const MAX_ENTRY_BYTES: u64 = 128 << 20;
 
 /// How many compressors may be stacked on one jimage resource. `jlink` has two.
 pub const MAX_COMPRESSION_LAYERS: usize = 4;
+
+/// How much of the compressed archives inside one file may be inflated into memory. Stored ones cost nothing.
+pub const MAX_INFLATED_ARCHIVE_BYTES: u64 = 1 << 30;
+
+/// How many archives may lie around an archive. A jar in a war in an ear has two.
+pub const MAX_NESTING: u32 = 4;

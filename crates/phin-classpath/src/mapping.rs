@@ -11,3 +11,12 @@ pub(crate) fn map(path: &Path) -> io::Result<Mmap> {
     // it is in use; replacing the file is harmless.
     unsafe { Mmap::map(&file) }
 }
+
+/// Takes the mapping's pages out of this process's resident memory. They come back when next read.
+pub(crate) fn evict(map: &Mmap) {
+    // SAFETY: the mapping is shared and read-only, so a dropped page is read again from the file with the same bytes.
+    #[cfg(unix)]
+    let _advice = unsafe { map.unchecked_advise(memmap2::UncheckedAdvice::DontNeed) };
+    #[cfg(not(unix))]
+    let _ = map;
+}

@@ -5,6 +5,8 @@ mod search;
 use std::path::{Path, PathBuf};
 use std::{fs, io, ops::RangeInclusive};
 
+use crate::Source;
+
 /// An installed JDK or JRE of a supported version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Jdk {
@@ -22,8 +24,8 @@ pub enum JdkError {
     NotFound,
     #[error("{} is not a JDK: cannot read {}: {cause}", root.display(), file.display())]
     Unreadable { root: PathBuf, file: PathBuf, cause: io::Error },
-    #[error("{} has no JAVA_VERSION line that names a version", file.display())]
-    NoVersion { file: PathBuf },
+    #[error("{} is not a JDK: it has no `release` file that names a JAVA_VERSION", root.display())]
+    NoVersion { root: PathBuf },
     #[error(
         "{} is JDK {version}, and phin supports {} to {}: pass --jdk or set JAVA_HOME to one of those",
         root.display(), Jdk::SUPPORTED.start(), Jdk::SUPPORTED.end()
@@ -43,10 +45,8 @@ impl Jdk {
         let unreadable = |file: &Path, cause| JdkError::Unreadable { root: folder.into(), file: file.into(), cause };
         let root = locate_root(resolve(folder).map_err(|cause| unreadable(folder, cause))?);
 
-        let file = root.join("release");
-        let release = fs::read(&file).map_err(|cause| unreadable(&file, cause))?;
-        let (version, feature) =
-            parse_release(&String::from_utf8_lossy(&release)).ok_or(JdkError::NoVersion { file })?;
+        let version = read_version(&root).ok_or_else(|| JdkError::NoVersion { root: folder.into() })?;
+        let feature = feature_of(&version).ok_or_else(|| JdkError::NoVersion { root: folder.into() })?;
         if !Self::SUPPORTED.contains(&feature) {
             return Err(JdkError::Unsupported { root, version });
         }
@@ -88,6 +88,15 @@ impl Jdk {
         (self.feature >= 9).then(|| self.home.join("lib/modules"))
     }
 
+    /// JDK 8's default `java.ext.dirs`. Later releases have no extension folders.
+    pub fn extension_dirs(&self) -> Vec<PathBuf> {
+        if self.feature == 8 {
+            vec![self.home.join("lib/ext"), "/usr/java/packages/lib/ext".into()]
+        } else {
+            Vec::new()
+        }
+    }
+
     /// The folder of `libjava` and its kin: the value of `sun.boot.library.path`.
     pub fn native_library_dir(&self) -> PathBuf {
         self.home.join(if self.feature == 8 { "lib/amd64" } else { "lib" })
@@ -99,31 +108,45 @@ fn resolve(folder: &Path) -> io::Result<PathBuf> {
     if cfg!(windows) { std::path::absolute(folder) } else { folder.canonicalize() }
 }
 
-/// Finds the folder with the `release` file from the folders that people take for a JDK's home.
+/// Finds the JDK's root from the folders that people take for its home.
 fn locate_root(folder: PathBuf) -> PathBuf {
     let outer = folder.parent().filter(|_| folder.ends_with("jre")).map(Path::to_path_buf);
     let candidates = [outer, Some(folder.clone()), Some(folder.join("Contents/Home")), Some(folder.join("lib/jvm"))];
-    candidates.into_iter().flatten().find(|root| root.join("release").is_file()).unwrap_or(folder)
+    let is_root = |root: &PathBuf| ["release"].iter().chain(VERSIONED_JARS).any(|file| root.join(file).is_file());
+    candidates.into_iter().flatten().find(is_root).unwrap_or(folder)
 }
 
-/// The full version and the feature release in a `release` file.
-fn parse_release(text: &str) -> Option<(String, u32)> {
+/// Jars whose manifest has the JDK's version, for the builds of 8 and 11 that come without a `release` file.
+const VERSIONED_JARS: &[&str] = &["lib/jrt-fs.jar", "jre/lib/rt.jar", "lib/rt.jar"];
+
+fn read_version(root: &Path) -> Option<String> {
+    if let Ok(release) = fs::read(root.join("release")) {
+        return version_in_release(&String::from_utf8_lossy(&release)).map(str::to_owned);
+    }
+    let jar = VERSIONED_JARS.iter().find_map(|jar| Source::open(root.join(jar), 8).ok())?;
+    jar.manifest()?.get("Implementation-Version").map(str::to_owned)
+}
+
+fn version_in_release(text: &str) -> Option<&str> {
     let value = text.trim_start_matches('\u{feff}').lines().find_map(|line| line.strip_prefix("JAVA_VERSION="))?;
-    let version = value.trim().trim_matches('"');
-    let feature = version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?;
-    Some((version.to_owned(), feature.parse().ok()?))
+    Some(value.trim().trim_matches('"'))
+}
+
+fn feature_of(version: &str) -> Option<u32> {
+    version.strip_prefix("1.").unwrap_or(version).split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
 }
 
 #[cfg(test)]
 mod tests {
-    use super::parse_release;
+    use super::{feature_of, version_in_release};
 
     #[test]
     fn reads_old_and_new_version_schemes() {
         for (version, feature) in [("1.8.0_452", 8), ("11.0.2", 11), ("25", 25), ("26-ea", 26)] {
             let text = format!("JAVA_VERSION_DATE=\"2025-04-15\"\r\nJAVA_VERSION=\"{version}\"\r\n");
-            assert_eq!(parse_release(&text), Some((version.to_owned(), feature)));
+            assert_eq!(version_in_release(&text), Some(version));
+            assert_eq!(feature_of(version), Some(feature));
         }
-        assert_eq!(parse_release("JAVA_VERSION=\"\""), None);
+        assert_eq!(feature_of(""), None);
     }
 }

@@ -56,9 +56,12 @@ impl Jimage {
 
     /// The class `name` (`java/lang/Object`), in whichever module has its package.
     pub fn find_class(&self, name: impl AsRef<[u8]>) -> Option<Resource<'_>> {
-        let name = name.as_ref();
-        let package = &name[..name.iter().rposition(|&byte| byte == b'/')?];
-        self.find_class_in(self.module_of_package(package)?, name)
+        self.find_class_in(self.module_of_class(name.as_ref())?, name)
+    }
+
+    /// The module that has the package of the class `name`, whether or not the class exists.
+    pub(crate) fn module_of_class(&self, name: &[u8]) -> Option<&str> {
+        self.module_of_package(&name[..name.iter().rposition(|&byte| byte == b'/')?])
     }
 
     /// The module with classes in `package` (`java/lang` or `java.lang`).
