@@ -21,6 +21,9 @@ use crate::mapping;
 
 const LOCAL_HEADER_MAGIC: &[u8] = b"PK\x03\x04";
 const LOCAL_HEADER_BYTES: usize = 30;
+const END_MAGIC: &[u8] = b"PK\x05\x06";
+/// The end record, with the longest comment.
+const MAX_END_BYTES: usize = 22 + 0xFFFF;
 /// No deflate stream expands by more than this.
 const MAX_DEFLATE_RATIO: u64 = 1032;
 
@@ -68,9 +71,14 @@ impl Archive {
         Self::new(Bytes::whole(map.len(), Storage::Mapped(map)), 0, Arc::default())
     }
 
+    pub(crate) fn probe(path: &Path) -> Result<(), ErrorKind> {
+        let map = mapping::map(path)?;
+        let has_end = map.windows(END_MAGIC.len()).rev().take(MAX_END_BYTES).any(|window| window == END_MAGIC);
+        if has_end { Ok(()) } else { Err(diagnose(&map, "it has no end record")) }
+    }
+
     fn new(bytes: Bytes, depth: u32, inflated: Arc<AtomicU64>) -> Result<Self, ErrorKind> {
-        let directory =
-            ZipArchive::new(Cursor::new(bytes.clone())).map_err(|cause| diagnose(bytes.as_ref(), &cause))?;
+        let directory = ZipArchive::new(Cursor::new(bytes.clone())).map_err(|cause| diagnose(bytes.as_ref(), cause))?;
         let archive = Self { bytes, directory, depth, inflated };
         // Entries that share their data would let a small file cost without bound.
         let stored = archive.entries().fold(0, |total: u64, entry| total.saturating_add(entry.compressed_size()));
@@ -171,7 +179,7 @@ fn inflate(data: &[u8], size: usize) -> Option<Vec<u8>> {
 
 /// Names the usual reasons that a file with a jar's name is not one.
 #[cold]
-fn diagnose(file: &[u8], cause: &zip::result::ZipError) -> ErrorKind {
+fn diagnose(file: &[u8], cause: impl std::fmt::Display) -> ErrorKind {
     CorruptArchive(match file {
         [] => "the file is empty".into(),
         _ if file.starts_with(LOCAL_HEADER_MAGIC) => format!("it is cut short or its directory is damaged ({cause})"),

@@ -7,6 +7,9 @@ use memmap2::Mmap;
 /// Maps a whole file.
 pub(crate) fn map(path: &Path) -> io::Result<Mmap> {
     let file = File::open(path)?;
+    if file.metadata()?.is_dir() {
+        return Err(io::ErrorKind::IsADirectory.into());
+    }
     // SAFETY: the mapping is read-only. As every JVM does, we rely on nobody rewriting a JDK or a jar in place while
     // it is in use; replacing the file is harmless.
     unsafe { Mmap::map(&file) }

@@ -42,6 +42,11 @@ impl Source {
         Self::open_plain(path)?.with_manifest(release)
     }
 
+    /// Checks, in constant time, that the file at `path` ends as a zip archive does, and says why if it does not.
+    pub fn probe(path: impl AsRef<Path>) -> Result<(), Error> {
+        Archive::probe(path.as_ref()).map_err(|kind| Error::new(path.as_ref().display(), kind))
+    }
+
     /// Opens a folder or jar as the bootstrap loader does, with no regard for its manifest.
     pub(crate) fn open_plain(path: impl Into<PathBuf>) -> Result<Self, Error> {
         let path = path.into();

@@ -1,3 +1,42 @@
-//! The `phin` command.
+//! The `phin` command. Each subcommand has a folder, with a `main` that takes its arguments and gives the exit status.
 
-fn main() {}
+#[cfg(can_run)]
+mod home;
+#[cfg(can_run)]
+mod run;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+fn main() {
+    let mut arguments = env::args_os();
+    let program = arguments.next().map(PathBuf::from).unwrap_or_default();
+    let arguments: Vec<OsString> = arguments.collect();
+    let name = program.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+
+    let status =
+        run::as_jdk_tool(name, &arguments).unwrap_or_else(|| match arguments.first().and_then(|a| a.to_str()) {
+            Some("home") => home::main(&arguments[1..]),
+            Some("run") => run::main(&arguments[1..]),
+            _ => run::main(&arguments),
+        });
+    std::process::exit(status);
+}
+
+#[cfg(not(can_run))]
+use run as home;
+
+#[cfg(not(can_run))]
+mod run {
+    use std::ffi::OsString;
+
+    pub fn as_jdk_tool(_name: &str, _arguments: &[OsString]) -> Option<i32> {
+        None
+    }
+
+    pub fn main(_arguments: &[OsString]) -> i32 {
+        eprintln!("Error: running Java programs needs Linux on x86-64. `phin check` and `phin inspect` work here.");
+        1
+    }
+}

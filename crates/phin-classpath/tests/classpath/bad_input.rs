@@ -14,8 +14,11 @@ fn a_file_that_is_no_jar_is_named_with_the_cause() {
     let whole = jar(&[("A.class", b"contents")]);
     let files: [(&[u8], &str); 3] = [(b"", "empty"), (b"<html>404</html>", "not a zip"), (&whole[..50], "cut short")];
     for (bytes, cause) in files {
-        let message = Source::open(scratch.write("bad.jar", bytes), 17).unwrap_err().to_string();
-        assert!(message.contains("bad.jar") && message.contains(cause), "{message}");
+        let path = scratch.write("bad.jar", bytes);
+        for message in [Source::open(&path, 17).unwrap_err(), Source::probe(&path).unwrap_err()].map(|e| e.to_string())
+        {
+            assert!(message.contains("bad.jar") && message.contains(cause), "{message}");
+        }
     }
 }
 
