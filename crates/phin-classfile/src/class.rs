@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 use crate::attribute::{Attributes, BootstrapMethod, RawAttribute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::flags::ClassFlags;
+use crate::list::{Item, List};
 use crate::member::{self, Field, Member, Method};
 use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex};
@@ -28,7 +29,8 @@ pub struct ClassFile<'data> {
     members: Vec<u32>,
     field_count: usize,
     attributes: Attributes<'data>,
-    bootstrap_methods: OnceLock<Result<Box<[BootstrapMethod<'data>]>>>,
+    /// Offsets rather than views, which would make the type invariant in `'data`.
+    bootstrap_offsets: OnceLock<Result<Box<[usize]>>>,
 }
 
 impl<'data> ClassFile<'data> {
@@ -73,7 +75,7 @@ impl<'data> ClassFile<'data> {
             members,
             field_count,
             attributes,
-            bootstrap_methods: OnceLock::new(),
+            bootstrap_offsets: OnceLock::new(),
         })
     }
 
@@ -183,16 +185,18 @@ impl<'data> ClassFile<'data> {
         self.attributes.named(&self.pool, name).next()
     }
 
-    /// The entries of the `BootstrapMethods` attribute, located on the first call.
-    pub fn bootstrap_methods(&self) -> Result<&[BootstrapMethod<'data>]> {
-        let locate = || self.attribute("BootstrapMethods").map_or(Ok(Box::default()), BootstrapMethod::parse_all);
-        self.bootstrap_methods.get_or_init(locate).as_deref().map_err(Error::clone)
+    /// The entries of the `BootstrapMethods` attribute.
+    pub fn bootstrap_methods(&self) -> Result<List<'data, BootstrapMethod<'data>>> {
+        self.attribute("BootstrapMethods").map_or(Ok(List::default()), |attribute| attribute.reader().list())
     }
 
-    /// The bootstrap method that a dynamic constant or call site names.
+    /// The bootstrap method that a dynamic constant or call site names, in constant time after the first call.
     pub fn bootstrap_method(&self, position: u16) -> Result<BootstrapMethod<'data>> {
-        let found = self.bootstrap_methods()?.get(usize::from(position)).copied();
-        found.ok_or_else(|| Error::new(ErrorKind::NoBootstrapMethod(position), self.attributes.offset()))
+        let offsets = self.bootstrap_offsets.get_or_init(|| self.bootstrap_methods().map(List::offsets));
+        match offsets.as_ref().map_err(Error::clone)?.get(usize::from(position)) {
+            Some(&offset) => BootstrapMethod::read(&mut Reader::new(&self.bytes[offset..], offset)),
+            None => Err(Error::new(ErrorKind::NoBootstrapMethod(position), self.attributes.offset())),
+        }
     }
 }
 

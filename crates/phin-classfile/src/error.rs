@@ -84,4 +84,19 @@ pub enum ErrorKind {
     /// A `tableswitch` has `low` above `high`, or a `lookupswitch` a negative count.
     #[error("the switch has a negative number of cases")]
     BadSwitch,
+    /// A stack map frame's type is in the reserved range.
+    #[error("reserved stack map frame type {0}")]
+    ReservedFrameType(u8),
+    /// A stack map frame holds a verification type with a tag above 8.
+    #[error("unknown verification type {0}")]
+    UnknownVerificationType(u8),
+    /// An annotation's element value has a tag that the specification does not define.
+    #[error("unknown element value tag {0:#04x}")]
+    UnknownElementTag(u8),
+    /// A type annotation has a `target_type` that the specification does not define.
+    #[error("unknown type annotation target {0:#04x}")]
+    UnknownTarget(u8),
+    /// Annotation values nest deeper than [`MAX_NESTING`](crate::attribute::MAX_NESTING).
+    #[error("annotation values nest too deeply")]
+    NestedTooDeeply,
 }

@@ -36,3 +36,23 @@ access_flags! {
         BRIDGE = 0x0040, VARARGS = 0x0080, NATIVE = 0x0100, ABSTRACT = 0x0400, STRICT = 0x0800, SYNTHETIC = 0x1000,
     }
 }
+
+access_flags! {
+    /// The flags of a parameter in `MethodParameters` (JVMS 4.7.24).
+    ParameterFlags { FINAL = 0x0010, SYNTHETIC = 0x1000, MANDATED = 0x8000 }
+}
+
+access_flags! {
+    /// The flags of a module (JVMS 4.7.25).
+    ModuleFlags { OPEN = 0x0020, SYNTHETIC = 0x1000, MANDATED = 0x8000 }
+}
+
+access_flags! {
+    /// The flags of a module's dependence.
+    RequiresFlags { TRANSITIVE = 0x0020, STATIC_PHASE = 0x0040, SYNTHETIC = 0x1000, MANDATED = 0x8000 }
+}
+
+access_flags! {
+    /// The flags of an exported or opened package.
+    PackageFlags { SYNTHETIC = 0x1000, MANDATED = 0x8000 }
+}

@@ -12,6 +12,7 @@ use crate::flags::{FieldFlags, MethodFlags};
 use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex};
 use crate::reader::{Reader, index_at, u16_at};
+use crate::table::Table;
 
 /// A field of a [`ClassFile`](crate::ClassFile).
 pub type Field<'class, 'data> = Member<'class, 'data, FieldFlags>;
@@ -100,6 +101,11 @@ impl<'class, 'data, F> Member<'class, 'data, F> {
     pub fn attribute(&self, name: &str) -> Option<RawAttribute<'data>> {
         self.attributes().named(self.pool, name).next()
     }
+
+    /// The generic signature, if a well-formed `Signature` attribute gives one.
+    pub fn signature(&self) -> Option<Mutf8<'data>> {
+        self.attribute("Signature")?.text(self.pool)
+    }
 }
 
 impl<'data> Field<'_, 'data> {
@@ -118,6 +124,11 @@ impl<'data> Method<'_, 'data> {
     /// The method's parameter and return types.
     pub fn method_descriptor(&self) -> Result<MethodDescriptor<'data>> {
         self.pool.method_descriptor(self.descriptor_index())
+    }
+
+    /// The `Class` constants of the `throws` clause, if a well-formed `Exceptions` attribute gives them.
+    pub fn exceptions(&self) -> Table<'data, PoolIndex> {
+        self.attribute("Exceptions").and_then(|attribute| attribute.reader().table().ok()).unwrap_or_default()
     }
 
     /// The `Code` attribute, which abstract and native methods lack.

@@ -4,12 +4,13 @@ use nom::Parser;
 use nom::bytes::complete::take;
 
 use crate::error::{Error, ErrorKind, Result};
+use crate::list::{Item, List};
 use crate::pool::PoolIndex;
 use crate::table::{Row, Table};
 
 /// A position in a class file, limited to the structure being read.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Reader<'data> {
+pub struct Reader<'data> {
     rest: &'data [u8],
     /// The file offset just past `rest`. Unlike the current offset, it need not be updated.
     end: usize,
@@ -80,6 +81,25 @@ impl<'data> Reader<'data> {
     #[inline(always)]
     pub(crate) fn rows<T: Row>(&mut self, count: usize) -> Result<Table<'data, T>> {
         self.bytes(count * T::SIZE).map(Table::new)
+    }
+
+    /// A two-byte count and that many structures of varying size.
+    #[inline]
+    pub(crate) fn list<T: Item<'data>>(&mut self) -> Result<List<'data, T>> {
+        let count = self.u16()?;
+        List::parse(self, count, T::read)
+    }
+
+    /// A one-byte count and that many rows.
+    pub(crate) fn short_table<T: Row>(&mut self) -> Result<Table<'data, T>> {
+        let count = self.u8()?;
+        self.rows(count.into())
+    }
+
+    /// A one-byte count and that many structures of varying size.
+    pub(crate) fn short_list<T: Item<'data>>(&mut self) -> Result<List<'data, T>> {
+        let count = self.u8()?;
+        List::parse(self, count.into(), T::read)
     }
 
     /// A reader for what lies between `start`, an earlier copy of this reader, and here.

@@ -1,8 +1,8 @@
-//! The `Code` attribute (JVMS 4.7.3) and its line numbers (JVMS 4.7.12).
+//! The `Code` attribute (JVMS 4.7.3) and its debugging tables (JVMS 4.7.12 to 4.7.14).
 
-use super::{Attributes, RawAttribute};
+use super::{Attributes, RawAttribute, StackMapFrames};
 use crate::error::Result;
-use crate::instruction::{self, Bci, Decoded, Instructions};
+use crate::instruction::{self, Bci, Decoded, Instructions, Local};
 use crate::pool::{ConstantPool, PoolIndex};
 use crate::reader::{index_at, u16_at, u32_at};
 use crate::table::{Row, Table};
@@ -62,6 +62,18 @@ impl<'data> Code<'data> {
     /// The rows of every well-formed `LineNumberTable`, in file order.
     pub fn line_numbers(&self, pool: &ConstantPool<'data>) -> impl Iterator<Item = LineNumber> {
         self.attributes.named(pool, "LineNumberTable").flat_map(|table| table.reader().table().unwrap_or_default())
+    }
+
+    /// The rows of every well-formed `LocalVariableTable`, in file order.
+    pub fn local_variables(&self, pool: &ConstantPool<'data>) -> impl Iterator<Item = LocalVariable> {
+        self.attributes.named(pool, "LocalVariableTable").flat_map(|table| table.reader().table().unwrap_or_default())
+    }
+
+    /// The frames of the `StackMapTable`; none if there is no such attribute.
+    #[inline]
+    pub fn stack_map(&self, pool: &ConstantPool<'data>) -> Result<StackMapFrames<'data>> {
+        let table = self.attributes.named(pool, "StackMapTable").next();
+        table.map_or(Ok(StackMapFrames::default()), |table| StackMapFrames::parse(table.reader()))
     }
 
     /// The source line of the instruction at `bci`, as a stack trace shows it: the first row that starts there,
@@ -126,5 +138,35 @@ impl Row for LineNumber {
     #[inline]
     fn decode(bytes: &[u8]) -> Self {
         Self { start: u16_at(bytes, 0).into(), line: u16_at(bytes, 2) }
+    }
+}
+
+/// A row of `LocalVariableTable` or `LocalVariableTypeTable`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LocalVariable {
+    /// The first instruction at which the variable has a value.
+    pub start: Bci,
+    /// For how many bytes of code it has one.
+    pub length: u16,
+    /// The `Utf8` constant of its name.
+    pub name: PoolIndex,
+    /// The `Utf8` constant of its descriptor or, in the type table, of its generic signature.
+    pub descriptor: PoolIndex,
+    /// Where the frame holds it.
+    pub local: Local,
+}
+
+impl Row for LocalVariable {
+    const SIZE: usize = 10;
+
+    #[inline]
+    fn decode(bytes: &[u8]) -> Self {
+        Self {
+            start: u16_at(bytes, 0).into(),
+            length: u16_at(bytes, 2),
+            name: index_at(bytes, 4),
+            descriptor: index_at(bytes, 6),
+            local: Local(u16_at(bytes, 8)),
+        }
     }
 }

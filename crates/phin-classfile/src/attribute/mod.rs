@@ -1,9 +1,180 @@
-//! Attributes (JVMS 4.7).
+//! Attributes (JVMS 4.7). A [`RawAttribute`] gives its bytes as they are, or decodes into an [`Attribute`].
 
+mod annotation;
 mod class;
 mod code;
+mod inner_classes;
+mod module;
 mod raw;
+mod stack_map;
+mod type_annotation;
 
-pub use class::BootstrapMethod;
-pub use code::{Code, ExceptionHandler, LineNumber};
+pub use annotation::{Annotation, Element, ElementValue, MAX_NESTING};
+pub use class::{BootstrapMethod, EnclosingMethod, MethodParameter, RecordComponent};
+pub use code::{Code, ExceptionHandler, LineNumber, LocalVariable};
+pub use inner_classes::InnerClass;
+pub(crate) use inner_classes::{Ambiguity, first_ambiguity};
+pub use module::{Module, PackageAccess, Provides, Requires};
 pub use raw::{Attributes, RawAttribute};
+pub use stack_map::{FrameChange, StackMapFrame, StackMapFrames, VerificationType};
+pub use type_annotation::{LocalRange, Target, TypeAnnotation, TypePathStep};
+
+use crate::error::Result;
+use crate::list::{Item, List};
+use crate::mutf8::Mutf8;
+use crate::pool::{ConstantPool, PoolIndex};
+use crate::table::Table;
+
+/// Declares the standard attributes once: for each its name, the Java release that brought it, and its contents.
+macro_rules! standard_attributes {
+    ($($(#[$doc:meta])* $name:ident $(($contents:ty))? since $release:literal,)*) => {
+        /// A decoded attribute. Its lists borrow the file.
+        #[derive(Clone, Copy, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum Attribute<'data> {
+            $($(#[$doc])* $name $(($contents))?,)*
+            /// An attribute that the specification does not define.
+            Unknown(RawAttribute<'data>),
+        }
+
+        /// The name of a standard attribute.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum AttributeKind {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl AttributeKind {
+            /// The standard attribute of that name.
+            #[inline]
+            pub fn from_name(name: Mutf8<'_>) -> Option<Self> {
+                $(if name.as_bytes() == stringify!($name).as_bytes() {
+                    return Some(Self::$name);
+                })*
+                None
+            }
+
+            /// Its name in a class file.
+            pub const fn name(self) -> &'static str {
+                match self {
+                    $(Self::$name => stringify!($name),)*
+                }
+            }
+
+            /// The first Java release in whose class files HotSpot recognizes it.
+            #[inline]
+            pub const fn since(self) -> u16 {
+                match self {
+                    $(Self::$name => $release,)*
+                }
+            }
+        }
+    };
+}
+
+standard_attributes! {
+    /// A method's body.
+    Code(Code<'data>) since 1,
+    /// Source lines by instruction.
+    LineNumberTable(Table<'data, LineNumber>) since 1,
+    /// The names and descriptors of local variables.
+    LocalVariableTable(Table<'data, LocalVariable>) since 1,
+    /// The types that the verifier expects at branch targets.
+    StackMapTable(StackMapFrames<'data>) since 6,
+    /// The `Utf8` constant of a generic signature.
+    Signature(PoolIndex) since 5,
+    /// The generic signatures of local variables.
+    LocalVariableTypeTable(Table<'data, LocalVariable>) since 5,
+    /// The `Class` constants of a `throws` clause.
+    Exceptions(Table<'data, PoolIndex>) since 1,
+    /// The constant that a static field starts with.
+    ConstantValue(PoolIndex) since 1,
+    /// The `Utf8` constant of the source file's name.
+    SourceFile(PoolIndex) since 1,
+    /// The nested classes that the class declares or mentions.
+    InnerClasses(Table<'data, InnerClass>) since 1,
+    /// Where a local or anonymous class is declared.
+    EnclosingMethod(EnclosingMethod) since 5,
+    /// Marks what the source does not declare.
+    Synthetic since 1,
+    /// Marks what has been superseded.
+    Deprecated since 1,
+    /// Text for debuggers, such as a source map.
+    SourceDebugExtension(Mutf8<'data>) since 1,
+    /// Annotations that reflection sees.
+    RuntimeVisibleAnnotations(List<'data, Annotation<'data>>) since 5,
+    /// Annotations that only tools see.
+    RuntimeInvisibleAnnotations(List<'data, Annotation<'data>>) since 5,
+    /// For each parameter, the annotations that reflection sees.
+    RuntimeVisibleParameterAnnotations(List<'data, List<'data, Annotation<'data>>>) since 5,
+    /// For each parameter, the annotations that only tools see.
+    RuntimeInvisibleParameterAnnotations(List<'data, List<'data, Annotation<'data>>>) since 5,
+    /// Annotations on uses of types that reflection sees.
+    RuntimeVisibleTypeAnnotations(List<'data, TypeAnnotation<'data>>) since 5,
+    /// Annotations on uses of types that only tools see.
+    RuntimeInvisibleTypeAnnotations(List<'data, TypeAnnotation<'data>>) since 5,
+    /// The default value of an annotation interface's element.
+    AnnotationDefault(ElementValue<'data>) since 5,
+    /// What dynamic constants and call sites invoke.
+    BootstrapMethods(List<'data, BootstrapMethod<'data>>) since 7,
+    /// The names and flags of a method's parameters.
+    MethodParameters(Table<'data, MethodParameter>) since 1,
+    /// A module's declaration.
+    Module(Module<'data>) since 9,
+    /// The `Package` constants of all of a module's packages.
+    ModulePackages(Table<'data, PoolIndex>) since 9,
+    /// The `Class` constant of a module's main class.
+    ModuleMainClass(PoolIndex) since 9,
+    /// The `Class` constant of the nest's host.
+    NestHost(PoolIndex) since 11,
+    /// The `Class` constants of the nest's other members.
+    NestMembers(Table<'data, PoolIndex>) since 11,
+    /// A record's components.
+    Record(List<'data, RecordComponent<'data>>) since 16,
+    /// The `Class` constants of a sealed class's direct subclasses.
+    PermittedSubclasses(Table<'data, PoolIndex>) since 17,
+}
+
+impl<'data> RawAttribute<'data> {
+    /// Decodes the attribute by its name, wherever it stands and whatever the class's version.
+    #[inline]
+    pub fn decode(&self, pool: &ConstantPool<'data>) -> Result<Attribute<'data>> {
+        use {Attribute as A, AttributeKind as K};
+        let Some(kind) = AttributeKind::from_name(self.name(pool)?) else { return Ok(A::Unknown(*self)) };
+        let reader = &mut self.reader();
+        let attribute = match kind {
+            K::Code => return Code::parse(*self).map(A::Code),
+            K::StackMapTable => return StackMapFrames::parse(*reader).map(A::StackMapTable),
+            K::SourceDebugExtension => return Ok(A::SourceDebugExtension(Mutf8::from_bytes(self.bytes()))),
+            K::LineNumberTable => A::LineNumberTable(reader.table()?),
+            K::LocalVariableTable => A::LocalVariableTable(reader.table()?),
+            K::LocalVariableTypeTable => A::LocalVariableTypeTable(reader.table()?),
+            K::Signature => A::Signature(reader.index()?),
+            K::Exceptions => A::Exceptions(reader.table()?),
+            K::ConstantValue => A::ConstantValue(reader.index()?),
+            K::SourceFile => A::SourceFile(reader.index()?),
+            K::InnerClasses => A::InnerClasses(reader.table()?),
+            K::EnclosingMethod => A::EnclosingMethod(Item::read(reader)?),
+            K::Synthetic => A::Synthetic,
+            K::Deprecated => A::Deprecated,
+            K::RuntimeVisibleAnnotations => A::RuntimeVisibleAnnotations(reader.list()?),
+            K::RuntimeInvisibleAnnotations => A::RuntimeInvisibleAnnotations(reader.list()?),
+            K::RuntimeVisibleParameterAnnotations => A::RuntimeVisibleParameterAnnotations(reader.short_list()?),
+            K::RuntimeInvisibleParameterAnnotations => A::RuntimeInvisibleParameterAnnotations(reader.short_list()?),
+            K::RuntimeVisibleTypeAnnotations => A::RuntimeVisibleTypeAnnotations(reader.list()?),
+            K::RuntimeInvisibleTypeAnnotations => A::RuntimeInvisibleTypeAnnotations(reader.list()?),
+            K::AnnotationDefault => A::AnnotationDefault(Item::read(reader)?),
+            K::BootstrapMethods => A::BootstrapMethods(reader.list()?),
+            K::MethodParameters => A::MethodParameters(reader.short_table()?),
+            K::Module => A::Module(Item::read(reader)?),
+            K::ModulePackages => A::ModulePackages(reader.table()?),
+            K::ModuleMainClass => A::ModuleMainClass(reader.index()?),
+            K::NestHost => A::NestHost(reader.index()?),
+            K::NestMembers => A::NestMembers(reader.table()?),
+            K::Record => A::Record(reader.list()?),
+            K::PermittedSubclasses => A::PermittedSubclasses(reader.table()?),
+        };
+        reader.finish()?;
+        Ok(attribute)
+    }
+}

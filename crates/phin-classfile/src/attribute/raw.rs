@@ -45,6 +45,11 @@ impl<'data> RawAttribute<'data> {
         self.contents.offset()
     }
 
+    /// The text that an attribute such as `Signature` or `SourceFile` points to.
+    pub(crate) fn text(&self, pool: &ConstantPool<'data>) -> Option<Mutf8<'data>> {
+        pool.utf8(self.reader().index().ok()?).ok()
+    }
+
     #[inline]
     pub(crate) fn reader(&self) -> Reader<'data> {
         self.contents

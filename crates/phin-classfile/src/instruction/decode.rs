@@ -9,30 +9,32 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pool::PoolIndex;
 use crate::reader::Reader;
 
-const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
-const ARRAY_KINDS: [ArrayKind; 8] = {
+pub(super) const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
+pub(super) const ARRAY_KINDS: [ArrayKind; 8] = {
     use ArrayKind::*;
     [Int, Long, Float, Double, Reference, Byte, Char, Short]
 };
-const STACK_OPS: [StackOp; 9] = {
+pub(super) const STACK_OPS: [StackOp; 9] = {
     use StackOp::*;
     [Pop, Pop2, Dup, DupX1, DupX2, Dup2, Dup2X1, Dup2X2, Swap]
 };
-const ARITHMETIC: [BinaryOp; 5] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div, BinaryOp::Rem];
-const BITWISE: [BinaryOp; 6] =
+pub(super) const ARITHMETIC: [BinaryOp; 5] =
+    [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div, BinaryOp::Rem];
+pub(super) const BITWISE: [BinaryOp; 6] =
     [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::Ushr, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
 /// Three targets each from `int`, `long`, `float`, `double` and `int` again.
-const CONVERSIONS: [BaseType; 15] = {
+pub(super) const CONVERSIONS: [BaseType; 15] = {
     use BaseType::*;
     [Long, Float, Double, Int, Float, Double, Int, Long, Double, Int, Long, Float, Byte, Char, Short]
 };
-const COMPARISONS: [Comparison; 5] = {
+pub(super) const COMPARISONS: [Comparison; 5] = {
     use Comparison::*;
     [Long, FloatL, FloatG, DoubleL, DoubleG]
 };
-const RELATIONS: [Relation; 6] = [Relation::Eq, Relation::Ne, Relation::Lt, Relation::Ge, Relation::Gt, Relation::Le];
+pub(super) const RELATIONS: [Relation; 6] =
+    [Relation::Eq, Relation::Ne, Relation::Lt, Relation::Ge, Relation::Gt, Relation::Le];
 /// `newarray`'s types, from `atype` 4.
-const ARRAY_TYPES: [BaseType; 8] = {
+pub(super) const ARRAY_TYPES: [BaseType; 8] = {
     use BaseType::*;
     [Boolean, Char, Float, Double, Byte, Short, Int, Long]
 };

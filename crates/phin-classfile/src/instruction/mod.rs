@@ -1,12 +1,14 @@
 //! Instructions (JVMS chapter 6), grouped by meaning: `iload_0`, `iload 0` and `wide iload 0` decode alike.
 
 mod decode;
+mod encode;
 mod opcode;
 mod operand;
 mod switch;
 
 pub(crate) use decode::decode_in_file;
 pub use decode::{Instructions, decode};
+pub(crate) use encode::put_switch;
 pub use opcode::Opcode;
 pub use operand::{ArrayKind, Bci, BinaryOp, Comparison, Condition, InvokeKind, Kind, Local, Relation, StackOp};
 pub use switch::{LookupSwitch, TableSwitch};

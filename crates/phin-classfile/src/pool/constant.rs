@@ -64,6 +64,14 @@ tags! {
     Module = 19, Package = 20,
 }
 
+impl Tag {
+    /// Whether `ldc` and bootstrap methods can take a constant of this kind (JVMS table 4.4-C).
+    pub const fn is_loadable(self) -> bool {
+        use Tag::*;
+        matches!(self, Integer | Float | Long | Double | Class | String | MethodHandle | MethodType | Dynamic)
+    }
+}
+
 /// A pool entry as it is stored. [`ConstantPool`](super::ConstantPool)'s typed accessors follow the indices.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[allow(missing_docs, reason = "the fields carry the specification's names")]
@@ -98,6 +106,31 @@ pub enum Constant<'data> {
     Module(PoolIndex),
     /// A package, by the index of its name.
     Package(PoolIndex),
+}
+
+impl Constant<'_> {
+    /// Its kind.
+    pub const fn tag(&self) -> Tag {
+        match self {
+            Self::Utf8(_) => Tag::Utf8,
+            Self::Integer(_) => Tag::Integer,
+            Self::Float(_) => Tag::Float,
+            Self::Long(_) => Tag::Long,
+            Self::Double(_) => Tag::Double,
+            Self::Class(_) => Tag::Class,
+            Self::String(_) => Tag::String,
+            Self::Member { kind: MemberKind::Field, .. } => Tag::Fieldref,
+            Self::Member { kind: MemberKind::Method, .. } => Tag::Methodref,
+            Self::Member { kind: MemberKind::InterfaceMethod, .. } => Tag::InterfaceMethodref,
+            Self::NameAndType { .. } => Tag::NameAndType,
+            Self::MethodHandle { .. } => Tag::MethodHandle,
+            Self::MethodType(_) => Tag::MethodType,
+            Self::Dynamic { .. } => Tag::Dynamic,
+            Self::InvokeDynamic { .. } => Tag::InvokeDynamic,
+            Self::Module(_) => Tag::Module,
+            Self::Package(_) => Tag::Package,
+        }
+    }
 }
 
 /// Which of the three kinds of member reference a constant is.

@@ -25,31 +25,41 @@ pub struct ConstantPool<'data> {
 impl<'data> ConstantPool<'data> {
     /// Finds the entries. `reader` stands at the count, in `file`.
     pub(crate) fn parse(file: &'data [u8], reader: &mut Reader<'data>) -> Result<Self> {
+        Self::parse_with(file, reader, |_, _, _| Ok::<(), Error>(()))
+    }
+
+    /// Finds the entries, and shows each one's tag, contents and offset to `inspect` on the way.
+    #[inline]
+    pub(crate) fn parse_with<E: From<Error>>(
+        file: &'data [u8],
+        reader: &mut Reader<'data>,
+        mut inspect: impl FnMut(Tag, &'data [u8], usize) -> Result<(), E>,
+    ) -> Result<Self, E> {
         let count = usize::from(reader.u16()?);
         if count == 0 {
-            return Err(Error::new(ErrorKind::EmptyPool, COUNT_OFFSET));
+            return Err(Error::new(ErrorKind::EmptyPool, COUNT_OFFSET).into());
         }
         let mut offsets = vec![0; count].into_boxed_slice();
         let mut index = 1;
         while index < count {
             let offset = reader.offset();
             offsets[index] = offset as u32;
-            let tag = reader.u8()?;
-            let size = match Tag::from_byte(tag) {
-                Some(Tag::Utf8) => reader.u16()?.into(),
-                Some(Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package) => 2,
-                Some(Tag::MethodHandle) => 3,
-                Some(Tag::Long | Tag::Double) if index + 1 == count => {
-                    return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(index as u16)), offset));
+            let byte = reader.u8()?;
+            let tag = Tag::from_byte(byte).ok_or_else(|| Error::new(ErrorKind::UnknownTag(byte), offset))?;
+            let size = match tag {
+                Tag::Utf8 => reader.u16()?.into(),
+                Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package => 2,
+                Tag::MethodHandle => 3,
+                Tag::Long | Tag::Double if index + 1 == count => {
+                    return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(index as u16)), offset).into());
                 }
-                Some(Tag::Long | Tag::Double) => {
+                Tag::Long | Tag::Double => {
                     index += 1;
                     8
                 }
-                Some(_) => 4,
-                None => return Err(Error::new(ErrorKind::UnknownTag(tag), offset)),
+                _ => 4,
             };
-            reader.bytes(size)?;
+            inspect(tag, reader.bytes(size)?, offset)?;
             index += 1;
         }
         Ok(Self { file, offsets })
@@ -76,6 +86,19 @@ impl<'data> ConstantPool<'data> {
     #[inline]
     pub fn tag(&self, index: PoolIndex) -> Option<Tag> {
         Tag::from_byte(self.file[self.position(index)])
+    }
+
+    /// Whether the entry is a `tag`.
+    #[inline(always)]
+    pub fn is(&self, index: PoolIndex, tag: Tag) -> bool {
+        self.file[self.position(index)] == tag as u8
+    }
+
+    /// The two indices in an entry that is known to hold two.
+    #[inline(always)]
+    pub(crate) fn pair(&self, index: PoolIndex) -> (PoolIndex, PoolIndex) {
+        let both = u32_at(self.file, self.position(index) + 1);
+        (PoolIndex((both >> 16) as u16), PoolIndex(both as u16))
     }
 
     /// The offset of the contents of an entry that must be a `tag`.
