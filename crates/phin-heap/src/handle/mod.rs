@@ -1,0 +1,5 @@
+//! Handles: cells at fixed addresses that the collector updates when their objects move.
+
+pub mod cell;
+pub mod global;
+pub mod local;

@@ -1,0 +1,32 @@
+//! What the collector needs from the VM above it.
+
+use crate::Owner;
+
+/// The VM, as the collector sees it.
+///
+/// Every method runs on the collecting thread with all others stopped. None may call into the heap, or take a lock
+/// that a thread can hold across a safepoint.
+pub trait Host: Send + Sync + 'static {
+    /// Reports the references in one thread's frames, and the owners of the code that it runs.
+    ///
+    /// A slot may be reported more than once. A full collection scans twice, and both scans must report the same
+    /// slots in the same order; the second may not read objects, which are moving.
+    ///
+    /// # Safety
+    /// `client` is the pointer that the thread gave to [`Mutator::attach`](crate::Mutator::attach), and the thread is
+    /// stopped or is the caller.
+    unsafe fn scan_thread(&self, _client: *mut (), _visitor: &mut dyn RootVisitor) {}
+
+    /// Gives the client words of the owners that a full collection found dead. Their shapes and cells are freed when
+    /// this returns.
+    fn owners_died(&self, _clients: &[usize]) {}
+}
+
+/// Receives the roots of a thread.
+pub trait RootVisitor {
+    /// A slot that holds the bits of a [`Ref`](crate::Ref), possibly null. It is updated if the object moves.
+    fn slot(&mut self, slot: &mut u32);
+
+    /// An owner that must stay alive.
+    fn owner(&mut self, owner: Owner);
+}

@@ -1,0 +1,143 @@
+//! How much of each space is in use.
+
+use std::ops::Range;
+
+use super::geometry::Geometry;
+use super::mapping::{self, HUGE_PAGE_BYTES};
+
+/// Below this a space uses small pages, so that a small program stays small.
+const SMALL_PAGED_BYTES: usize = 2 * HUGE_PAGE_BYTES;
+/// As a shape or a reference, a word of these points at nothing.
+const POISON: u8 = 0xfd;
+
+/// A region that is filled from the bottom.
+pub struct Space {
+    pub bounds: Range<usize>,
+    /// Where its objects start. Only stress mode moves this.
+    pub bottom: usize,
+    pub top: usize,
+    /// Memory above this is zero and not resident.
+    touched: usize,
+    huge_pages: bool,
+}
+
+/// Addresses just taken from a space.
+pub struct Claim {
+    pub range: Range<usize>,
+    stale_end: usize,
+}
+
+impl Claim {
+    /// Zeroes the claim. This is apart from taking it so that no lock is held meanwhile.
+    pub fn zeroed(self) -> Range<usize> {
+        // SAFETY: the range was claimed for this value alone.
+        unsafe { mapping::fill(self.range.start..self.stale_end, 0) };
+        self.range
+    }
+}
+
+impl Space {
+    fn new(bounds: &Range<usize>) -> Self {
+        let start = bounds.start;
+        Self { bounds: bounds.clone(), bottom: start, top: start, touched: start, huge_pages: false }
+    }
+
+    pub fn objects(&self) -> Range<usize> {
+        self.bottom..self.top
+    }
+
+    pub fn used(&self) -> usize {
+        self.top - self.bottom
+    }
+
+    pub fn resident(&self) -> usize {
+        self.touched - self.bounds.start
+    }
+
+    pub fn claim(&mut self, bytes: usize) -> Claim {
+        let range = self.top..self.top + bytes;
+        assert!(range.end <= self.bounds.end, "a claim overruns its space");
+        let stale_end = self.touched.clamp(range.start, range.end);
+        self.expect(bytes);
+        self.set_top(range.end);
+        Claim { range, stale_end }
+    }
+
+    /// Prepares for up to `bytes` more to be written at the top.
+    pub fn expect(&mut self, bytes: usize) {
+        let small_end = self.bounds.start + SMALL_PAGED_BYTES;
+        if !self.huge_pages && (self.top + bytes).min(self.bounds.end) > small_end {
+            self.huge_pages = true;
+            mapping::prefer_huge_pages(small_end..self.bounds.end);
+        }
+    }
+
+    pub fn set_top(&mut self, top: usize) {
+        self.top = top;
+        self.touched = self.touched.max(top);
+    }
+
+    /// Gives up everything from `top` on, which must hold no live object.
+    pub fn vacate_from(&mut self, top: usize, poison: bool) {
+        if poison {
+            // SAFETY: the range is in this space and dead.
+            unsafe { mapping::fill(top..self.top, POISON) };
+        }
+        self.set_top(top);
+    }
+
+    /// Gives up every object. A poisoned space resumes after them while it can, so that stale references stay wrong.
+    pub fn vacate(&mut self, poison: bool) {
+        let resume = self.top;
+        self.vacate_from(self.bottom, poison);
+        let rotate = poison && resume - self.bounds.start < (self.bounds.len() / 4).min(HUGE_PAGE_BYTES / 2);
+        self.bottom = if rotate { resume } else { self.bounds.start };
+        self.top = self.bottom;
+    }
+
+    /// Returns unused memory beyond the first `keep` bytes to the kernel.
+    pub fn trim(&mut self, keep: usize) {
+        let end = self.top.max(self.bounds.start + keep).next_multiple_of(HUGE_PAGE_BYTES);
+        if end < self.touched {
+            // SAFETY: the range is above the top, and spaces are padded to whole huge pages.
+            unsafe { mapping::release(end..self.touched.next_multiple_of(HUGE_PAGE_BYTES)) };
+            self.touched = end;
+        }
+    }
+}
+
+/// The spaces. Together their objects never take more than the old space could hold.
+pub struct Generations {
+    pub old: Space,
+    pub eden: Space,
+    /// Holds what survived the last minor collection.
+    pub survivor: Space,
+    /// The other survivor space, which is empty.
+    pub spare: Space,
+}
+
+impl Generations {
+    pub fn new(geometry: &Geometry) -> Self {
+        let [survivor, spare] = geometry.survivors.each_ref().map(Space::new);
+        Self { old: Space::new(&geometry.old), eden: Space::new(&geometry.eden), survivor, spare }
+    }
+
+    pub fn young_used(&self) -> usize {
+        self.eden.used() + self.survivor.used()
+    }
+
+    pub fn used(&self) -> usize {
+        self.old.used() + self.young_used()
+    }
+
+    pub fn free(&self) -> usize {
+        self.old.bounds.len() - self.used()
+    }
+
+    /// The ranges that hold objects, lowest first.
+    pub fn occupied(&self) -> [Range<usize>; 3] {
+        let mut ranges = [&self.old, &self.eden, &self.survivor].map(Space::objects);
+        ranges.sort_by_key(|range| range.start);
+        ranges
+    }
+}

@@ -1,0 +1,39 @@
+//! How much memory the machine, the control group and `ulimit -v` allow.
+
+use std::fs;
+use std::path::Path;
+
+/// The least of physical memory, the control group's limit and the address-space limit.
+pub fn usable_memory() -> usize {
+    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let group = control_group_limit(Path::new("/sys/fs/cgroup"), &membership);
+    physical_memory().min(address_space_limit()).min(group.unwrap_or(usize::MAX))
+}
+
+fn physical_memory() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    let (pages, page_bytes) = unsafe { (libc::sysconf(libc::_SC_PHYS_PAGES), libc::sysconf(libc::_SC_PAGESIZE)) };
+    (pages as usize).saturating_mul(page_bytes as usize)
+}
+
+fn address_space_limit() -> usize {
+    let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
+    // SAFETY: `limit` is writable, and a failure leaves it infinite.
+    unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };
+    limit.rlim_cur as usize
+}
+
+/// The tightest limit on the process's group or an ancestor, under either version of control groups.
+fn control_group_limit(mount: &Path, membership: &str) -> Option<usize> {
+    let limit_of = |line: &str| {
+        let (controllers, group) = line.split_once(':')?.1.split_once(':')?;
+        let (root, file) = match controllers {
+            "" => (mount.to_owned(), "memory.max"),
+            _ if controllers.split(',').any(|name| name == "memory") => (mount.join("memory"), "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group: &Path| fs::read_to_string(root.join(group).join(file)).ok()?.trim().parse().ok();
+        Path::new(group.trim_start_matches('/')).ancestors().filter_map(read).min()
+    };
+    membership.lines().filter_map(limit_of).min()
+}

@@ -1,0 +1,139 @@
+//! Allocation: a bump in the thread's own buffer, and the slow path that refills it.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use crate::collector::policy::Request;
+use crate::object::header::*;
+use crate::{Local, Mutator, OutOfMemory, Ref, Shape};
+
+/// Buffers start small, so that thousands of threads do not exhaust eden by asking once each.
+const MIN_BUFFER_BYTES: usize = 2 << 10;
+/// A buffer is zeroed whole, and should still be in the first-level cache when its objects are written.
+const MAX_BUFFER_BYTES: usize = 32 << 10;
+
+/// Zeroed eden memory that one thread allocates from.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct Buffer {
+    top: Cell<usize>,
+    end: Cell<usize>,
+    /// The size of the last buffer since a collection.
+    last_bytes: Cell<usize>,
+}
+
+impl Buffer {
+    #[inline(always)]
+    fn bump(&self, bytes: usize) -> Option<Ref> {
+        let start = self.top.get();
+        let top = start.wrapping_add(bytes);
+        if top > self.end.get() {
+            return None;
+        }
+        self.top.set(top);
+        Some(Ref::at(start))
+    }
+
+    pub fn discard(&self) {
+        self.top.set(0);
+        self.end.set(0);
+        self.last_bytes.set(0);
+    }
+
+    /// The size of the buffer to take along with an object of `bytes`; none if too much of this one would be lost.
+    fn next_bytes(&self, bytes: usize) -> Option<usize> {
+        let next = (self.last_bytes.get() * 2).clamp(MIN_BUFFER_BYTES, MAX_BUFFER_BYTES);
+        (bytes < MAX_BUFFER_BYTES && self.end.get() - self.top.get() <= next / 32).then_some(next)
+    }
+
+    fn refill(&self, range: Range<usize>) {
+        self.last_bytes.set(range.len());
+        self.top.set(range.start);
+        self.end.set(range.end);
+    }
+}
+
+impl Mutator {
+    /// Allocates a zeroed instance, or returns `None` if [`new_instance`](Self::new_instance) must.
+    ///
+    /// # Safety
+    /// The mutator is running, and `shape` is a live instance shape of its heap.
+    #[inline(always)]
+    pub unsafe fn try_new_instance(&self, shape: Shape) -> Option<Ref> {
+        let object = self.buffer.bump(shape.instance_size())?;
+        // SAFETY: the memory is this thread's, and zeroed.
+        unsafe { object.set(SHAPE_OFFSET as usize, shape.id()) };
+        Some(object)
+    }
+
+    /// Allocates a zeroed array, or returns `None` if [`new_array`](Self::new_array) must. A negative `int` length,
+    /// cast, always gives `None`.
+    ///
+    /// # Safety
+    /// The mutator is running, and `shape` is a live array shape of its heap.
+    #[inline(always)]
+    pub unsafe fn try_new_array(&self, shape: Shape, length: u32) -> Option<Ref> {
+        let array = self.buffer.bump(shape.array_size(length))?;
+        // SAFETY: the memory is this thread's, and zeroed.
+        unsafe { array.set(SHAPE_OFFSET as usize, shape_and_length(shape, length)) };
+        Some(array)
+    }
+
+    /// Allocates a zeroed instance, collecting if need be.
+    #[inline]
+    pub fn new_instance(&mut self, shape: Shape) -> Result<Local, OutOfMemory> {
+        self.new_instance_raw(shape).map(|object| self.locals.push(object))
+    }
+
+    /// Allocates a zeroed array, collecting if need be.
+    #[inline]
+    pub fn new_array(&mut self, shape: Shape, length: u32) -> Result<Local, OutOfMemory> {
+        self.new_array_raw(shape, length).map(|array| self.locals.push(array))
+    }
+
+    /// [`new_instance`](Self::new_instance) without the handle.
+    #[inline]
+    pub fn new_instance_raw(&mut self, shape: Shape) -> Result<Ref, OutOfMemory> {
+        assert!(!shape.is_array(), "not an instance's shape");
+        self.allocate(shape, 0, shape.instance_size())
+    }
+
+    /// [`new_array`](Self::new_array) without the handle.
+    #[inline]
+    pub fn new_array_raw(&mut self, shape: Shape, length: u32) -> Result<Ref, OutOfMemory> {
+        assert!(shape.is_array(), "not an array's shape");
+        self.allocate(shape, length, shape.array_size(length))
+    }
+
+    #[inline]
+    fn allocate(&mut self, shape: Shape, length: u32, bytes: usize) -> Result<Ref, OutOfMemory> {
+        let object = match self.buffer.bump(bytes) {
+            Some(object) => object,
+            None => self.allocate_slowly(shape, bytes)?,
+        };
+        // SAFETY: the memory is this thread's and zeroed, and every object has at least 16 bytes.
+        unsafe { object.set(SHAPE_OFFSET as usize, shape_and_length(shape, length)) };
+        Ok(object)
+    }
+
+    #[inline(never)]
+    fn allocate_slowly(&mut self, shape: Shape, bytes: usize) -> Result<Ref, OutOfMemory> {
+        assert!(self.is_running(), "the mutator is not running");
+        let buffered = self.heap().config.stress.is_none();
+        let spare = self.buffer.next_bytes(bytes).filter(|_| buffered).unwrap_or(0);
+        self.allocating = Some(shape.owner());
+        let claim = self.claim(Request { bytes, spare });
+        self.allocating = None;
+        let range = claim?.zeroed();
+        if range.len() > bytes {
+            self.buffer.refill(range.start + bytes..range.end);
+        }
+        Ok(Ref::at(range.start))
+    }
+}
+
+#[inline(always)]
+fn shape_and_length(shape: Shape, length: u32) -> u64 {
+    const { assert!(cfg!(target_endian = "little") && LENGTH_OFFSET == SHAPE_OFFSET + 4) };
+    u64::from(shape.id()) | u64::from(length) << 32
+}
