@@ -1,0 +1,165 @@
+//! What execution keeps beside each piece of metadata. All of it is freed when the class is unloaded.
+
+use std::any::Any;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+
+use parking_lot::{Mutex, MutexGuard};
+use phin_heap::{OwnerCell, Shape};
+use phin_linker::Attachments;
+
+use crate::code::{Code, Word};
+use crate::dispatch::DispatchState;
+use crate::link::Profile;
+use crate::{NativeFn, Substitute};
+
+/// The attachments of classes that run.
+pub struct Running;
+
+impl Attachments for Running {
+    type Class = ClassState;
+    type Method = MethodState;
+    type Field = ();
+    type Loader = Extension;
+    type Module = Extension;
+    type Arena = Extension;
+}
+
+/// A class that runs.
+pub type Class = phin_linker::Class<Running>;
+/// A method of a class that runs.
+pub type Method = phin_linker::Method<Running>;
+/// A field of a class that runs.
+pub type Field = phin_linker::Field<Running>;
+
+/// Room for the runtime's own data, made when it is first asked for.
+#[derive(Default)]
+pub struct Extension(OnceLock<Box<dyn Any + Send + Sync>>);
+
+impl Extension {
+    /// The data, which starts as `T`'s default.
+    ///
+    /// # Panics
+    /// If it was made with another type.
+    pub fn get<T: Any + Default + Send + Sync>(&self) -> &T {
+        self.0.get_or_init(|| Box::new(T::default())).downcast_ref().expect("an extension has one type")
+    }
+}
+
+/// Where a class's objects and static fields are.
+#[derive(Clone, Copy, Debug)]
+pub struct Residence {
+    /// The shape of its instances. Every class has one, since its id stands for the class in type checks.
+    pub shape: Shape,
+    /// Holds its mirror.
+    pub mirror: OwnerCell,
+    /// Where in the mirror its static fields start.
+    pub statics_offset: u32,
+}
+
+/// The attachment of a class.
+#[derive(Default)]
+pub struct ClassState {
+    pub(crate) residence: OnceLock<Residence>,
+    pub(crate) dispatch: Mutex<DispatchState>,
+    /// The runtime's data.
+    pub extension: Extension,
+}
+
+impl ClassState {
+    /// What [`install_class`](crate::install_class) was given.
+    ///
+    /// # Panics
+    /// If the class has not been installed.
+    #[inline]
+    pub fn residence(&self) -> &Residence {
+        self.residence.get().expect("a class is installed before it is published")
+    }
+
+    /// The shape of its instances.
+    #[inline]
+    pub fn shape(&self) -> Shape {
+        self.residence().shape
+    }
+
+    /// The cell that holds its mirror.
+    #[inline]
+    pub fn mirror(&self) -> OwnerCell {
+        self.residence().mirror
+    }
+}
+
+/// The attachment of a method. Most methods never run, so it is small until this one does.
+pub struct MethodState {
+    /// Every call goes through here.
+    entry: AtomicPtr<Word>,
+    active: OnceLock<Box<ActiveMethod>>,
+}
+
+#[derive(Default)]
+pub(crate) struct ActiveMethod {
+    pub substitute: OnceLock<Substitute>,
+    /// A [`NativeFn`], or null.
+    native: AtomicPtr<()>,
+    /// Counted by baseline code, without synchronization.
+    pub calls: AtomicU32,
+    /// Stands for this method in dispatch caches; zero until one needs it.
+    pub selector: AtomicU32,
+    profile: Mutex<Profile>,
+    /// Every translation, newest last. A frame may still be running an older one.
+    #[expect(clippy::vec_box, reason = "frames point to the code")]
+    pub translations: Mutex<Vec<Box<Code>>>,
+    extension: Extension,
+}
+
+impl Default for MethodState {
+    fn default() -> Self {
+        Self { entry: AtomicPtr::new(crate::execute::untranslated_entry().cast_mut()), active: OnceLock::new() }
+    }
+}
+
+impl MethodState {
+    /// The runtime's data.
+    pub fn extension(&self) -> &Extension {
+        &self.active().extension
+    }
+
+    /// Makes the next call of this native method ask the runtime for its function again.
+    pub fn unbind(&self) {
+        self.bind(None);
+    }
+
+    pub(crate) fn bind(&self, function: Option<NativeFn>) {
+        self.active().native.store(function.map_or(std::ptr::null_mut(), |it| it as *mut ()), Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn native(&self) -> Option<NativeFn> {
+        // SAFETY: Only `bind` stores there, and an absent function pointer is null.
+        unsafe { std::mem::transmute::<*mut (), Option<NativeFn>>(self.active().native.load(Ordering::Acquire)) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn entry(&self) -> *const Word {
+        self.entry.load(Ordering::Acquire)
+    }
+
+    pub(crate) fn set_entry(&self, code: &Code) {
+        self.entry.store(code.entry().cast_mut(), Ordering::Release);
+    }
+
+    #[inline]
+    pub(crate) fn active(&self) -> &ActiveMethod {
+        self.active.get_or_init(Box::default)
+    }
+
+    #[inline(always)]
+    pub(crate) fn if_active(&self) -> Option<&ActiveMethod> {
+        self.active.get().map(Box::as_ref)
+    }
+
+    /// The lock is never held across a safepoint.
+    pub(crate) fn profile(&self) -> MutexGuard<'_, Profile> {
+        self.active().profile.lock()
+    }
+}

@@ -1,0 +1,112 @@
+//! Calls through method handles. They find a method and call it like any other, so they use no native stack.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use phin_heap::Ref;
+
+use super::calls::{self, Callee, argument, call_selected, listed_count, receiver};
+use super::{Cursor, Detour, Encoding, Object, Resume, go};
+use crate::{Fault, HandleLayout, JavaResult, MemberCall, Method, Thread, VirtualCall};
+
+impl HandleLayout {
+    pub(super) fn to_word(self) -> u64 {
+        u64::from(self.form) | u64::from(self.entry) << 16 | u64::from(self.target) << 32
+    }
+
+    #[inline(always)]
+    fn in_wide_operand(at: Cursor) -> Self {
+        Self { form: at.operand(16), entry: at.operand(18), target: at.operand(20) }
+    }
+}
+
+#[inline(always)]
+fn code_of(handle: Object, at: Cursor) -> Option<Method> {
+    // SAFETY: The reference is current, and only trusted code can call `invokeBasic`, on a method handle.
+    unsafe { HandleLayout::in_wide_operand(at).code_of(handle.raw()) }
+}
+
+#[inline(always)]
+fn member(at: Cursor, count: usize) -> Option<Method> {
+    let last = at.get(argument(at, count, listed_count(at, count).wrapping_sub(1)));
+    // SAFETY: The reference is current, and only trusted code can call a member, which it passes last.
+    unsafe { HandleLayout::in_wide_operand(at).method_of(Ref(last as u32)) }
+}
+
+pub(super) struct Basic;
+struct StaticMember;
+struct SpecialMember;
+/// The argument count is in `a`, for the miss.
+struct VirtualMember;
+/// The adapter is in the wide operand, and the other operands together are the address of the appendix's cell.
+pub(super) struct Adapter;
+
+impl Callee for Basic {
+    #[inline(always)]
+    fn find(at: Cursor, count: usize) -> Option<Method> {
+        code_of(receiver(at, count)?, at)
+    }
+}
+
+impl Callee for StaticMember {
+    #[inline(always)]
+    fn find(at: Cursor, count: usize) -> Option<Method> {
+        member(at, count)
+    }
+}
+
+impl Callee for SpecialMember {
+    #[inline(always)]
+    fn find(at: Cursor, count: usize) -> Option<Method> {
+        receiver(at, count).and(member(at, count))
+    }
+}
+
+impl Callee for VirtualMember {
+    const MISS: Detour = select_member;
+
+    #[inline(always)]
+    fn find(at: Cursor, count: usize) -> Option<Method> {
+        let selector = member(at, count)?.attachment().if_active()?.selector.load(Relaxed);
+        receiver(at, count)?.type_info().cached_method(selector)
+    }
+}
+
+fn select_member(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+    let count = calls::argument_count(at.a().into());
+    let Some((receiver, member)) = receiver(at, count).zip(member(at, count)) else {
+        return thread.fail(Fault::NullPointer);
+    };
+    match VirtualCall::of(member).select_and_cache(receiver.type_info(), thread.machine()) {
+        Ok(method) => call_selected(thread, at, count, method),
+        Err(error) => thread.fail(Fault::Linkage(error)),
+    }
+}
+
+impl Callee for Adapter {
+    #[inline(always)]
+    fn find(at: Cursor, _: usize) -> Option<Method> {
+        Some(at.method())
+    }
+
+    #[inline(always)]
+    fn appendix(at: Cursor) -> Option<u64> {
+        // One word back, the operands are in the place of a wide operand.
+        Some(at.jump(-8).cell())
+    }
+}
+
+pub(super) fn encode_member_call(how: MemberCall, arguments: usize) -> Encoding {
+    match how {
+        MemberCall::Static => Encoding::of(calls::caller::<StaticMember>(arguments)),
+        MemberCall::Special => Encoding::of(calls::caller::<SpecialMember>(arguments)),
+        MemberCall::Virtual => Encoding::of(calls::caller::<VirtualMember>(arguments)).with_operands(arguments as u64),
+    }
+}
+
+/// The body of `invokeBasic` itself, for when it is the member of another handle. Its frame becomes the target's.
+pub(super) extern "C" fn enter_handle(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    match Object::new(at.get(0_u16)).and_then(|handle| code_of(handle, at)) {
+        Some(method) => go(at.switch_code(method.attachment().entry()), method.address() as u64, thread),
+        None => super::null_pointer(at, thread),
+    }
+}

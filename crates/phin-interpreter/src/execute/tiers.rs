@@ -1,0 +1,92 @@
+//! Translating a method when it is first called, and again when it is hot.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use phin_classfile::Bci;
+
+use super::{Cursor, Handler, Resume, detour, go};
+use crate::code::{Code, Word};
+use crate::lower::lower;
+use crate::translate::{Tier, translate};
+use crate::{JavaResult, Method, Thread};
+
+/// A method with many loops is translated again as each first becomes hot, but not without end.
+const MAX_TRANSLATIONS: usize = 12;
+
+/// The entry of every method that has no code. The caller leaves the method in the accumulator.
+static UNTRANSLATED: Handler = {
+    extern "C" fn enter(at: Cursor, method: u64, thread: &mut Thread) -> u64 {
+        // SAFETY: Every call puts its method there.
+        let entry = install(thread, unsafe { Method::from_address(method as usize) }, Tier::Baseline, 0).entry();
+        go(at.switch_code(entry), method, thread)
+    }
+
+    enter
+};
+
+pub(crate) fn untranslated_entry() -> *const Word {
+    std::ptr::from_ref(&UNTRANSLATED).cast()
+}
+
+/// Translates `method` if it has no more than `expected` translations, and returns the newest.
+#[inline(never)]
+fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'static Code {
+    let mut translations = method.attachment().active().translations.lock();
+    if translations.len() <= expected {
+        let machine = thread.machine();
+        let code = lower(machine, thread, &translate(machine, method, tier), tier);
+        method.attachment().set_entry(&code);
+        translations.push(code);
+    }
+    // SAFETY: Translations last as long as their class, which is running.
+    unsafe { Code::with_entry(method.attachment().entry()) }
+}
+
+/// `c` is the number of calls that make the method hot.
+pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    let method = at.method();
+    let Some(calls) = method.attachment().if_active().map(|active| &active.calls) else { unreachable!() };
+    let count = calls.load(Relaxed);
+    if count >= at.c() {
+        return go(at.switch_code(install(thread, method, Tier::Optimized, 1).entry()), 0, thread);
+    }
+    calls.store(count + 1, Relaxed);
+    go(at.skip(3), 0, thread)
+}
+
+/// The wide operand counts down. It starts at one, so that the profile learns of the first iteration.
+pub(super) extern "C" fn count_loop(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    let remaining = at.wide();
+    if remaining <= 1 {
+        return detour(at, leave_for_optimized_code, thread);
+    }
+    at.word(2).store(remaining - 1, Relaxed);
+    go(at.skip(3), 0, thread)
+}
+
+fn leave_for_optimized_code(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+    let (machine, running) = (thread.machine(), at.code());
+    let (method, site) = (running.method(), running.site_at(at.ip));
+    let header = Bci::from(running.site(site).origin.bci);
+    let stay = |iterations: u64| {
+        at.word(2).store(iterations, Relaxed);
+        Ok(Resume::at(at.skip(3)))
+    };
+    if method.attachment().profile().enter_loop(header) {
+        return stay(machine.hot_threshold.into());
+    }
+    let translations = method.attachment().active().translations.lock().len();
+    let is_newest = method.attachment().entry() == running.entry();
+    let expected = if is_newest && translations < MAX_TRANSLATIONS { translations } else { 0 };
+    let newest = install(thread, method, Tier::Optimized, expected);
+    let Some(entry) = newest.loop_entry(header).filter(|_| newest.entry() != running.entry()) else {
+        return stay(u64::MAX);
+    };
+
+    // The new code may have dropped the only path on which a dead variable holds no reference.
+    let current = running.roots(machine, site, false);
+    let stale = newest.roots(machine, entry, false).iter().filter(|reg| current.binary_search(reg).is_err());
+    stale.for_each(|reg| at.set(reg.0, 0));
+    at.word(2).store(machine.hot_threshold.into(), Relaxed);
+    Ok(Resume::at(Cursor { ip: newest.at(newest.site(entry).offset), ..at.switch_code(newest.entry()) }))
+}

@@ -1,0 +1,153 @@
+//! What an instruction with a symbolic reference does once it is resolved, and each method's record of that.
+
+use phin_classfile::Bci;
+use phin_classfile::instruction::InvokeKind;
+use phin_heap::OwnerCell;
+
+use crate::{Class, Field, Method};
+
+/// The meaning of one resolved instruction.
+#[derive(Clone, Copy, Debug)]
+pub enum Action {
+    /// `getfield`.
+    GetField(Field),
+    /// `putfield`.
+    PutField(Field),
+    /// `getstatic`.
+    GetStatic(Field),
+    /// `putstatic`.
+    PutStatic(Field),
+    /// `new`.
+    New(Class),
+    /// `newarray` or `anewarray`, with the class of the array.
+    NewArray(Class),
+    /// `multianewarray`, with the class of the outermost array.
+    NewMultiArray(Class),
+    /// `checkcast`.
+    CheckCast(Class),
+    /// `instanceof`.
+    InstanceOf(Class),
+    /// `ldc` of a primitive, as the bits of its slot.
+    Constant(u64),
+    /// `ldc` of a reference. The cell is never written again.
+    LoadCell(OwnerCell),
+    /// Any of the invocation instructions.
+    Call(Target),
+}
+
+/// How a call finds its method.
+#[derive(Clone, Copy, Debug)]
+pub enum Target {
+    /// A static method, whose class is initialized first.
+    Static(Method),
+    /// An instance method that needs no selection.
+    Special(Method),
+    /// The method that the receiver's class selects (JVMS 5.4.6).
+    Virtual(VirtualCall),
+    /// The adapter that the JDK chose for a dynamic call site, with the extra last argument that it takes.
+    Adapter(Method, OwnerCell),
+    /// `MethodHandle.invokeBasic`: the code of the handle that is the first argument.
+    InvokeBasic,
+    /// `MethodHandle.linkToStatic` and its kin: the member that is the last argument.
+    Member(MemberCall),
+}
+
+/// How a method handle calls a member.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum MemberCall {
+    /// With no receiver and no initialization check.
+    Static,
+    /// With a receiver and no selection.
+    Special,
+    /// With selection.
+    Virtual,
+}
+
+/// A call that selects its method, and the receivers that it has met.
+#[derive(Clone, Copy, Debug)]
+pub struct VirtualCall {
+    pub(crate) through: Class,
+    pub(crate) resolved: Method,
+    pub(crate) kind: InvokeKind,
+    pub(crate) seen: Receivers,
+}
+
+impl VirtualCall {
+    /// A call of `resolved`, which the instruction names through the class `through`. For `invokespecial`, that is the
+    /// interface that makes the call, which the receiver must implement.
+    pub fn new(through: Class, resolved: Method, kind: InvokeKind) -> Self {
+        Self { through, resolved, kind, seen: Receivers::None }
+    }
+
+    /// A call that names the class that declares `method`, and may meet any receiver.
+    pub fn of(method: Method) -> Self {
+        let kind = if method.holder().is_interface() { InvokeKind::Interface } else { InvokeKind::Virtual };
+        Self { seen: Receivers::Many, ..Self::new(method.holder(), method, kind) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Receivers {
+    None,
+    /// One class, which lives at least as long as the caller, and the method that it selects.
+    One(Class, Method),
+    Many,
+}
+
+impl Action {
+    /// The class that must be initialized first (JVMS 5.5).
+    pub(crate) fn initializes(&self) -> Option<Class> {
+        match *self {
+            Self::GetStatic(field) | Self::PutStatic(field) => Some(field.holder()),
+            Self::New(class) => Some(class),
+            Self::Call(Target::Static(method)) => Some(method.holder()),
+            _ => None,
+        }
+    }
+
+    /// Whether code of `method` may do this from now on, on any thread, without an initialization check.
+    pub(crate) fn is_ready_in(&self, method: Method) -> bool {
+        self.initializes().is_none_or(|class| {
+            class.is_initialized() || (method.holder() == class && method.name() == "<clinit>" && method.is_static())
+        })
+    }
+}
+
+/// What a method's code has done so far. The optimizing translation is guided by it.
+#[derive(Default)]
+pub(crate) struct Profile {
+    /// Ordered by bytecode index.
+    links: Vec<(Bci, Action)>,
+    entered_loops: Vec<Bci>,
+}
+
+impl Profile {
+    fn position(&self, bci: Bci) -> Result<usize, usize> {
+        self.links.binary_search_by_key(&bci, |&(at, _)| at)
+    }
+
+    pub fn action_at(&self, bci: Bci) -> Option<Action> {
+        self.position(bci).ok().map(|position| self.links[position].1)
+    }
+
+    /// Records `action` unless another thread was first, and returns the one that stands.
+    pub fn record(&mut self, bci: Bci, action: Action) -> &mut Action {
+        let position = self.position(bci).unwrap_or_else(|position| {
+            self.links.insert(position, (bci, action));
+            position
+        });
+        &mut self.links[position].1
+    }
+
+    pub fn has_entered_loop(&self, header: Bci) -> bool {
+        self.entered_loops.binary_search(&header).is_ok()
+    }
+
+    /// Returns whether this is the first time.
+    pub fn enter_loop(&mut self, header: Bci) -> bool {
+        self.entered_loops
+            .binary_search(&header)
+            .map_err(|position| self.entered_loops.insert(position, header))
+            .is_err()
+    }
+}

@@ -1,0 +1,116 @@
+//! Taking frames off a stack and putting them back, on any thread: the mechanism of a continuation.
+//!
+//! Frames hold no stack addresses, so they are copied as they are. Their references are listed apart, for the runtime to
+//! keep in an ordinary array; the collector then needs to know nothing about suspended frames.
+
+use phin_heap::{Obj, Ref};
+
+use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume};
+use crate::frames::segment;
+use crate::{Frame, JavaResult, Thread};
+
+/// The words that come before the slots: the innermost frame's instruction, its offset, and the number of slots.
+const PREFIX: usize = 3;
+
+/// Frames that are off the stack.
+pub struct Suspended<'t> {
+    /// Opaque. After the slots, there is one word for each monitor that the frames hold.
+    pub words: Vec<u64>,
+    /// The references in the frames, the objects that they have locked, and mirrors that keep their code loaded.
+    pub references: Vec<Option<Obj<'t>>>,
+}
+
+/// The innermost frame of suspended `words`, as if its slots were at `slots`.
+fn top_at(words: &[u64], slots: *mut u64) -> Cursor {
+    Cursor { ip: words[0] as *const _, fp: slots.wrapping_add(words[1] as usize) }
+}
+
+impl Thread {
+    /// The start of the slots of the frames since the last call from Rust.
+    fn segment_start(&self) -> *mut u64 {
+        segment(self.top).last().expect("a native method is running").at.fp.wrapping_sub(FRAME_HEADER)
+    }
+
+    /// How many monitors the frames since the last call from Rust hold.
+    pub fn monitors_since_native_call(&self) -> usize {
+        let start = self.segment_start();
+        self.held.iter().rev().take_while(|held| held.frame >= start).count()
+    }
+
+    /// Copies the frames since the last call from Rust, of which the innermost is the running native method.
+    pub fn copy_frames(&self) -> Suspended<'_> {
+        let (top, start) = (self.top, self.segment_start());
+        let offset = |slot: *mut u64| (slot as usize - start as usize) / size_of::<u64>();
+        let length = offset(top.fp) + usize::from(top.code().registers);
+        let held = &self.held[self.held.len() - self.monitors_since_native_call()..];
+        let mut words = vec![top.ip as u64, offset(top.fp) as u64, length as u64];
+        // SAFETY: Those slots are this thread's frames.
+        words.extend_from_slice(unsafe { std::slice::from_raw_parts(start, length) });
+        words.extend(held.iter().map(|held| (offset(held.frame) as u64) << 1 | u64::from(held.is_for_method)));
+
+        let roots = segment(top)
+            .flat_map(|frame| frame.roots(self.machine()).iter().map(move |reg| Ref(frame.at.get(reg.0) as u32)));
+        let classes = segment(top).map(|frame| frame.at.code().method().holder());
+        let mirrors =
+            classes.filter(|class| !class.arena().is_permanent()).map(|class| class.attachment().mirror().get());
+        let references = roots.chain(held.iter().map(|held| held.object)).chain(mirrors);
+        // SAFETY: All of those are roots, and so current.
+        Suspended { words, references: references.map(|reference| unsafe { self.adopt(reference) }).collect() }
+    }
+
+    /// Drops the frames that [`copy_frames`](Self::copy_frames) copies, leaving their monitors locked. Once the native
+    /// method returns, the call from Rust ends with no meaningful result.
+    pub fn abandon_frames(&mut self) {
+        self.held.truncate(self.held.len() - self.monitors_since_native_call());
+        let outermost = segment(self.top).last().expect("a native method is running");
+        self.top = outermost.at.caller();
+    }
+
+    /// Puts suspended frames back and runs them, as a call from Rust. The native method in which they were suspended
+    /// returns `result`.
+    ///
+    /// # Safety
+    /// `words` is a `long[]` and `references` an `Object[]` that start with the parts of one [`Suspended`], which has not
+    /// been resumed. The thread has the lock id under which the frames took their monitors.
+    pub unsafe fn resume_frames(
+        &mut self,
+        words: phin_heap::Local,
+        references: phin_heap::Local,
+        result: u64,
+    ) -> JavaResult<()> {
+        let depth = self.obj(words).element::<u64>(1) as usize;
+        let start = self.next_frame(depth)?.wrapping_sub(FRAME_HEADER);
+        let (words, references) = (self.obj(words).slice::<u64>(), self.obj(references));
+        let (slots, monitors) = words[PREFIX..].split_at(words[2] as usize);
+        // SAFETY: `next_frame` found room for the innermost frame, and so for all.
+        unsafe { start.copy_from_nonoverlapping(slots.as_ptr(), slots.len()) };
+        let top = top_at(words, start);
+        let mut references =
+            (0..references.length()).map(|index| references.element_ref(index).map_or(Ref::NULL, Obj::raw));
+        for frame in segment(top) {
+            frame
+                .roots(self.machine())
+                .iter()
+                .zip(&mut references)
+                .for_each(|(reg, it)| frame.at.set(reg.0, it.0.into()));
+        }
+        let monitor = |(&word, object): (&u64, Ref)| HeldMonitor {
+            object,
+            is_for_method: word & 1 == 1,
+            frame: start.wrapping_add(word as usize >> 1),
+        };
+        let held: Vec<HeldMonitor> = monitors.iter().zip(references).map(monitor).collect();
+        self.held.extend(held);
+        let caller = top.caller();
+        caller.set(caller.result_register(), result);
+        self.run(Resume::with(caller, result)).map(drop)
+    }
+}
+
+/// The active methods of suspended frames, innermost first.
+///
+/// # Safety
+/// `words` is that of a [`Suspended`] whose references are still reachable.
+pub unsafe fn suspended_frames(words: &[u64]) -> impl Iterator<Item = Frame> {
+    segment(top_at(words, words[PREFIX..].as_ptr().cast_mut())).flat_map(|frame| frame.frames())
+}

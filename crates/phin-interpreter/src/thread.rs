@@ -1,0 +1,164 @@
+//! A thread that runs Java code: its stack, its pending exception, and its part in safepoints.
+
+use std::cell::Cell;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+
+use memmap2::{MmapMut, MmapOptions};
+use phin_heap::{Heap, Local, Mutator, Pointer, Ref};
+
+use crate::execute::{Cursor, HeldMonitor, Resume};
+use crate::{Fault, Machine, Runtime};
+
+/// The room past the limit that code with a right to it may use.
+const RESERVED_BYTES: usize = 32 << 10;
+/// Only a frame's start is checked against the limit, so the largest frame and its callee's arguments fit past it.
+const SLACK_BYTES: usize = (u16::MAX as usize + 512) * size_of::<u64>();
+
+/// A Java exception is pending on the thread.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Thrown(());
+
+/// The result of anything that can throw a Java exception.
+pub type JavaResult<T> = Result<T, Thrown>;
+
+/// The state of one thread. It dereferences to its [`Mutator`], so whatever takes `&mut Thread` may move objects.
+#[repr(C)]
+pub struct Thread {
+    mutator: Mutator,
+    /// The innermost frame, as of the last detour.
+    pub(crate) top: Cursor,
+    pub(crate) resume: Option<Resume>,
+    /// Carries a value from a handler into its detour.
+    pub(crate) scratch: u64,
+    pub(crate) held: Vec<HeldMonitor>,
+    pub(crate) pending: Cell<Ref>,
+    /// An exception that another thread wants this one to throw.
+    pub(crate) asynchronous: Cell<Ref>,
+    /// For each call from Rust that is under way, the frame that was on top before it.
+    pub(crate) callers: Vec<Cursor>,
+    pub(crate) native_stack_limit: usize,
+    stack: MmapMut,
+    machine: &'static Machine,
+}
+
+impl Deref for Thread {
+    type Target = Mutator;
+
+    #[inline(always)]
+    fn deref(&self) -> &Mutator {
+        &self.mutator
+    }
+}
+
+impl DerefMut for Thread {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Mutator {
+        &mut self.mutator
+    }
+}
+
+impl Thread {
+    /// Reserves `stack_bytes` for Java frames. The thread can do nothing until it is [attached](Self::attach).
+    pub fn new(machine: &'static Machine, heap: &Arc<Heap>, stack_bytes: usize) -> std::io::Result<Self> {
+        let length = stack_bytes.saturating_add(RESERVED_BYTES + SLACK_BYTES);
+        Ok(Self {
+            mutator: Mutator::new(heap),
+            top: Cursor::NOWHERE,
+            resume: None,
+            scratch: 0,
+            held: Vec::new(),
+            pending: Cell::new(Ref::NULL),
+            asynchronous: Cell::new(Ref::NULL),
+            callers: Vec::new(),
+            native_stack_limit: 0,
+            stack: MmapOptions::new().len(length).no_reserve_swap().map_anon()?,
+            machine,
+        })
+    }
+
+    /// Joins the heap, whose host is to pass the client pointer to [`scan`](Self::scan). Java code is not entered once
+    /// the native stack has grown down to `native_stack_limit`.
+    ///
+    /// # Safety
+    /// The thread does not move until it is detached or dropped.
+    pub unsafe fn attach(&mut self, native_stack_limit: usize) {
+        self.native_stack_limit = native_stack_limit;
+        self.mutator.set_poll_value(self.stack.as_ptr_range().end as usize - SLACK_BYTES - RESERVED_BYTES);
+        let client = std::ptr::from_mut(self).cast();
+        // SAFETY: The caller's.
+        unsafe { self.mutator.attach(client) }
+    }
+
+    /// What all threads share.
+    pub fn machine(&self) -> &'static Machine {
+        self.machine
+    }
+
+    pub(crate) fn runtime(&self) -> &'static dyn Runtime {
+        &*self.machine.runtime
+    }
+
+    pub(crate) fn stack_start(&mut self) -> *mut u64 {
+        self.stack.as_mut_ptr().cast()
+    }
+
+    /// Whether a frame may start at `frame`.
+    pub(crate) fn has_room_for(&self, frame: *mut u64) -> bool {
+        let Some(excess) = (frame as usize).checked_sub(self.poll_value()) else { return true };
+        excess < RESERVED_BYTES && self.frames().any(|frame| self.runtime().may_use_reserved_stack(frame.method))
+    }
+
+    pub(crate) fn is_asked_to_stop(&self) -> bool {
+        self.poll_word() == 0
+    }
+
+    pub(crate) fn safepoint(&mut self) -> JavaResult<()> {
+        self.poll();
+        self.deliver_asynchronous_exception()
+    }
+
+    /// Makes `exception` pending, in place of any that was.
+    pub fn throw(&self, exception: Local) -> Thrown {
+        self.pending.set(exception.raw());
+        Thrown(())
+    }
+
+    /// Has the runtime make the exception for `fault`.
+    #[cold]
+    pub fn fail<T>(&mut self, fault: Fault) -> JavaResult<T> {
+        self.pending.take();
+        Err(self.runtime().raise(self, fault))
+    }
+
+    /// Fails if an exception is pending.
+    #[inline]
+    pub fn check_exception(&self) -> JavaResult<()> {
+        if self.pending.get().is_null() { Ok(()) } else { Err(Thrown(())) }
+    }
+
+    /// The pending exception, which stays so.
+    pub fn exception(&self) -> Option<Local> {
+        // SAFETY: The collector keeps it current.
+        unsafe { self.local_from_raw(self.pending.get()) }
+    }
+
+    /// The pending exception, which is pending no longer.
+    pub fn take_exception(&self) -> Option<Local> {
+        self.exception().inspect(|_| _ = self.pending.take())
+    }
+
+    /// Makes this thread throw `exception` when it next polls or leaves a native method. It must be stopped.
+    pub fn throw_asynchronously(&self, exception: impl Pointer) {
+        self.asynchronous.set(exception.raw());
+    }
+
+    #[inline]
+    pub(crate) fn deliver_asynchronous_exception(&self) -> JavaResult<()> {
+        if self.asynchronous.get().is_null() {
+            return Ok(());
+        }
+        self.pending.set(self.asynchronous.take());
+        Err(Thrown(()))
+    }
+}

@@ -1,0 +1,179 @@
+//! What handlers need to know about an object's class, kept in its shape so that it is one load from the header.
+//!
+//! A subtype test is one comparison. Each class has a slot in a table of sixteen, and the table of an object's class
+//! holds its supertypes' ids in their slots. The first eight are for superclasses by depth, and are complete. The rest
+//! cache every other supertype, with a Bloom filter to rule most classes out.
+
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use phin_classfile::BaseType;
+use phin_heap::{Obj, PAYLOAD_BYTES, Shape};
+
+use crate::{Class, Residence};
+
+const DEPTHS: u8 = 8;
+const SLOTS: usize = 16;
+
+#[repr(C)]
+pub(crate) struct TypeInfo {
+    class: Class,
+    /// See [`dispatch`](crate::dispatch).
+    pub methods: AtomicU64,
+    bloom: u64,
+    /// For a reference array, the id of its component class. For a mirror, that of the class that it stands for.
+    related: u32,
+    related_slot: u8,
+    slot: u8,
+    /// The bits that `bastore` keeps.
+    pub byte_mask: u8,
+    role: Role,
+    supertypes: [AtomicU32; SLOTS],
+}
+
+const _: () = assert!(size_of::<TypeInfo>() <= PAYLOAD_BYTES);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    Plain,
+    Finalizable,
+    Mirror,
+}
+
+/// Gives a class its place in the heap. Its supertypes and its component must have theirs, and its shape must be new.
+pub fn install_class(class: Class, residence: Residence, has_finalizer: bool) {
+    let (id, inherited) = (residence.shape.id(), class.superclass().map(TypeInfo::of_class));
+    let depth = inherited.map_or(0, |parent| parent.slot + 1);
+    let is_in_display = depth < DEPTHS && !class.is_interface() && !class.is_array();
+    let slot = if is_in_display { depth } else { DEPTHS + (class.id().0.get() % 8) as u8 };
+    let blooms = inherited.into_iter().chain(class.interfaces().iter().map(|&it| TypeInfo::of_class(it)));
+    let own_bloom = if is_in_display { 0 } else { bloom_bit(id) };
+    let component = class.component().map(|component| component.attachment().shape());
+    let mut info = TypeInfo {
+        class,
+        methods: AtomicU64::new(crate::dispatch::empty_cache()),
+        bloom: if class.is_array() { u64::MAX } else { blooms.fold(own_bloom, |bloom, info| bloom | info.bloom) },
+        related: component.map_or(0, Shape::id),
+        related_slot: component.map_or(0, |component| TypeInfo::of(component).slot),
+        slot,
+        byte_mask: if class.component().and_then(Class::base_type) == Some(BaseType::Boolean) { 1 } else { u8::MAX },
+        role: if has_finalizer { Role::Finalizable } else { Role::Plain },
+        supertypes: inherited.map(TypeInfo::copy_supertypes).unwrap_or_default(),
+    };
+    info.supertypes[usize::from(slot)] = id.into();
+    info.store_in(residence.shape);
+    class.attachment().residence.get_or_init(|| residence);
+}
+
+/// Makes the new `shape` that of the mirror of `mirrored`, which is an instance of `mirror_class`.
+pub fn install_mirror_shape(shape: Shape, mirror_class: Class, mirrored: Class) {
+    let model = TypeInfo::of_class(mirror_class);
+    let (methods, supertypes) = (AtomicU64::new(crate::dispatch::empty_cache()), model.copy_supertypes());
+    let related = mirrored.attachment().shape().id();
+    TypeInfo { methods, supertypes, related, role: Role::Mirror, ..*model }.store_in(shape);
+}
+
+/// The class of an object.
+#[inline]
+pub fn class_of(object: Obj<'_>) -> Class {
+    TypeInfo::of(object.shape()).class
+}
+
+/// The class that `mirror` stands for, if it is a mirror.
+#[inline]
+pub fn mirrored_class(mirror: Obj<'_>) -> Option<Class> {
+    TypeInfo::of(mirror.shape()).mirrored()
+}
+
+/// Whether `object` can be cast to `class`.
+#[inline]
+pub fn is_instance(object: Obj<'_>, class: Class) -> bool {
+    TypeInfo::of(object.shape()).is_subtype_of(class)
+}
+
+/// Whether the object's class was installed as having a finalizer.
+#[inline]
+pub fn has_finalizer(object: Obj<'_>) -> bool {
+    TypeInfo::of(object.shape()).has_finalizer()
+}
+
+#[inline(always)]
+fn bloom_bit(id: u32) -> u64 {
+    1 << (id.wrapping_mul(0x9E37_79B1) >> 26)
+}
+
+impl TypeInfo {
+    #[inline(always)]
+    pub fn of<'a>(shape: Shape) -> &'a Self {
+        // SAFETY: A shape is installed before any object or instruction has it, and outlives those.
+        unsafe { &*shape.payload() }
+    }
+
+    /// `id` comes from an instruction or from another `TypeInfo`.
+    #[inline(always)]
+    pub fn with_id<'a>(id: u32) -> &'a Self {
+        // SAFETY: Code and classes keep alive the classes that they name.
+        Self::of(unsafe { Shape::from_id(id) })
+    }
+
+    pub fn of_class<'a>(class: Class) -> &'a Self {
+        Self::of(class.attachment().shape())
+    }
+
+    fn store_in(self, shape: Shape) {
+        // SAFETY: The payload is large and aligned enough, and nothing else has seen this shape yet.
+        unsafe { shape.payload::<Self>().write(self) }
+    }
+
+    fn copy_supertypes(&self) -> [AtomicU32; SLOTS] {
+        std::array::from_fn(|slot| self.supertypes[slot].load(Relaxed).into())
+    }
+
+    #[inline(always)]
+    pub fn class(&self) -> Class {
+        self.class
+    }
+
+    pub fn has_finalizer(&self) -> bool {
+        self.role == Role::Finalizable
+    }
+
+    #[inline]
+    pub fn mirrored(&self) -> Option<Class> {
+        (self.role == Role::Mirror).then(|| Self::with_id(self.related).class)
+    }
+
+    #[inline(always)]
+    fn has_in_slot(&self, slot: u8, id: u32) -> bool {
+        self.supertypes[usize::from(slot) % SLOTS].load(Relaxed) == id
+    }
+
+    /// Whether this is a subtype of the class with that id, if the tables tell.
+    #[inline(always)]
+    pub fn quick_subtype_test(&self, id: u32) -> Option<bool> {
+        let slot = Self::with_id(id).slot;
+        if self.has_in_slot(slot, id) {
+            return Some(true);
+        }
+        (slot < DEPTHS || self.bloom & bloom_bit(id) == 0).then_some(false)
+    }
+
+    /// Whether the tables tell that an array of this class can hold `value`.
+    #[inline(always)]
+    pub fn surely_holds(&self, value: &Self) -> bool {
+        value.has_in_slot(self.related_slot, self.related)
+    }
+
+    #[inline]
+    pub fn is_subtype_of(&self, class: Class) -> bool {
+        self.quick_subtype_test(class.attachment().shape().id()).unwrap_or_else(|| self.search_supertypes(class))
+    }
+
+    #[inline(never)]
+    fn search_supertypes(&self, class: Class) -> bool {
+        let is_subtype = self.class.is_subtype_of(class);
+        if is_subtype {
+            self.supertypes[usize::from(Self::of_class(class).slot)].store(class.attachment().shape().id(), Relaxed);
+        }
+        is_subtype
+    }
+}
