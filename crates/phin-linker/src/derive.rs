@@ -48,13 +48,11 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
     let nest = match &hidden {
         Some(hidden) => Nest::hidden(hidden.nest_host),
         None => Nest::declared(
-            class_names(file, &mut text, attribute_indices(file, "NestHost", 11, 0).unwrap_or_default())
-                .first()
-                .copied(),
-            class_names(file, &mut text, attribute_indices(file, "NestMembers", 11, 2).unwrap_or_default()),
+            class_names(file, &mut text, file.nest_host()).first().copied(),
+            class_names(file, &mut text, file.nest_members()),
         ),
     };
-    let permitted = attribute_indices(file, "PermittedSubclasses", 17, 2).map(|all| class_names(file, &mut text, all));
+    let permitted = file.permitted_subclasses().map(|all| class_names(file, &mut text, all));
     let arena = hidden.as_ref().is_none_or(|hidden| hidden.strong).then(|| loader.arena());
     let blueprint = Blueprint {
         id,
@@ -74,11 +72,6 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
         provenance,
     };
     blueprint.build_if(arena, check_fit)
-}
-
-fn attribute_indices(file: &ClassFile<'_>, name: &str, since: u16, skip: usize) -> Option<Vec<PoolIndex>> {
-    let bytes = file.attribute(name).filter(|_| file.version().since(since))?.bytes().get(skip..)?;
-    Some(bytes.chunks_exact(2).map(|pair| PoolIndex(u16::from_be_bytes([pair[0], pair[1]]))).collect())
 }
 
 /// HotSpot's suffix is an address. Programs only rely on its form, and a serial number makes runs repeatable.

@@ -68,6 +68,12 @@ impl<'a, A: Attachments + 'a> Class<A> {
         build(self)
     }
 
+    /// The virtual methods, its own and inherited, that have no target on an instance: abstract ones, and defaults
+    /// that conflict.
+    pub fn unimplemented_methods(self) -> impl Iterator<Item = Method<A>> + 'a {
+        self.tables().uncallable.iter().map(|entry| entry.1)
+    }
+
     /// The position of an interface method that the class inherits without any class declaring it.
     pub(crate) fn interface_method_slot(self, signature: Signature<'_>) -> Option<VtableIndex> {
         let tables = self.tables();

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use phin_classfile::{ClassFile, Mutf8};
+use phin_classfile::{ClassFile, FormatOptions, Mutf8};
 use phin_linker::error::{ClassInfo, SupertypeProblem};
 use phin_linker::{
     Attachments, Cause, Class, Content, Derivation, Fault, Hidden, LinkageError, Loader, OwnedFile, Phase, Provenance,
@@ -83,8 +83,22 @@ impl<A: Attachments> Registry<A> {
         bytes: &'data [u8],
         definition: &Definition<'_, A, P>,
     ) -> std::result::Result<ClassFile<'data>, LinkageError> {
-        let name = definition.name;
-        ClassFile::parse(bytes).map_err(|error| {
+        let name = definition.name.filter(|_| definition.hidden.is_none());
+        let options = FormatOptions { release: self.config.release, preview: self.config.preview, name };
+        // Even a trusted class must have a supported version and the right name. The checks say what is wrong.
+        let is_plain = |file: &ClassFile<'_>| {
+            let version = file.version();
+            version.since(1)
+                && version <= options.release.class_version()
+                && !version.is_preview()
+                && name.is_none_or(|name| name == file.name())
+        };
+        if !self.config.verification.applies_to(definition.loader)
+            && let Some(file) = ClassFile::parse(bytes).ok().filter(is_plain)
+        {
+            return Ok(file);
+        }
+        ClassFile::parse_checked(bytes, &options).map_err(|error| {
             self.error(Fault::Format { name: name.map(Into::into), source: definition.source.clone(), error })
         })
     }
@@ -115,10 +129,6 @@ impl<A: Attachments> Registry<A> {
     ) -> Result<Defined<A>, H::Exception> {
         let file = content.file();
         let name = definition.name.unwrap_or(file.name());
-        if name != file.name() && definition.hidden.is_none() {
-            let fault = Fault::WrongName { asked: name.into(), found: file.name().into(), source: definition.source };
-            return Err(self.error(fault).into());
-        }
         let mark = self.mark();
         let supertypes = self.load_supertypes(host, name, file, &definition)?;
         if let Some(class) = self.check_name(name, file, &definition)? {

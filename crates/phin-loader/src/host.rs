@@ -29,6 +29,10 @@ pub trait Host<A: Attachments> {
     /// protection domain and the class data.
     type Payload;
 
+    /// Whether [`load_class`](Self::load_class) may wait for another thread that is loading the same name, as Java's
+    /// loaders do.
+    const LOADERS_WAIT: bool = true;
+
     /// The current Java thread.
     fn thread(&self) -> ThreadId;
 

@@ -102,7 +102,9 @@ impl<A: Attachments> Registry<A> {
         cause: Cause,
     ) -> Result<Option<Class<A>>, H::Exception> {
         // Taking the other thread's next step first turns a cycle that spans threads into an error, not a deadlock.
-        if let Some(supertype) = self.placeholders.awaited_supertype(loader, name) {
+        if H::LOADERS_WAIT
+            && let Some(supertype) = self.placeholders.awaited_supertype(loader, name)
+        {
             self.load_supertype(host, loader, name, supertype.as_mutf8())?;
         }
         if let Some(class) = loader.find_loaded(name) {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phin_classfile::{Mutf8Buf, Release};
+use phin_classfile::{FormatError, Mutf8Buf, Release};
 
 use super::{ClassInfo, MemberInfo};
 
@@ -13,10 +13,8 @@ use super::{ClassInfo, MemberInfo};
 pub enum Fault {
     /// `loader` has no class of that name.
     NotFound { name: Mutf8Buf, loader: String },
-    /// The bytes, which were to be class `name`, are no class file that this release accepts.
-    Format { name: Option<Mutf8Buf>, source: Option<Arc<str>>, error: phin_classfile::Error },
-    /// The bytes for class `asked` hold class `found`.
-    WrongName { asked: Mutf8Buf, found: Mutf8Buf, source: Option<Arc<str>> },
+    /// The bytes, which were to be class `name`, are another class, or no class file that this release accepts.
+    Format { name: Option<Mutf8Buf>, source: Option<Arc<str>>, error: FormatError },
     /// The class is its own supertype.
     Circularity { name: Mutf8Buf },
     /// A loader other than the JDK's defines a class in `java.*`.
@@ -149,8 +147,9 @@ impl Fault {
         const INCOMPATIBLE: &str = "java/lang/IncompatibleClassChangeError";
         const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";
         match self {
-            Self::NotFound { .. } | Self::WrongName { .. } | Self::Erroneous { .. } => "java/lang/NoClassDefFoundError",
-            Self::Format { .. } | Self::BadConstant { .. } => "java/lang/ClassFormatError",
+            Self::NotFound { .. } | Self::Erroneous { .. } => "java/lang/NoClassDefFoundError",
+            Self::Format { error, .. } => error.java_class(),
+            Self::BadConstant { .. } => "java/lang/ClassFormatError",
             Self::Circularity { .. } => "java/lang/ClassCircularityError",
             Self::ProhibitedPackage { .. } => "java/lang/SecurityException",
             Self::Duplicate { .. } | Self::ConstrainedLoad { .. } | Self::Constraint { .. } => "java/lang/LinkageError",

@@ -42,14 +42,8 @@ impl OwnedFile {
     /// The parsed file.
     #[inline]
     pub fn get(&self) -> &ClassFile<'_> {
-        shorten(&self.file)
+        &self.file
     }
-}
-
-#[inline]
-fn shorten<'a>(file: &'a ClassFile<'_>) -> &'a ClassFile<'a> {
-    // SAFETY: this only shortens the lifetime, and a `ClassFile` stores no borrow that a caller gives it.
-    unsafe { std::mem::transmute(file) }
 }
 
 impl Drop for OwnedFile {
@@ -78,7 +72,7 @@ impl Content<'_> {
     pub fn file(&self) -> &ClassFile<'_> {
         match self {
             Self::Whole(file) => file.get(),
-            Self::Outline(file) => shorten(file),
+            Self::Outline(file) => file,
         }
     }
 }
