@@ -70,6 +70,35 @@ opcodes! {
     0xc7 IFNONNULL "ifnonnull", 0xc8 GOTO_W "goto_w", 0xc9 JSR_W "jsr_w",
 }
 
+impl Opcode {
+    /// The length of an instruction with this opcode. `None` for the switches and `wide`, whose lengths vary, and for
+    /// bytes that are no opcode.
+    #[inline]
+    pub const fn length(self) -> Option<usize> {
+        const LENGTHS: [u8; 256] = {
+            let (mut lengths, mut opcode) = ([0; 256], 0);
+            while opcode < 256 {
+                lengths[opcode] = match opcode {
+                    0xaa | 0xab | 0xc4 | 0xca.. => 0,
+                    0x10 | 0x12 | 0x15..=0x19 | 0x36..=0x3a | 0xa9 | 0xbc => 2,
+                    0x11 | 0x13 | 0x14 | 0x84 | 0x99..=0xa8 | 0xb2..=0xb8 | 0xbb | 0xbd | 0xc0 | 0xc1 | 0xc6 | 0xc7 => {
+                        3
+                    }
+                    0xc5 => 4,
+                    0xb9 | 0xba | 0xc8 | 0xc9 => 5,
+                    _ => 1,
+                };
+                opcode += 1;
+            }
+            lengths
+        };
+        match LENGTHS[self.0 as usize] {
+            0 => None,
+            length => Some(length as usize),
+        }
+    }
+}
+
 impl fmt::Display for Opcode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.mnemonic())

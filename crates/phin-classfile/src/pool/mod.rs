@@ -235,6 +235,20 @@ impl<'data> ConstantPool<'data> {
         Ok(MemberRef { kind, class_index, class: self.class_name(class_index)?, name, descriptor })
     }
 
+    /// The class, name and descriptor that a member reference points to. Dynamic entries have no class.
+    #[inline]
+    pub fn member_indices(&self, index: PoolIndex) -> Result<(Option<PoolIndex>, PoolIndex, PoolIndex)> {
+        let has_class = match self.tag(index) {
+            Some(Tag::Fieldref | Tag::Methodref | Tag::InterfaceMethodref) => true,
+            Some(Tag::Dynamic | Tag::InvokeDynamic) => false,
+            _ => return Err(self.wrong(index, "a member reference")),
+        };
+        let (class, name_and_type) = self.pair(index);
+        self.contents(name_and_type, Tag::NameAndType)?;
+        let (name, descriptor) = self.pair(name_and_type);
+        Ok((has_class.then_some(class), name, descriptor))
+    }
+
     /// A `MethodHandle` entry.
     pub fn method_handle(&self, index: PoolIndex) -> Result<MethodHandleRef> {
         let at = self.contents(index, Tag::MethodHandle)?;

@@ -1,0 +1,87 @@
+//! The structural constraints on field access and invocation (JVMS 4.9.2, 4.10.2.4).
+//!
+//! As in HotSpot, all operands are first popped by kind, and only then compared with their classes.
+
+use phin_classfile::instruction::InvokeKind;
+use phin_classfile::{Opcode, PoolIndex};
+
+use super::Inference;
+use super::instructions::Change;
+use super::state::State;
+use crate::constants::{Member, Role};
+use crate::fault::{Step, require};
+use crate::problem::Problem;
+use crate::types::{Type, replace};
+
+impl Inference<'_, '_, '_> {
+    pub(super) fn access_field(&mut self, opcode: Opcode, index: PoolIndex, state: &mut State) -> Step {
+        let field = self.context.member(index)?;
+        let writes = matches!(opcode, Opcode::PUTFIELD | Opcode::PUTSTATIC);
+        let value = writes.then(|| state.pop(field.field_type())).transpose()?;
+        if matches!(opcode, Opcode::GETFIELD | Opcode::PUTFIELD) {
+            let top = state.stack.last().copied().unwrap_or_default();
+            let sets_own = writes && self.context.sets_own_field(top, &field)?;
+            let receiver = state.pop_reference(|_| sets_own)?;
+            if !sets_own {
+                self.require_fit(receiver, field.class, Problem::IncompatibleOwner)?;
+                self.check_protected(&field, receiver)?;
+            }
+        }
+        match value {
+            Some(value) => self.require_fit(value, field.field_type(), Problem::IncompatibleValue)?,
+            None => state.push(field.field_type()),
+        }
+        Ok(())
+    }
+
+    fn check_protected(&mut self, member: &Member, receiver: Type) -> Step {
+        if self.context.is_protected(member)? && !self.context.clones_array(receiver, member)? {
+            self.require_fit(receiver, self.context.this, Problem::ProtectedData)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn invoke(&mut self, kind: InvokeKind, index: PoolIndex, state: &mut State) -> Step<Change> {
+        let method = self.context.member(index)?;
+        let mut references = Vec::new();
+        for &expected in self.context.tables.constants.arguments(method.signature).iter().rev() {
+            if !expected.is_second_half() {
+                let argument = state.pop(expected)?;
+                references.extend((argument != expected).then_some((argument, expected)));
+            }
+        }
+        let mut change = Change::None;
+        if method.role == Role::Constructor {
+            let object = state.pop_if("unitialized object", Type::is_uninitialized)?;
+            let class = self.constructed_class(object, &method)?;
+            replace(&mut state.stack, object, class);
+            change = Change::Replace(object, class);
+        } else if kind != InvokeKind::Static {
+            let receiver = state.pop(method.class)?;
+            self.require_fit(receiver, method.class, Problem::IncompatibleReceiver("function call"))?;
+            if kind == InvokeKind::Special {
+                self.require_fit(receiver, self.context.this, Problem::IncompatibleReceiver("invokespecial"))?;
+            }
+            if kind != InvokeKind::Interface {
+                self.check_protected(&method, receiver)?;
+            }
+        }
+        for (argument, expected) in references.into_iter().rev() {
+            self.require_fit(argument, expected, Problem::IncompatibleArgument)?;
+        }
+        state.stack.extend(method.signature.result().into_iter().flat_map(Type::slots));
+        Ok(change)
+    }
+
+    /// The type that `object` has once `constructor` has run on it.
+    fn constructed_class(&mut self, object: Type, constructor: &Member) -> Step<Type> {
+        let (class, this) = (constructor.class, self.context.this);
+        let Some(new) = object.made_at() else {
+            return require(class == this || Some(class) == self.context.superclass, || Problem::WrongConstructor)
+                .map(|()| this);
+        };
+        let index = self.code.instruction_at(new)?.instruction.pool_index().unwrap_or_default();
+        require(self.context.class_type(index)? == class, || Problem::WrongConstructor)?;
+        require(!self.context.is_protected(constructor)?, || Problem::ProtectedData).map(|()| class)
+    }
+}

@@ -1,0 +1,128 @@
+//! A JDK's classes as a hierarchy. Every name means one class, as if all had one loader.
+
+use std::collections::HashMap;
+
+use phin_classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags, Mutf8, Release};
+use phin_classpath::{Jdk, Jimage};
+use phin_verifier::Hierarchy;
+
+/// The classes of one JDK, read into memory.
+pub struct Image {
+    pub jdk: Jdk,
+    /// Each class's module and bytes.
+    pub classes: Vec<(String, Vec<u8>)>,
+}
+
+impl Image {
+    /// Every installed JDK that has a runtime image, oldest first.
+    pub fn all() -> impl DoubleEndedIterator<Item = Self> {
+        let mut jdks: Vec<_> = Jdk::installed().into_iter().filter_map(|jdk| Some((jdk.jimage_path()?, jdk))).collect();
+        jdks.sort_by_key(|(_, jdk)| jdk.feature());
+        jdks.dedup_by_key(|(_, jdk)| jdk.feature());
+        assert!(!jdks.is_empty(), "these tests need a JDK");
+        jdks.into_iter().map(|(path, jdk)| {
+            println!("JDK {}", jdk.version());
+            let image = Jimage::open(path).unwrap();
+            let classes = image.classes().map(|class| (class.module().into(), class.read().unwrap().into())).collect();
+            Self { jdk, classes }
+        })
+    }
+
+    pub fn release(&self) -> Release {
+        Release(self.jdk.feature() as u16)
+    }
+}
+
+pub struct Library<'data>(HashMap<&'data [u8], ClassFile<'data>>);
+
+impl<'data> Library<'data> {
+    pub fn new(classes: impl IntoIterator<Item = &'data [u8]>) -> Self {
+        let parsed = classes.into_iter().map(|bytes| ClassFile::parse(bytes).unwrap());
+        Self(parsed.map(|class| (class.name().as_bytes(), class)).collect())
+    }
+
+    pub fn of(image: &'data Image) -> Self {
+        Self::new(image.classes.iter().map(|(_, bytes)| bytes.as_slice()))
+    }
+
+    pub fn get(&self, name: Mutf8<'_>) -> Option<Class<'_>> {
+        self.0.get(name.as_bytes()).map(Class)
+    }
+
+    pub fn around<'a>(&'a self, current: &'a ClassFile<'a>) -> Around<'a> {
+        Around { library: self, current: Class(current), is_foreign: false, loads: None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Class<'a>(pub &'a ClassFile<'a>);
+
+impl PartialEq for Class<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::eq(self.0.bytes(), other.0.bytes())
+    }
+}
+
+impl Eq for Class<'_> {}
+
+/// The library as seen from one class. A load fails with the missing name.
+pub struct Around<'a> {
+    library: &'a Library<'a>,
+    current: Class<'a>,
+    /// Whether the class has a loader of its own, and so shares no package.
+    pub is_foreign: bool,
+    /// The names asked for, if a test wants them.
+    pub loads: Option<Vec<String>>,
+}
+
+fn package(class: Class<'_>) -> &[u8] {
+    let name = class.0.name().as_bytes();
+    &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
+}
+
+impl<'a> Hierarchy for Around<'a> {
+    type Class = Class<'a>;
+    type Error = String;
+
+    fn current(&self) -> Class<'a> {
+        self.current
+    }
+
+    fn load(&mut self, name: Mutf8<'_>) -> Result<Class<'a>, String> {
+        if let Some(loads) = &mut self.loads {
+            loads.push(name.to_string());
+        }
+        self.library.get(name).ok_or_else(|| name.to_string())
+    }
+
+    fn name(&self, class: Class<'a>) -> Mutf8<'_> {
+        class.0.name()
+    }
+
+    fn is_interface(&self, class: Class<'a>) -> bool {
+        class.0.access_flags().contains(ClassFlags::INTERFACE)
+    }
+
+    fn superclass(&self, class: Class<'a>) -> Option<Class<'a>> {
+        let name = class.0.super_name()?;
+        if name == self.current.0.name() && !self.is_foreign { Some(self.current) } else { self.library.get(name) }
+    }
+
+    fn superinterfaces(&self, class: Class<'a>) -> impl Iterator<Item = Class<'a>> {
+        class.0.interface_names().filter_map(|name| self.library.get(name))
+    }
+
+    fn declared_field(&self, class: Class<'a>, name: Mutf8<'_>, descriptor: Mutf8<'_>) -> Option<FieldFlags> {
+        Some(class.0.fields().find(|field| field.name() == name && field.descriptor() == descriptor)?.access_flags())
+    }
+
+    fn declared_method(&self, class: Class<'a>, name: Mutf8<'_>, descriptor: Mutf8<'_>) -> Option<MethodFlags> {
+        Some(
+            class.0.methods().find(|method| method.name() == name && method.descriptor() == descriptor)?.access_flags(),
+        )
+    }
+
+    fn shares_package(&self, class: Class<'a>) -> bool {
+        class == self.current || !self.is_foreign && package(class) == package(self.current)
+    }
+}
