@@ -35,8 +35,8 @@ pub struct Heap {
     pub(crate) critical: CriticalGate,
     pub(crate) reference_layout: OnceLock<ReferenceLayout>,
     pub(crate) pending: PendingList,
-    /// Set when owners hold enough native memory to be worth a full collection.
-    pub(crate) unloading_due: AtomicBool,
+    /// Set when owners hold enough native memory to be worth one, or a critical section put off a requested one.
+    pub(crate) full_collection_due: AtomicBool,
     pub(crate) stress_chances: AtomicU32,
     _mappings: [Mapping; 2],
 }
@@ -85,7 +85,7 @@ impl Heap {
             critical: CriticalGate::default(),
             reference_layout: OnceLock::new(),
             pending: PendingList::default(),
-            unloading_due: AtomicBool::new(false),
+            full_collection_due: AtomicBool::new(false),
             stress_chances: AtomicU32::new(0),
             _mappings: mappings,
         }))

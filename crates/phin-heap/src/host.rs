@@ -4,8 +4,8 @@ use crate::Owner;
 
 /// The VM, as the collector sees it.
 ///
-/// Every method runs on the collecting thread with all others stopped. None may call into the heap, or take a lock
-/// that a thread can hold across a safepoint.
+/// Every method runs on the collecting thread with all others stopped. None may take a lock that a thread can hold
+/// across a safepoint, or call into the heap, except that `owners_died` may delete global and weak handles.
 pub trait Host: Send + Sync + 'static {
     /// Reports the references in one thread's frames, and the owners of the code that it runs.
     ///
@@ -17,8 +17,8 @@ pub trait Host: Send + Sync + 'static {
     /// stopped or is the caller.
     unsafe fn scan_thread(&self, _client: *mut (), _visitor: &mut dyn RootVisitor) {}
 
-    /// Gives the client words of the owners that a full collection found dead. Their shapes and cells are freed when
-    /// this returns.
+    /// Gives the client words of the owners that a full collection found dead. Their cells are stale by now, and
+    /// are freed with their shapes when this returns.
     fn owners_died(&self, _clients: &[usize]) {}
 }
 

@@ -21,7 +21,7 @@
 //! let (head, tail) = (mutator.new_instance(node)?, mutator.new_instance(node)?);
 //! mutator.obj(tail).set(value, 42);
 //! mutator.obj(head).set_ref(next, tail);
-//! mutator.poll();
+//! mutator.collect_full();
 //! assert_eq!(mutator.obj(head).get_ref(next).unwrap().get::<i32>(value), 42);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -35,8 +35,6 @@
 //! | `memory` | Address space, the generations and the card table |
 //! | `collector` | The scavenger, the mark-compact, references, sizing, the verifier and the graph walk |
 
-#![allow(dead_code, reason = "the collector is not connected yet")]
-
 mod collector;
 mod config;
 mod handle;
@@ -47,8 +45,11 @@ mod object;
 mod sync;
 mod thread;
 
+pub use collector::graph::{Edge, Graph, Node};
 pub use collector::references::ReferenceLayout;
+pub use collector::roots::Root;
 pub use collector::statistics::{Collections, Statistics};
+pub use collector::verifier::{Fault, Problem};
 pub use config::{Config, MAX_HEAP_BYTES, MIN_HEAP_BYTES};
 pub use handle::cell::{Handle, HandleKind, Null, Pointer};
 pub use handle::global::{Global, Weak};

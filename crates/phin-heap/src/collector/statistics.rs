@@ -1,6 +1,6 @@
 //! What the heap tells about itself.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::Heap;
 
@@ -11,6 +11,13 @@ pub struct Collections {
     pub count: u64,
     /// How long they took together.
     pub time: Duration,
+}
+
+impl Collections {
+    pub(crate) fn record(&mut self, start: Instant) {
+        self.count += 1;
+        self.time += start.elapsed();
+    }
 }
 
 /// A snapshot of the heap's figures.
@@ -44,6 +51,12 @@ pub(crate) struct Counters {
     pub full: Collections,
     pub allocated: u64,
     pub weak_handles_cleared: u64,
+}
+
+impl Counters {
+    pub fn collections(&self) -> u64 {
+        self.minor.count + self.full.count
+    }
 }
 
 impl Heap {

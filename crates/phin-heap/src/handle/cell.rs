@@ -143,6 +143,19 @@ impl Cell {
         self.value.store(value.0, Release);
     }
 
+    /// Replaces an object, but not null. Only the collector may, since the two steps are not one.
+    #[inline]
+    pub fn update(&self, replace: impl FnOnce(Ref) -> Ref) {
+        let object = self.get();
+        if !object.is_null() {
+            self.set(replace(object));
+        }
+    }
+
+    pub fn is_remembered(&self) -> bool {
+        self.remembered.load(Relaxed)
+    }
+
     pub fn set_if_null(&self, value: Ref) {
         // Losing the race is as good as winning it.
         let _ = self.value.compare_exchange(0, value.0, AcqRel, Acquire);
@@ -233,11 +246,5 @@ impl YoungCells {
             cell.remembered.store(keep, Relaxed);
             keep
         });
-    }
-}
-
-impl Cell {
-    pub fn is_remembered(&self) -> bool {
-        self.remembered.load(Relaxed)
     }
 }

@@ -7,6 +7,8 @@ use super::geometry::Table;
 use crate::Ref;
 
 pub const CARD_BYTES: usize = 512;
+/// What a run of dirty cards leads to should still be cached when it is scanned in turn.
+const MAX_RUN: usize = 8;
 const CLEAN: u8 = 0;
 const DIRTY: u8 = 1;
 
@@ -37,13 +39,16 @@ impl CardTable {
 
     /// Cleans the first run of dirty cards in `range`, which starts on a card, and returns its part of the range.
     pub unsafe fn take_dirty_run(self, range: Range<usize>) -> Option<Range<usize>> {
+        if range.is_empty() {
+            return None;
+        }
         let entries = self.0.entries(range.clone());
         // SAFETY: the entries are mapped and no thread is writing them.
         let cards = unsafe { std::slice::from_raw_parts_mut(entries.start as *mut u8, entries.len()) };
         // SAFETY: the search stays inside `cards`.
         let found = unsafe { libc::memchr(cards.as_ptr().cast(), DIRTY.into(), cards.len()) };
         let first = (found as usize).checked_sub(entries.start)?;
-        let count = cards[first..].iter().take_while(|&&card| card == DIRTY).count();
+        let count = cards[first..].iter().take(MAX_RUN).take_while(|&&card| card == DIRTY).count();
         cards[first..first + count].fill(CLEAN);
         let start = range.start + first * CARD_BYTES;
         Some(start..range.end.min(start + count * CARD_BYTES))

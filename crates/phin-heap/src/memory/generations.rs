@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, SURVIVOR_RATIO};
 use super::mapping::{self, HUGE_PAGE_BYTES};
 
 /// Below this a space uses small pages, so that a small program stays small.
@@ -50,6 +50,10 @@ impl Space {
         self.top - self.bottom
     }
 
+    pub fn capacity(&self) -> usize {
+        self.bounds.end - self.bottom
+    }
+
     pub fn resident(&self) -> usize {
         self.touched - self.bounds.start
     }
@@ -87,7 +91,7 @@ impl Space {
     }
 
     /// Gives up every object. A poisoned space resumes after them while it can, so that stale references stay wrong.
-    pub fn vacate(&mut self, poison: bool) {
+    fn vacate(&mut self, poison: bool) {
         let resume = self.top;
         self.vacate_from(self.bottom, poison);
         let rotate = poison && resume - self.bounds.start < (self.bounds.len() / 4).min(HUGE_PAGE_BYTES / 2);
@@ -132,6 +136,19 @@ impl Generations {
 
     pub fn free(&self) -> usize {
         self.old.bounds.len() - self.used()
+    }
+
+    pub fn vacate_young(&mut self, poison: bool) {
+        self.eden.vacate(poison);
+        self.survivor.vacate(poison);
+    }
+
+    /// Gives back what the young spaces hold beyond the needs of an eden of this size.
+    pub fn trim_young(&mut self, eden_bytes: usize) {
+        // The last buffer may reach a little past the planned size.
+        self.eden.trim(eden_bytes + HUGE_PAGE_BYTES / 2);
+        self.survivor.trim(eden_bytes / SURVIVOR_RATIO);
+        self.spare.trim(eden_bytes / SURVIVOR_RATIO);
     }
 
     /// The ranges that hold objects, lowest first.

@@ -11,7 +11,7 @@ use std::io;
 use std::ops::Range;
 
 use super::cards::{CARD_BYTES, CardTable, ObjectStarts};
-use super::mapping::{HUGE_PAGE_BYTES, Mapping, PAGE_BYTES};
+use super::mapping::{self, HUGE_PAGE_BYTES, Mapping, PAGE_BYTES};
 use super::slab;
 use crate::{REFERENCE_SHIFT, Ref};
 
@@ -76,7 +76,7 @@ fn lay_out<const N: usize>(mut next: usize, sizes: [usize; N], alignment: usize)
 #[derive(Clone, Copy)]
 pub struct Table<T>(usize, std::marker::PhantomData<T>);
 
-impl<T> Table<T> {
+impl<T: Copy> Table<T> {
     fn new(storage: usize, heap_start: usize) -> Self {
         Self(storage.wrapping_sub(heap_start / CARD_BYTES * size_of::<T>()), std::marker::PhantomData)
     }
@@ -88,10 +88,17 @@ impl<T> Table<T> {
     }
 
     /// The addresses of the entries of all cards that overlap `range`.
-    pub fn entries(self, range: Range<usize>) -> Range<usize>
-    where
-        T: Copy,
-    {
+    pub fn entries(self, range: Range<usize>) -> Range<usize> {
         self.entry(range.start) as usize..self.entry(range.end.next_multiple_of(CARD_BYTES)) as usize
+    }
+
+    /// Zeroes the entries of all cards that overlap `range`. Many of them are given back to the kernel instead.
+    ///
+    /// # Safety
+    /// The range is in the heap, and the world is stopped.
+    pub unsafe fn clear(self, range: Range<usize>) {
+        let entries = self.entries(range);
+        // SAFETY: the caller's contract.
+        unsafe { if entries.len() < HUGE_PAGE_BYTES { mapping::fill(entries, 0) } else { mapping::release(entries) } }
     }
 }

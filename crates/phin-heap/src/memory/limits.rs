@@ -37,3 +37,35 @@ fn control_group_limit(mount: &Path, membership: &str) -> Option<usize> {
     };
     membership.lines().filter_map(limit_of).min()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn limit(membership: &str, files: &[(&str, &str)]) -> Option<usize> {
+        let mount = tempfile::tempdir().unwrap();
+        for (path, text) in files {
+            let path = mount.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            fs::write(path, text).unwrap();
+        }
+        control_group_limit(mount.path(), membership)
+    }
+
+    #[test]
+    fn the_tightest_ancestor_limits_a_group() {
+        let files = [("a/b/c/memory.max", "max\n"), ("a/b/memory.max", "900\n"), ("a/memory.max", "500\n")];
+        assert_eq!(limit("0::/a/b/c\n", &files), Some(500));
+    }
+
+    #[test]
+    fn a_container_sees_its_first_version_group_at_the_root() {
+        let files = [("memory/memory.limit_in_bytes", "700\n")];
+        assert_eq!(limit("5:cpu:/docker/x\n4:blkio,memory:/docker/x\n", &files), Some(700));
+    }
+
+    #[test]
+    fn an_unlimited_group_has_no_limit() {
+        assert_eq!(limit("0::/\n", &[("memory.max", "max\n")]), None);
+    }
+}

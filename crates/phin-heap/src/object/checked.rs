@@ -1,6 +1,7 @@
 //! Safe access to an object's fields, for all code but an interpreter's handlers.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::header::*;
@@ -230,6 +231,13 @@ impl PartialEq for Obj<'_> {
 }
 
 impl Eq for Obj<'_> {}
+
+/// Hashes the address, which is fixed for as long as the value exists.
+impl Hash for Obj<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.raw.hash(state);
+    }
+}
 
 impl fmt::Debug for Obj<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -74,6 +74,10 @@ impl Owner {
         assert_ne!(self.group().pins.fetch_sub(1, SeqCst), 0, "the owner is not pinned");
     }
 
+    pub(crate) fn address(self) -> usize {
+        self.0.as_ptr() as usize
+    }
+
     pub(crate) fn is_root(self) -> bool {
         self.is_permanent() || self.group().pins.load(SeqCst) != 0
     }
@@ -130,6 +134,23 @@ impl Pointer for OwnerCell {
     #[inline(always)]
     fn raw(self) -> Ref {
         self.get()
+    }
+}
+
+/// Finds owners by their keepers, until objects next move.
+#[derive(Default)]
+pub(crate) struct Keepers(Vec<(Ref, Owner)>);
+
+impl Keepers {
+    pub fn of(owners: &[Owner]) -> Self {
+        let mut pairs: Vec<_> = owners.iter().map(|&owner| (owner.keeper().raw(), owner)).collect();
+        pairs.sort_unstable_by_key(|&(keeper, _)| keeper);
+        Self(pairs)
+    }
+
+    pub fn kept_by(&self, object: Ref) -> impl Iterator<Item = Owner> {
+        let first = self.0.partition_point(|&(keeper, _)| keeper < object);
+        self.0[first..].iter().map_while(move |&(keeper, owner)| (keeper == object).then_some(owner))
     }
 }
 
@@ -239,7 +260,7 @@ impl Heap {
         owner.group().charged.fetch_add(bytes, Relaxed);
         owners.charged += bytes;
         if owners.charged > owners.charge_limit {
-            self.unloading_due.store(true, Relaxed);
+            self.full_collection_due.store(true, Relaxed);
         }
     }
 }

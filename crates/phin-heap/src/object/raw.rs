@@ -84,6 +84,23 @@ impl Ref {
         unsafe { AtomicU32::from_ptr((self.address() + offset as usize) as *mut u32) }
     }
 
+    #[inline(always)]
+    pub(crate) unsafe fn may_be_keeper(self) -> bool {
+        // SAFETY: the type's contract.
+        unsafe { self.get::<u32>(HASH_OFFSET as usize) & KEEPER_BIT != 0 }
+    }
+
+    /// Starts to bring the header into the cache.
+    #[inline(always)]
+    pub(crate) fn prefetch(self) {
+        #[cfg(target_arch = "x86_64")]
+        // SAFETY: a prefetch never faults, and every x86-64 has the instruction.
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>((self.address() + SHAPE_OFFSET as usize) as *const i8);
+        }
+    }
+
     /// Reads a plain field.
     #[inline(always)]
     pub unsafe fn get<T: Primitive>(self, offset: usize) -> T {
