@@ -55,7 +55,8 @@ fn a_lock_counts_entries_past_the_header_and_across_collections() {
 fn locks_belong_to_the_lock_id_and_not_to_the_thread() {
     let vm = Vm::verified(8);
     let mut thread = vm.thread();
-    let virtual_thread = (0..1_100_000).map(|_| vm.heap.new_lock_id().unwrap()).last().unwrap();
+    let ids: Vec<_> = (0..1_100_000).map(|_| vm.heap.new_lock_id().unwrap()).collect();
+    let virtual_thread = ids[1_099_999];
     for inflated in [false, true] {
         let node = thread.node(0);
         let carrier = thread.switch_lock_id(virtual_thread);
