@@ -1,3 +1,107 @@
-//! Development tasks.
+//! `cargo xtask`: building, testing and measuring phin.
 
-fn main() {}
+mod apps;
+mod bench;
+mod install;
+mod maven;
+mod openjdk;
+mod selection;
+mod shell;
+
+use std::env;
+use std::ffi::OsString;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Result, bail};
+use phin_testkit::{Fixture, Vm};
+use pico_args::Arguments;
+
+const USAGE: &str = "Usage: cargo xtask TASK
+
+  run [ARGS...]              Build phin and run it with ARGS, or on a demonstration of the class lifecycle
+  test [ARGS...]             Run the tests on every installed JDK; ARGS go to `cargo test`
+  bench [PHASE] [NAME...]    Time phin beside java: start, load, execute, collect (default: all four),
+                             or one crate alone: classfile, classpath, verifier, linker, loader, heap...
+      --runs N               How often to run each VM
+  apps [NAME...]             Run real applications on HotSpot and on phin, and compare
+      --quick                Only the quick ones
+      --fresh                Run HotSpot again, and do not use its kept result
+  openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
+      --failed               Only those that failed last time
+  jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
+
+bench, apps and openjdk also take:
+      --jdk RELEASE          Use this JDK; may be repeated
+      --profile NAME         Build phin with this Cargo profile (default: release)
+      --vm FILE              Use this build of phin, or `java` to try the harness on HotSpot";
+
+fn main() -> ExitCode {
+    let mut arguments = env::args_os().skip(1);
+    let task = arguments.next().unwrap_or_default();
+    dispatch(&task.to_string_lossy(), arguments.collect()).unwrap_or_else(|error| {
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
+    let passed = match task {
+        "run" => return run(&arguments),
+        "test" => return test(&arguments),
+        "bench" => bench::main(Arguments::from_vec(arguments))?,
+        "apps" => apps::main(Arguments::from_vec(arguments))?,
+        "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
+        "jdks" => jdks(&arguments).map(|()| true)?,
+        "" | "help" | "-h" | "--help" => {
+            println!("{USAGE}");
+            true
+        }
+        _ => bail!("there is no task `{task}`\n\n{USAGE}"),
+    };
+    Ok(if passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn run(arguments: &[OsString]) -> Result<ExitCode> {
+    let newest = install::newest_jdk()?;
+    let phin = shell::build_phin("release")?;
+    if arguments.is_empty() {
+        let demonstration = Fixture::load("demo/Lifecycle")?;
+        eprintln!("Running fixtures/demo/Lifecycle.java on phin, with JDK {}\n", newest.version());
+        return exit_as(&mut demonstration.command(&Vm::Phin(phin), &newest, &[])?);
+    }
+    let mut command = Command::new(phin);
+    if env::var_os("JAVA_HOME").is_none() && phin_classpath::Jdk::find(None).is_err() {
+        command.env("JAVA_HOME", newest.root());
+    }
+    exit_as(command.args(arguments))
+}
+
+fn test(arguments: &[OsString]) -> Result<ExitCode> {
+    install::newest_jdk()?;
+    let jdks = phin_classpath::Jdk::installed();
+    for jdk in &jdks {
+        eprintln!("Testing with JDK {} in {}", jdk.version(), jdk.root().display());
+    }
+    let mut cargo = shell::cargo();
+    cargo.env("PHIN_JDKS", env::join_paths(jdks.iter().map(|jdk| jdk.root()))?);
+    exit_as(cargo.args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
+}
+
+fn jdks(releases: &[OsString]) -> Result<()> {
+    for release in releases {
+        install::jdk(release.to_string_lossy().parse()?)?;
+    }
+    for jdk in phin_classpath::Jdk::installed() {
+        println!("JDK {} in {}", jdk.version(), jdk.root().display());
+    }
+    Ok(())
+}
+
+/// Runs `command` on this terminal, and passes its status on.
+fn exit_as(command: &mut Command) -> Result<ExitCode> {
+    let status = command.status()?;
+    match status.code() {
+        Some(code) => Ok(ExitCode::from(code as u8)),
+        None => bail!("{} ended with {status}", command.get_program().display()),
+    }
+}

@@ -1,0 +1,13 @@
+//! The built `phin`, beside HotSpot, on every installed JDK. `fixtures/README.md` says how to add a test.
+#![cfg(can_run)]
+
+#[macro_use]
+mod harness;
+
+mod bad_input;
+mod home;
+mod javac;
+mod launcher;
+mod lifecycle;
+mod programs;
+mod strain;

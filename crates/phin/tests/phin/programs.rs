@@ -1,0 +1,28 @@
+//! Ordinary programs that lean on the class library.
+
+fixtures!("programs":
+    Assertions,
+    ChildProcess,
+    Churn,
+    Concatenation,
+    FileIo,
+    Hello,
+    InstanceMain,
+    Lambdas,
+    OwnLoader,
+    Records,
+    Sockets,
+    Streams,
+    ThreadPools,
+    VirtualThreads,
+);
+
+/// The smaller ones, with objects moving under the VM's feet. A prime interval lands on different chances in each loop.
+mod gc_stress {
+    fixtures!("programs", options ["--gc-stress=101"]: Concatenation, Lambdas, OwnLoader, Records, ThreadPools);
+    fixtures!("programs", options ["--gc-stress=211", "--verify-heap"]: Hello);
+}
+
+mod demonstration {
+    fixtures!("demo": Lifecycle);
+}

@@ -1,0 +1,150 @@
+//! The applications: their pinned releases, and what each is made to do.
+//!
+//! Each server runs inside its driver, which binds the loopback address, sends its requests and stops it.
+
+use std::fs;
+use std::ops::RangeInclusive;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use phin_testkit::Vm;
+
+use super::Trial;
+use crate::{maven, shell};
+
+pub struct App {
+    pub name: &'static str,
+    /// Its folder in `fixtures/apps`.
+    pub folder: &'static str,
+    /// Whether it is quick enough for every CI run.
+    pub is_quick: bool,
+    pub releases: RangeInclusive<u32>,
+    pub artifacts: &'static [&'static str],
+    /// Runs it, and gives the text that both VMs must agree on.
+    pub run: fn(&mut Trial<'_>) -> Result<String>,
+}
+
+const fn app(name: &'static str, artifacts: &'static [&'static str], run: fn(&mut Trial<'_>) -> Result<String>) -> App {
+    App { name, folder: name, is_quick: false, releases: 17..=25, artifacts, run }
+}
+
+const TOMCAT: &[&str] = &["org.apache.tomcat.embed:tomcat-embed-jasper:10.1.42"];
+const TOMCAT_9: &[&str] = &["org.apache.tomcat.embed:tomcat-embed-jasper:9.0.106"];
+const JACOCO: &[&str] = &["org.jacoco:org.jacoco.agent:0.8.14:runtime", "org.jacoco:org.jacoco.cli:0.8.14:nodeps"];
+const COMMONS_LANG: &[&str] = &[
+    "org.apache.commons:commons-lang3:3.17.0",
+    "org.apache.commons:commons-lang3:3.17.0:tests",
+    "org.apache.commons:commons-text:1.12.0",
+    "org.easymock:easymock:5.4.0",
+    "org.hamcrest:hamcrest:3.0",
+    "org.junit.jupiter:junit-jupiter:5.11.0",
+    "org.junit.platform:junit-platform-launcher:1.11.0",
+    "org.junit-pioneer:junit-pioneer:1.9.1",
+];
+
+pub const APPS: &[App] = &[
+    app("maven", &["org.apache.maven:apache-maven:3.9.11:bin:tar.gz"], maven_build),
+    app("tomcat", TOMCAT, redeploy),
+    App { folder: "tomcat", releases: 8..=11, ..app("tomcat-9", TOMCAT_9, redeploy) },
+    App { folder: "tomcat", ..app("tomcat-leak", TOMCAT, leak) },
+    app("spring-boot", &[], spring_boot),
+    App {
+        is_quick: true,
+        ..app("groovy", &["org.apache.groovy:groovy:4.0.27"], |it| {
+            it.output(".", &["groovy.ui.GroovyMain", "report.groovy"])
+        })
+    },
+    App {
+        is_quick: true,
+        ..app("clojure", &["org.clojure:clojure:1.12.0"], |it| it.output(".", &["clojure.main", "bank.clj"]))
+    },
+    app("kotlin", &["org.jetbrains.kotlin:kotlin-compiler-embeddable:2.2.20"], kotlin),
+    app("scala", &["org.scala-lang:scala-compiler:2.13.17"], scala),
+    App {
+        is_quick: true,
+        ..app("h2", &["com.h2database:h2:2.3.232"], |it| {
+            Ok(it.driver(&["Ledger", "write"])? + &it.driver(&["Ledger", "read"])?)
+        })
+    },
+    App { is_quick: true, ..app("sqlite", &["org.xerial:sqlite-jdbc:3.47.1.0"], |it| it.driver(&["Library"])) },
+    App { is_quick: true, ..app("https", &[], https) },
+    App { is_quick: true, ..app("jacoco", JACOCO, jacoco) },
+    app("commons-lang", COMMONS_LANG, |it| it.driver(&["@options", "Suite"])),
+];
+
+/// Maven compiles a project and tests it in a forked VM. One of the tests asserts which VM that is.
+fn maven_build(it: &mut Trial<'_>) -> Result<String> {
+    let distribution = it.prepared("distribution", |folder| {
+        let mut tar = Command::new("tar");
+        tar.args(["--extract", "--strip-components=1", "--file"]).arg(it.libraries.join("apache-maven-bin.tar.gz"));
+        shell::check(tar.current_dir(folder))
+    })?;
+    // One run with the network fetches the plug-ins, so that the measured ones need none.
+    it.maven_project("test")?;
+    let mut maven = Vm::clean_command(distribution.join("bin/mvn"), &it.vm.home(it.jdk, &it.folder.join("home"))?);
+    maven.env("EXPECTED_VM", it.vm.name()).args(["--batch-mode", "--offline", &maven::repository_option(), "test"]);
+    let log = it.step(&mut maven)?.stdout;
+    Ok(log.lines().rfind(|line| line.contains("Tests run:")).unwrap_or_default().into())
+}
+
+fn redeploy(it: &mut Trial<'_>) -> Result<String> {
+    it.driver(&["-Xmx96m", "Redeploy", "50"])
+}
+
+/// The application leaves itself in a static field of the server, and `--diagnose` must name that field.
+fn leak(it: &mut Trial<'_>) -> Result<String> {
+    let is_phin = *it.vm != Vm::HotSpot;
+    let mut command = it.java(it.classes()?);
+    let outcome = it.step(command.args(is_phin.then_some("--diagnose")).args(["Redeploy", "3", "leak"]))?;
+    ensure!(!is_phin || outcome.stderr.contains("FORGOTTEN_LISTENERS"), "--diagnose does not name the leak");
+    Ok(outcome.stdout)
+}
+
+fn spring_boot(it: &mut Trial<'_>) -> Result<String> {
+    let jar = it.maven_project("package")?.join("target/shop.jar");
+    if *it.vm != Vm::HotSpot {
+        let mut check = it.vm.command(it.jdk);
+        let verdict = phin_testkit::run(check.arg("check").arg(&jar), std::time::Duration::from_secs(300))?;
+        ensure!(verdict.end == phin_testkit::End::Status(0), "`phin check` refuses the jar:\n{}", verdict.last_words());
+    }
+    Ok(it.step(it.vm.command(it.jdk).arg("-jar").arg(jar))?.stdout)
+}
+
+fn kotlin(it: &mut Trial<'_>) -> Result<String> {
+    let mut compiler = it.java(".");
+    compiler.args([
+        "org.jetbrains.kotlin.cli.jvm.K2JVMCompiler",
+        "-no-stdlib",
+        "-no-reflect",
+        "-d",
+        "out",
+        "Shapes.kt",
+    ]);
+    it.step(compiler.arg("-classpath").arg(it.libraries.join("kotlin-stdlib.jar")))?;
+    it.output("out", &["ShapesKt"])
+}
+
+fn scala(it: &mut Trial<'_>) -> Result<String> {
+    it.output(".", &["scala.tools.nsc.Main", "-usejavacp", "-d", "out.jar", "Calculator.scala"])?;
+    it.output("out.jar", &["Calculator"])
+}
+
+fn https(it: &mut Trial<'_>) -> Result<String> {
+    let keys = it.prepared("keys", |folder| {
+        let options = "-genkeypair -keyalg EC -dname CN=localhost -ext SAN=ip:127.0.0.1 -validity 9999 \
+                       -keystore keys.p12 -storepass fixture";
+        shell::check(Command::new(it.jdk.tool("keytool")).args(options.split_whitespace()).current_dir(folder))
+    })?;
+    it.driver(&["Secure", &keys.join("keys.p12").to_string_lossy()])
+}
+
+/// The agent instruments a program as it loads. The result is the program's output and its coverage.
+fn jacoco(it: &mut Trial<'_>) -> Result<String> {
+    let agent =
+        format!("-javaagent:{}=destfile=coverage.exec", it.libraries.join("org.jacoco.agent-runtime.jar").display());
+    let output = it.driver(&[&agent, "Grades"])?;
+    let mut report = it.vm.command(it.jdk);
+    report.arg("-jar").arg(it.libraries.join("org.jacoco.cli-nodeps.jar"));
+    it.step(report.args(["report", "coverage.exec", "--csv", "coverage.csv", "--classfiles"]).arg(it.classes()?))?;
+    Ok(output + &fs::read_to_string(it.folder.join("coverage.csv"))?)
+}

@@ -1,0 +1,116 @@
+//! `cargo xtask openjdk`: OpenJDK 17's own tests, with HotSpot compiling and phin running.
+//!
+//! A test is eligible by a rule that does not look at phin: its file uses none of [`HOTSPOT_HOOKS`], its path has none
+//! of [`LEFT_OUT`], and it passes on HotSpot.
+
+mod jtreg;
+mod source;
+
+use std::fs;
+
+use anyhow::{Result, ensure};
+use phin_testkit::Vm;
+use pico_args::Arguments;
+
+use crate::install;
+use crate::selection::Selection;
+use jtreg::{Jtreg, PASSED, Verdicts};
+
+/// A tree of tests, and the folders of it that are run.
+pub struct Suite {
+    name: &'static str,
+    root: &'static str,
+    folders: &'static [&'static str],
+    /// The share of its eligible tests that must pass.
+    required_percent: usize,
+}
+
+const SUITES: [Suite; 2] = [
+    Suite {
+        name: "runtime",
+        root: "test/hotspot/jtreg",
+        folders: &[
+            "runtime/HiddenClasses",
+            "runtime/LoaderConstraints",
+            "runtime/Nestmates",
+            "runtime/SelectionResolution",
+            "runtime/condy",
+            "runtime/lambda-features",
+            "runtime/records",
+            "runtime/sealedClasses",
+        ],
+        required_percent: 100,
+    },
+    Suite { name: "library", root: "test/jdk", folders: &["java/lang", "java/util/concurrent"], required_percent: 98 },
+];
+
+/// Parts of a path, in lower case.
+const LEFT_OUT: &[&str] = &["java/lang/instrument/", "java/lang/management/", "fuzz", "crash", "security"];
+
+/// Text that shows a test to use HotSpot's own flags, test interfaces, serviceability tools or compiled test libraries.
+const HOTSPOT_HOOKS: &[&str] = &[
+    "-XX:",
+    "-Xlog",
+    "-Xshare",
+    "WhiteBox",
+    "HotSpotDiagnostic",
+    "jcmd",
+    "-agentlib",
+    "/native",
+    "RedefineClassHelper",
+];
+
+pub fn main(mut arguments: Arguments) -> Result<bool> {
+    let only_failed = arguments.contains("--failed");
+    let selection = Selection::parse(arguments)?;
+    let (vm, jdk, tests) = (selection.vm()?, install::jdk(17)?, source::tests()?);
+    install::program("jtreg", "jtreg7")?;
+
+    let (mut passed, mut failed, mut is_enough) = (0, 0, true);
+    for suite in &SUITES {
+        let jtreg = Jtreg::new(suite, &tests, &jdk)?;
+        let mut selected = jtreg.list()?;
+        selected.retain(|test| selection.includes(test));
+        if only_failed {
+            let last = jtreg.kept("phin")?;
+            selected.retain(|test| last.get(test).is_some_and(|verdict| !verdict.starts_with(PASSED)));
+        }
+        if selected.is_empty() {
+            continue;
+        }
+        let total = selected.len();
+        let eligible = eligible(&jtreg, selected)?;
+        let failures = failures(&jtreg, &vm, &eligible)?;
+        for (test, verdict) in &failures {
+            println!("FAIL {test}: {verdict}");
+        }
+        let good = eligible.len() - failures.len();
+        println!("{}: of {total} tests, {} are eligible and {good} of those pass", suite.name, eligible.len());
+        is_enough &= good * 100 >= eligible.len() * suite.required_percent;
+        (passed, failed) = (passed + good, failed + failures.len());
+    }
+    ensure!(passed + failed > 0, "no eligible test is selected");
+    println!("Each test's output is in a .jtr file under {}", phin_testkit::target("openjdk").display());
+    println!("openjdk: {passed} passed, {failed} failed");
+    Ok(is_enough)
+}
+
+fn eligible(jtreg: &Jtreg<'_>, mut tests: Vec<String>) -> Result<Vec<String>> {
+    tests.retain(|test| !LEFT_OUT.iter().any(|part| test.to_lowercase().contains(part)));
+    tests.retain(|test| {
+        let text = fs::read(jtreg.file(test)).unwrap_or_default();
+        let text = String::from_utf8_lossy(&text);
+        !HOTSPOT_HOOKS.iter().any(|hook| text.contains(hook))
+    });
+    let known = jtreg.kept("hotspot")?;
+    let unknown: Vec<String> = tests.iter().filter(|test| !known.contains_key(*test)).cloned().collect();
+    let verdicts = jtreg.run("hotspot", &Vm::HotSpot, &unknown)?;
+    tests.retain(|test| verdicts.get(test).is_some_and(|verdict| verdict.starts_with(PASSED)));
+    Ok(tests)
+}
+
+fn failures(jtreg: &Jtreg<'_>, vm: &Vm, tests: &[String]) -> Result<Verdicts> {
+    let mut verdicts = jtreg.run("phin", vm, tests)?;
+    verdicts.retain(|test, verdict| tests.contains(test) && !verdict.starts_with(PASSED));
+    Ok(verdicts)
+}
