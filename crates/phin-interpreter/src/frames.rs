@@ -59,6 +59,19 @@ impl Thread {
         self.stack_frames().flat_map(StackFrame::frames)
     }
 
+    /// An argument of the method at `position` in [`frames`](Self::frames), if it is a reference that the method has not
+    /// overwritten, and the method was not inlined. A receiver is argument zero.
+    pub fn reference_argument(&self, position: usize, index: u16) -> Option<Obj<'_>> {
+        let mut depth = 0;
+        let frame = self.stack_frames().find(|frame| {
+            depth += frame.frames().count();
+            depth > position
+        })?;
+        let is_there = depth == position + 1 && frame.roots(self.machine()).contains(&Reg(index));
+        // SAFETY: A root is current.
+        is_there.then(|| unsafe { self.adopt(phin_heap::Ref(frame.at.get(index) as u32)) })?
+    }
+
     /// The number of calls from Rust into Java that are under way.
     pub fn native_depth(&self) -> usize {
         self.callers.len()

@@ -96,6 +96,11 @@ pub fn has_finalizer(object: Obj<'_>) -> bool {
     TypeInfo::of(object.shape()).has_finalizer()
 }
 
+/// Whether `class` was installed as having a finalizer.
+pub fn class_has_finalizer(class: Class) -> bool {
+    TypeInfo::of_class(class).has_finalizer()
+}
+
 #[inline(always)]
 fn bloom_bit(id: u32) -> u64 {
     1 << (id.wrapping_mul(0x9E37_79B1) >> 26)

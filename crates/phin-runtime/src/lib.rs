@@ -1,15 +1,62 @@
-//! Boots an OpenJDK class library and serves its native interfaces.
+//! Boots an installed OpenJDK's class library on phin's loader, heap and interpreter, and gives it what it expects of a
+//! virtual machine. There is one VM in a process.
+//!
+//! ```no_run
+//! use phin_runtime::options::{Launch, LaunchMode};
+//!
+//! let mut options = phin_runtime::Options::new(phin_classpath::Jdk::find(None)?);
+//! options.launch = Launch::Main { mode: LaunchMode::Class, what: "Hello".into(), dry_run: false };
+//! phin_runtime::run(options)?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `vm`, `env` | The state of the process, and of one thread |
+//! | `jdk` | All that is known about the class library's internals, and how they differ by release |
+//! | `boot`, `launch`, `exit` | The VM's start, the program's, and their end |
+//! | `classes` | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
+//! | `execution` | The interpreter's host |
+//! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
+//! | `threads`, `signals` | Platform threads, and the process's signals |
+//! | `invoke` | Method handles, call sites and dynamic constants |
+//! | `reflect` | `java.lang.reflect` |
+//! | `natives` | The native methods that the VM implements |
+//! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
 
+mod backtrace;
+mod boot;
+mod classes;
+mod env;
+mod events;
+mod exceptions;
+mod execution;
+mod exit;
+mod invoke;
+mod jdk;
+mod jni;
+mod launch;
+mod natives;
 pub mod options;
+mod reflect;
+mod signals;
+mod strings;
+mod threads;
+mod vm;
 
+pub use boot::{BootError, run};
 pub use options::Options;
 
-/// Why the VM could not start.
-#[derive(Debug, thiserror::Error)]
-#[error("running Java programs is not implemented")]
-pub struct BootError;
+/// What nearly every module uses.
+mod prelude {
+    pub(crate) use phin_heap::{Local, Obj};
+    pub(crate) use phin_interpreter::{Class, Field, JavaResult, Method, Thrown, Value, class_of};
 
-/// Boots a VM, does what `options` ask, and gives the process's exit status.
-pub fn run(_options: Options) -> Result<i32, BootError> {
-    Err(BootError)
+    pub(crate) use crate::env::Env;
+    pub(crate) use crate::jdk;
+    pub(crate) use crate::vm::vm;
+
+    pub(crate) type Loader = phin_linker::Loader<phin_interpreter::Running>;
+    pub(crate) type Module = phin_linker::Module<phin_interpreter::Running>;
+    pub(crate) type Arena = phin_linker::Arena<phin_interpreter::Running>;
 }

@@ -41,7 +41,6 @@ enum Plan {
 fn start(plan: Result<Plan, Refusal>) -> i32 {
     let (text, to_stdout, status) = match plan {
         Ok(Plan::Boot(options)) => match phin_runtime::run(*options) {
-            Ok(status) => return status,
             Err(error) => (format!("Error: {error}"), false, 1),
         },
         Ok(Plan::Print { text, to_stdout }) => (text, to_stdout, 0),

@@ -1,0 +1,112 @@
+//! Stack traces. A throwable gets a compact list of methods and bytecode indices, and names only if someone asks.
+//!
+//! That list is a `long[]`. If any of its classes could be unloaded, it is the first element of an `Object[]` whose
+//! other elements are their mirrors.
+
+use phin_classfile::{BaseType, Bci};
+use phin_heap::Pointer;
+use phin_interpreter::Frame;
+use smallvec::SmallVec;
+
+use crate::jdk::annotations::{self, Marks};
+use crate::prelude::*;
+
+/// Whether a stack trace shows the frame.
+pub(crate) fn is_shown(frame: &Frame) -> bool {
+    vm().options.behaviour.show_hidden_frames || !annotations::of_method(frame.method).contains(Marks::HIDDEN)
+}
+
+/// The line of the source: -2 in a native method, and -1 where it is unknown.
+pub(crate) fn line_number(frame: Frame) -> i32 {
+    let Some(code) = frame.method.code() else { return -2 };
+    code.line_at(frame.method.holder().pool(), frame.bci).map_or(-1, i32::from)
+}
+
+impl Env {
+    /// Records the frames that led to the making of `throwable`.
+    pub fn fill_in_stack_trace(&mut self, throwable: Local) -> JavaResult<()> {
+        let class = self.class_of(throwable);
+        let is_own = move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
+        let limit = vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
+        let callers = self.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+        let frames: SmallVec<[Frame; 32]> = callers.filter(is_shown).take(limit).collect();
+        let backtrace = self.new_backtrace(&frames)?;
+        self.set_ref(throwable, &jdk::throwable::BACKTRACE, backtrace);
+        if jdk::throwable::DEPTH.exists() {
+            self.set(throwable, &jdk::throwable::DEPTH, frames.len() as i32);
+        }
+        Ok(())
+    }
+
+    /// The caller keeps the frames' classes alive until this returns.
+    pub fn new_backtrace(&mut self, frames: &[Frame]) -> JavaResult<Local> {
+        let packed: SmallVec<[u64; 32]> = frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
+        let list = self.new_primitive_array(BaseType::Long, &packed)?;
+        let mut mortal: Vec<Class> = frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
+        mortal.dedup_by_key(|class| class.arena());
+        if mortal.is_empty() {
+            return Ok(list);
+        }
+        let parts: Vec<Local> = std::iter::once(list).chain(mortal.iter().map(|&class| self.mirror(class).local())).collect();
+        self.new_array_with(&jdk::object::CLASS, &parts)
+    }
+
+    /// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.
+    pub fn backtrace_frames(&self, holder: impl Pointer) -> Vec<Frame> {
+        let list = self.load(holder).and_then(|holder| match class_of(holder).component() {
+            None => holder.get_ref(jdk::throwable::BACKTRACE.offset()),
+            Some(_) => Some(holder),
+        });
+        let list = list.and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
+        let frame = |&packed: &u64| {
+            // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
+            Frame { method: unsafe { Method::from_address((packed >> 16) as usize) }, bci: Bci::from(packed as u16) }
+        };
+        list.map(|list| list.slice().iter().map(frame).collect()).unwrap_or_default()
+    }
+
+    /// A `StackTraceElement[]`.
+    pub fn new_stack_trace(&mut self, frames: &[Frame]) -> JavaResult<Local> {
+        let class = self.initialized(&jdk::stack_trace_element::CLASS)?;
+        self.new_array_from(class, frames, |env, &frame| env.new_stack_trace_element(frame))
+    }
+
+    pub fn new_stack_trace_element(&mut self, frame: Frame) -> JavaResult<Local> {
+        let element = self.allocate(&jdk::stack_trace_element::CLASS)?;
+        self.describe_frame(element, frame).map(|()| element)
+    }
+
+    /// Fills in a `StackTraceElement`.
+    pub fn describe_frame(&mut self, element: Local, frame: Frame) -> JavaResult<()> {
+        use jdk::stack_trace_element as fields;
+        let class = frame.method.holder();
+        let (class_name, method_name) = (self.class_name(class)?, self.new_interned(frame.method.name())?);
+        let file = class.file().and_then(|file| file.source_file()).map(|name| self.new_interned(name)).transpose()?;
+        self.set_ref(element, &fields::CLASS_NAME, class_name);
+        self.set_ref(element, &fields::METHOD_NAME, method_name);
+        self.set_ref(element, &fields::FILE_NAME, file);
+        self.set(element, &fields::LINE, line_number(frame));
+        if !fields::CLASS_OBJECT.exists() {
+            return Ok(());
+        }
+        let module = class.module();
+        let mut interned = |text: Option<&str>| text.map(|text| self.new_string(text).map(|it| self.intern(it))).transpose();
+        let (name, version) = (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
+        let loader_name = self.loader_object(class.loader()).and_then(|loader| self.get_ref(loader, &jdk::class_loader::NAME));
+        self.set_ref(element, &fields::MODULE_NAME, name);
+        self.set_ref(element, &fields::MODULE_VERSION, version);
+        self.set_ref(element, &fields::LOADER_NAME, loader_name);
+        self.set_ref(element, &fields::CLASS_OBJECT, self.mirror(class));
+        Ok(())
+    }
+
+    /// What `Class.getName` returns, which the mirror remembers.
+    pub fn class_name(&mut self, class: Class) -> JavaResult<Local> {
+        let mirror = self.mirror(class).local();
+        if let Some(name) = self.get_ref(mirror, &jdk::class::NAME) {
+            return Ok(name);
+        }
+        let name = if class.element().is_hidden() { self.new_string(&class.java_name()) } else { self.new_binary_name(class.name()) };
+        name.map(|name| self.intern(name)).inspect(|&name| self.set_ref(mirror, &jdk::class::NAME, name))
+    }
+}

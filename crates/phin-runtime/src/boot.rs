@@ -1,0 +1,111 @@
+//! Making the VM (JVMS 5.2).
+
+use std::convert::Infallible;
+use std::num::NonZeroU32;
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use phin_classfile::Release;
+use phin_classpath::BootClassPath;
+use phin_heap::Heap;
+use phin_interpreter::Machine;
+use phin_loader::{Registry, Verification};
+
+use crate::classes::Collector;
+use crate::execution::Execution;
+use crate::options::Verify;
+use crate::prelude::*;
+use crate::vm::Vm;
+use crate::{Options, exit, launch, signals, threads};
+
+/// Set once threads other than `main` can be given a `Thread`.
+pub(crate) static CLASS_LIBRARY_IS_UP: OnceLock<()> = OnceLock::new();
+
+/// Why the VM could not start.
+#[derive(Debug, thiserror::Error)]
+pub enum BootError {
+    /// The JDK's classes could not be opened.
+    #[error(transparent)]
+    Classes(#[from] phin_classpath::Error),
+    /// There are not enough addresses for the heap.
+    #[error(transparent)]
+    Heap(#[from] phin_heap::ReserveError),
+    /// The main thread could not be made.
+    #[error("cannot start the main thread: {0}")]
+    Thread(#[from] std::io::Error),
+    /// This process has a VM already.
+    #[error("a process can have only one VM")]
+    AlreadyRunning,
+}
+
+/// Boots a VM and does what `options` ask. The process ends when the VM does, with the program's exit status.
+pub fn run(options: Options) -> Result<Infallible, BootError> {
+    new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
+    signals::install_handlers();
+    threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
+    signals::dispatch_forever()
+}
+
+fn new_vm(options: Options) -> Result<Vm, BootError> {
+    let (started, release) = (Instant::now(), options.jdk.feature());
+    let verification = match options.verify {
+        Verify::None => Verification::None,
+        Verify::Remote => Verification::Remote,
+        Verify::All => Verification::All,
+    };
+    let classes = phin_loader::Config {
+        verification,
+        preview: options.enable_preview,
+        injected: jdk::releases::injected_fields(release),
+        ..phin_loader::Config::new(Release(release as u16))
+    };
+    let heap = phin_heap::Config {
+        max_bytes: options.resources.max_heap.map(|bytes| bytes as usize),
+        stress: options.diagnostics.gc_stress.and_then(NonZeroU32::new),
+        verify: options.diagnostics.verify_heap,
+    };
+    if heap.max_bytes > Some(phin_heap::MAX_HEAP_BYTES) {
+        eprintln!("phin: warning: the heap is limited to {} GiB", phin_heap::MAX_HEAP_BYTES >> 30);
+    }
+    let hot_threshold = options.flags.get("CompileThreshold").and_then(|calls| calls.parse().ok());
+    Ok(Vm {
+        started,
+        boot_path: BootClassPath::open(&options.jdk, &options.boot)?,
+        heap: Heap::new(heap, Collector)?,
+        registry: Registry::new(classes),
+        machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
+        strings: Default::default(),
+        threads: Default::default(),
+        options,
+    })
+}
+
+fn run_main_thread(env: &mut Env) {
+    if let Err(cause) = crate::jni::open_core_libraries(env) {
+        exit::fatal(format_args!("{cause}"));
+    }
+    match jdk::startup::start_class_library(env) {
+        Ok(true) => *CLASS_LIBRARY_IS_UP.get_or_init(|| ()),
+        Ok(false) => exit::halt(env, 1),
+        Err(thrown) => report_boot_failure(env, thrown),
+    }
+    let status = i32::from(launch::launch(env).is_err());
+    env.end_thread();
+    exit::shut_down(env);
+    exit::halt(env, status)
+}
+
+/// The class library may not be able to print yet, so this does without it. HotSpot writes to standard output too.
+fn report_boot_failure(env: &mut Env, thrown: Thrown) -> ! {
+    println!("Error occurred during initialization of VM");
+    let causes = std::iter::successors(Some(env.catch(thrown)), |&exception| env.exception_cause(exception));
+    for (position, exception) in causes.take(8).enumerate() {
+        let message = env.exception_message(exception).map(|message| format!(": {message}")).unwrap_or_default();
+        println!("{}{}{message}", if position == 0 { "" } else { "Caused by: " }, env.class_of(exception).java_name());
+        for frame in env.backtrace_frames(exception) {
+            let (class, line) = (frame.method.holder().java_name(), crate::backtrace::line_number(frame));
+            println!("\tat {class}.{}(line {line})", frame.method.name());
+        }
+    }
+    exit::halt(env, 1)
+}

@@ -1,0 +1,156 @@
+//! What the loader crate asks of a running VM.
+
+use std::sync::Arc;
+
+use phin_classfile::{Constant, Mutf8};
+use phin_classpath::Origin;
+use phin_interpreter::{Fault, Running};
+use phin_linker::{Cause, Error, ExceptionKind, LinkageError, ThreadId};
+use phin_loader::{ClassBytes, Event, Executor, Host};
+
+use super::{class_data, owner_of};
+use crate::prelude::*;
+
+pub(crate) struct LoaderHost<'e>(pub &'e mut Env);
+
+/// What a class's definer puts in its mirror.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct MirrorData {
+    pub protection_domain: Option<Local>,
+    pub class_data: Option<Local>,
+}
+
+impl LoaderHost<'_> {
+    /// Turns a pending exception into a value, since the registry may go on before it throws it.
+    fn catching<T>(&mut self, body: impl FnOnce(&mut Env) -> JavaResult<T>) -> Result<T, Local> {
+        self.0.scope(body).map_err(|thrown| self.0.catch(thrown))
+    }
+}
+
+impl Host<Running> for LoaderHost<'_> {
+    type Exception = Local;
+    type Payload = MirrorData;
+
+    fn thread(&self) -> ThreadId {
+        self.0.platform.id
+    }
+
+    fn boot_class(&mut self, name: Mutf8<'_>, module: Module) -> phin_linker::Result<Option<ClassBytes>, Local> {
+        let path = &vm().boot_path;
+        let found = match module.name() {
+            Some(module) => path.find_in_module(module, name.as_bytes()),
+            None => path.find_unnamed(name.as_bytes()),
+        };
+        let found = found.map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
+        Ok(found.map(|class| {
+            let source: Arc<str> = match class.origin {
+                Origin::Image(module) => ["jrt:/", module].concat().into(),
+                Origin::Path(path) => path.to_string_lossy().into(),
+            };
+            ClassBytes { bytes: class.bytes, source: Some(source) }
+        }))
+    }
+
+    fn load_class(&mut self, loader: Loader, name: Mutf8<'_>, _: Cause) -> phin_linker::Result<Option<Class>, Local> {
+        let mark = self.0.mark();
+        let call = |env: &mut Env| {
+            let name = env.new_binary_name(name)?;
+            env.invoke(&jdk::class_loader::LOAD_CLASS, &[env.loader_object(loader).into(), name.into()])
+        };
+        let mirror = call(self.0).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))?;
+        // The handle keeps the class until the registry has made the initiating loader do so.
+        Ok(self.0.release_keeping(mark, mirror.object()).map(|mirror| self.0.mirrored(mirror)))
+    }
+
+    fn classify(&mut self, exception: &Local) -> ExceptionKind {
+        self.0.exception_kind(*exception)
+    }
+
+    fn record(&mut self, exception: &Local) -> LinkageError {
+        self.0.record_exception(*exception)
+    }
+
+    fn lock_loader(&mut self, loader: Loader) {
+        if let Some(object) = self.0.loader_object(loader) {
+            self.0.enter_monitor(object);
+        }
+    }
+
+    fn unlock_loader(&mut self, loader: Loader) {
+        // Java code may have released it, and then there is nothing left to do.
+        _ = self.0.loader_object(loader).map(|object| self.0.monitor_exit(self.0.obj(object)));
+    }
+
+    fn class_created(&mut self, class: Class, data: Option<MirrorData>) -> phin_linker::Result<(), Local> {
+        self.0.complete_class(class, data.unwrap_or_default()).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
+    }
+
+    fn keep_alive(&mut self, holder: Arena, needed: Arena) -> phin_linker::Result<(), Local> {
+        self.0.keep_alive(holder, needed);
+        Ok(())
+    }
+
+    fn event(&mut self, event: Event<'_, Running>) {
+        crate::events::report(Some(self.0), event);
+    }
+}
+
+impl Executor<Running> for LoaderHost<'_> {
+    fn prepare_statics(&mut self, class: Class) -> Result<(), Local> {
+        self.catching(|env| class.fields().try_for_each(|field| env.assign_constant_value(field)))
+    }
+
+    fn run_initializer(&mut self, initializer: Method) -> Result<(), Local> {
+        self.catching(|env| env.call(initializer, &[]).map(drop))
+    }
+
+    fn wrap_initializer_exception(&mut self, exception: Local) -> Local {
+        self.0.construct(&jdk::initializer_error::NEW, &[exception.into()]).unwrap_or_else(|thrown| self.0.catch(thrown))
+    }
+
+    fn initialization_failed(&mut self, class: Class, error: &Error<Local>) {
+        let summary = self.0.summarize_initialization_failure(error).map_err(|thrown| self.0.catch(thrown));
+        if let Ok(summary) = summary {
+            let cell = class_data(class).initialization_error.get_or_init(|| owner_of(class.arena()).new_cell());
+            self.0.set_cell(*cell, summary);
+        }
+    }
+
+    fn initialization_error(&mut self, class: Class) -> Option<Local> {
+        self.0.local(class_data(class).initialization_error.get().copied()).filter(|_| vm().release() >= 17)
+    }
+
+    fn blocking(&mut self, _: Class, wait: impl FnOnce()) {
+        self.0.blocking(wait);
+    }
+}
+
+impl Env {
+    /// Gives a static field the value of its `ConstantValue` attribute (JVMS 4.7.2).
+    fn assign_constant_value(&mut self, field: Field) -> JavaResult<()> {
+        let Some(index) = field.constant_value().filter(|_| field.is_static()) else { return Ok(()) };
+        let value = self.literal(field.holder(), index)?;
+        let (mirror, offset) = self.static_field(field);
+        jdk::write_field(mirror, offset, field.base_type(), value);
+        Ok(())
+    }
+
+    /// The value of a number or a string in a constant pool.
+    pub fn literal(&mut self, class: Class, index: phin_classfile::PoolIndex) -> JavaResult<Value> {
+        match class.pool().get(index) {
+            Ok(Constant::Integer(value)) => Ok(value.into()),
+            Ok(Constant::Long(value)) => Ok(value.into()),
+            Ok(Constant::Float(value)) => Ok(value.into()),
+            Ok(Constant::Double(value)) => Ok(value.into()),
+            _ => match class.pool().string(index) {
+                Ok(text) => self.new_interned(text).map(Value::from),
+                Err(error) => self.fail(Fault::Linkage(bad_constant(class, error))),
+            },
+        }
+    }
+}
+
+/// Only a class that was not checked can have such a constant.
+pub(crate) fn bad_constant(class: Class, error: phin_classfile::Error) -> LinkageError {
+    phin_linker::Fault::BadConstant { class: phin_linker::error::ClassInfo::of(class), error }.under(class)
+}

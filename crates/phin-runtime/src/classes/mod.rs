@@ -1,0 +1,94 @@
+//! Classes, loaders and modules: the operations of the lifecycle as Java code sees them, and their Java objects.
+
+mod host;
+mod loaders;
+mod mirrors;
+mod modifiers;
+mod modules;
+mod unload;
+
+use std::sync::OnceLock;
+
+use phin_classfile::{FieldType, Mutf8, PoolIndex};
+use phin_heap::OwnerCell;
+use phin_interpreter::Running;
+use phin_linker::{Cause, Error};
+use phin_loader::Registry;
+
+pub(crate) use self::host::{LoaderHost, MirrorData, bad_constant};
+pub(crate) use self::loaders::owner_of;
+pub(crate) use self::modifiers::{is_record, modifiers};
+pub(crate) use self::unload::Collector;
+use crate::prelude::*;
+
+/// What the runtime keeps for a class.
+#[derive(Default)]
+pub(crate) struct ClassData {
+    pub constants: crate::invoke::LinkedConstants,
+    /// Why its initialization failed.
+    initialization_error: OnceLock<OwnerCell>,
+}
+
+/// What the runtime keeps for a method.
+#[derive(Default)]
+pub(crate) struct MethodData {
+    pub marks: jdk::annotations::CachedMarks,
+    pub jni: crate::jni::Binding,
+}
+
+pub(crate) fn class_data(class: Class) -> &'static ClassData {
+    class.attachment().extension.get()
+}
+
+pub(crate) fn method_data(method: Method) -> &'static MethodData {
+    method.attachment().extension().get()
+}
+
+impl Env {
+    /// Runs an operation of the loader crate, and throws what it fails with.
+    pub fn ask<T>(
+        &mut self,
+        operation: impl FnOnce(&'static Registry<Running>, &mut LoaderHost<'_>) -> phin_linker::Result<T, Local>,
+    ) -> JavaResult<T> {
+        operation(&vm().registry, &mut LoaderHost(self)).map_err(|error| match error {
+            Error::Linkage(error, cause) => self.throw_linkage_error(&error, cause),
+            Error::Thrown(exception) => self.throw(exception),
+        })
+    }
+
+    /// Loads a class or an array class by its internal name, or throws `NoClassDefFoundError`.
+    pub fn load_class(&mut self, loader: Loader, name: Mutf8<'_>, cause: Cause) -> JavaResult<Class> {
+        self.ask(|registry, host| registry.load(host, loader, name, cause))
+    }
+
+    pub fn load_boot(&mut self, name: &str) -> JavaResult<Class> {
+        self.ask(|registry, host| registry.load_boot(host, name))
+    }
+
+    /// The class that a descriptor names, where `None` stands for `void`.
+    pub fn load_type(&mut self, loader: Loader, named: Option<FieldType<'_>>, cause: Cause) -> JavaResult<Class> {
+        self.ask(|registry, host| registry.load_type(host, loader, named, cause))
+    }
+
+    pub fn resolve_class(&mut self, accessor: Class, index: PoolIndex) -> JavaResult<Class> {
+        self.ask(|registry, host| registry.resolve_class(host, accessor, index))
+    }
+
+    #[inline]
+    pub fn array_class(&mut self, component: Class) -> JavaResult<Class> {
+        component.known_array().map_or_else(|| self.ask(|registry, host| registry.array_of(host, component)), Ok)
+    }
+
+    pub fn link(&mut self, class: Class) -> JavaResult<()> {
+        self.ask(|registry, host| registry.link(host, class))
+    }
+
+    /// Returns at once if this thread is initializing `class` already.
+    #[inline]
+    pub fn initialize(&mut self, class: Class, cause: Cause) -> JavaResult<()> {
+        if class.is_initialized() {
+            return Ok(());
+        }
+        self.scope(|env| env.ask(|registry, host| registry.initialize(host, class, cause)).map(drop))
+    }
+}

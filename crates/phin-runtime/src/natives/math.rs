@@ -1,0 +1,45 @@
+//! Floating-point functions that the processor or the C library does better than bytecode.
+
+use phin_interpreter::Intrinsic;
+
+use super::{Native, native};
+use crate::prelude::*;
+
+macro_rules! of_double {
+    ($name:literal, $function:expr) => {
+        native!($name, leaf: |_: &Env, value: f64| Some($function(value)))
+    };
+}
+
+/// `Math` may be off by one unit in the last place, which the C library never exceeds. `StrictMath` may not.
+pub(super) static MATH: &[Native] = &[
+    of_double!("sin", f64::sin),
+    of_double!("cos", f64::cos),
+    of_double!("tan", f64::tan),
+    of_double!("exp", f64::exp),
+    of_double!("log", f64::ln),
+    // C gives 1 for a base of 1 or -1 in cases where Java gives NaN.
+    native!("pow", leaf: |_: &Env, base: f64, exponent: f64| (base.abs() != 1.0).then(|| base.powf(exponent))),
+    native!("fma", leaf: |_: &Env, a: f64, b: f64, c: f64| Some(a.mul_add(b, c))),
+    native!("fma", leaf: |_: &Env, a: f32, b: f32, c: f32| Some(a.mul_add(b, c))),
+    native!("multiplyHigh", leaf: |_: &Env, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64)),
+];
+
+/// These have only one right answer.
+pub(super) static EXACT: &[Native] = &[
+    of_double!("sqrt", f64::sqrt),
+    of_double!("floor", f64::floor),
+    of_double!("ceil", f64::ceil),
+    of_double!("rint", f64::round_ties_even),
+];
+
+pub(super) static BITS: &[Native] = &[
+    native!("floatToRawIntBits", leaf: |_: &Env, value: f32| Some(value.to_bits() as i32)).intrinsic(Intrinsic::Reinterpret),
+    native!("intBitsToFloat", leaf: |_: &Env, bits: i32| Some(f32::from_bits(bits as u32))).intrinsic(Intrinsic::Reinterpret),
+    native!("doubleToRawLongBits", leaf: |_: &Env, value: f64| Some(value.to_bits() as i64)).intrinsic(Intrinsic::Reinterpret),
+    native!("longBitsToDouble", leaf: |_: &Env, bits: i64| Some(f64::from_bits(bits as u64))).intrinsic(Intrinsic::Reinterpret),
+];
+
+/// No vector operation is compiled, so the Vector API uses its Java code.
+pub(super) static VECTOR_SUPPORT: &[Native] =
+    &[native!("getMaxLaneCount", |_: &mut Env| -1), native!("getCPUFeatures", |env: &mut Env| env.new_string(""))];

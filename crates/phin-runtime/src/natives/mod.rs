@@ -1,0 +1,85 @@
+//! The native methods that the VM implements, found by the names of their class and method.
+//!
+//! libjava has versions of many of these, which only pass their arguments on to a `JVM_*` function. Going straight to
+//! Rust saves two transitions, and lets the common ones run without a frame.
+
+mod access_control;
+mod arraycopy;
+pub(crate) mod binding;
+mod class;
+mod class_loader;
+mod math;
+mod memory;
+mod module;
+mod object;
+mod process;
+mod reference;
+mod reflection;
+mod thread;
+mod throwable;
+mod r#unsafe;
+
+pub(crate) use self::binding::{Native, Raw, Unused, native};
+pub(crate) use self::class_loader::define_class;
+pub(crate) use self::process::available_processors;
+pub(crate) use self::r#unsafe::{field_offset, page_size};
+use crate::prelude::*;
+
+/// There is nothing to register, since natives are found by name.
+static REGISTER_NATIVES: [Native; 2] = [native!("registerNatives", |_: &mut Env| ()), native!("registerNatives", |_: &mut Env| 0)];
+
+fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
+    macro_rules! tables {
+        ($($table:expr),*) => {{
+            static TABLES: &[&[Native]] = &[$($table),*];
+            TABLES
+        }};
+    }
+
+    match class {
+        b"java/lang/Object" => tables![object::OBJECT],
+        b"java/lang/String" => tables![object::STRING],
+        b"java/lang/StringUTF16" => tables![object::STRING_UTF16],
+        b"java/lang/Class" => tables![class::NATIVES],
+        b"java/lang/ClassLoader" => tables![class_loader::CLASS_LOADER],
+        b"java/lang/Module" => tables![module::NATIVES],
+        b"java/lang/System" => tables![process::SYSTEM, arraycopy::NATIVES],
+        b"java/lang/Runtime" => tables![process::RUNTIME],
+        b"java/lang/Shutdown" => tables![process::SHUTDOWN],
+        b"java/lang/Thread" => tables![thread::NATIVES],
+        b"java/lang/Throwable" => tables![throwable::THROWABLE],
+        b"java/lang/StackTraceElement" => tables![throwable::STACK_TRACE_ELEMENT],
+        b"java/lang/Math" => tables![math::MATH, math::EXACT],
+        b"java/lang/StrictMath" => tables![math::EXACT],
+        b"java/lang/Float" | b"java/lang/Double" => tables![math::BITS],
+        b"java/lang/SecurityManager" => tables![access_control::SECURITY_MANAGER],
+        b"java/security/AccessController" => tables![access_control::ACCESS_CONTROLLER],
+        b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" => tables![reference::REFERENCE],
+        b"java/lang/ref/Finalizer" => tables![reference::FINALIZER],
+        b"java/lang/invoke/MethodHandleNatives" => tables![crate::invoke::NATIVES],
+        b"java/lang/invoke/MethodHandle" => tables![object::METHOD_HANDLE],
+        b"java/lang/invoke/MethodHandleImpl" => tables![object::METHOD_HANDLE_IMPL],
+        b"java/util/concurrent/atomic/AtomicLong" => tables![process::ATOMIC_LONG],
+        b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" => tables![memory::NATIVES, r#unsafe::NATIVES],
+        b"jdk/internal/misc/ScopedMemoryAccess" => tables![r#unsafe::SCOPED_MEMORY],
+        b"jdk/internal/misc/VM" | b"sun/misc/VM" => tables![process::VM],
+        b"jdk/internal/misc/CDS" => tables![process::CLASS_DATA_SHARING],
+        b"jdk/internal/misc/Signal" | b"sun/misc/Signal" => tables![process::SIGNAL],
+        b"jdk/internal/misc/PreviewFeatures" => tables![process::PREVIEW_FEATURES],
+        b"jdk/internal/perf/Perf" | b"sun/misc/Perf" => tables![process::PERF],
+        b"jdk/internal/vm/ContinuationSupport" => tables![thread::CONTINUATION_SUPPORT],
+        b"jdk/internal/vm/vector/VectorSupport" => tables![math::VECTOR_SUPPORT],
+        b"jdk/internal/loader/BootLoader" => tables![class_loader::BOOT_LOADER],
+        b"jdk/internal/jimage/NativeImageBuffer" => tables![class_loader::IMAGE_BUFFER],
+        b"jdk/internal/reflect/Reflection" | b"sun/reflect/Reflection" => tables![reflection::NATIVES],
+        _ => &[],
+    }
+}
+
+/// What the VM has for `method`, if anything.
+pub(crate) fn find(method: Method) -> Option<&'static Native> {
+    let class = Some(method.holder()).filter(|class| class.loader().is_boot())?.name().as_bytes();
+    let own = natives_of(class);
+    let tables = own.iter().copied().chain([crate::reflect::natives_of(class), crate::jni::natives_of(class)]);
+    tables.chain((!own.is_empty()).then_some(&REGISTER_NATIVES[..])).flatten().find(|native| native.is_for(method))
+}

@@ -1,0 +1,113 @@
+//! `Thread`.
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicI64;
+use std::time::Duration;
+
+use super::{Native, Raw, native};
+use crate::exceptions::ILLEGAL_ARGUMENT;
+use crate::prelude::*;
+
+pub(super) static NATIVES: &[Native] = &[
+    native!("currentThread", leaf: |env: &Env| Some(Raw::of(env.current_thread))),
+    native!("currentCarrierThread", leaf: |env: &Env| Some(Raw::of(env.platform.object))),
+    native!("setCurrentThread", |env: &mut Env, _: Local, thread: Local| env.set_global(env.current_thread, thread)),
+    native!("getNextThreadIdOffset", |_: &mut Env| NEXT_ID.as_ptr() as i64),
+    native!("start0", |env: &mut Env, this: Local| env.start_thread(this)),
+    native!("isAlive", |env: &mut Env, this: Local| env.get::<u64>(this, &jdk::thread::VM_THREAD) != 0),
+    native!("yield", yield_processor),
+    native!("yield0", yield_processor),
+    native!("sleep", |env: &mut Env, milliseconds: i64| sleep(env, milliseconds, Duration::from_millis)),
+    native!("sleep0", |env: &mut Env, nanoseconds: i64| sleep(env, nanoseconds, Duration::from_nanos)),
+    native!("sleepNanos0", |env: &mut Env, nanoseconds: i64| sleep(env, nanoseconds, Duration::from_nanos)),
+    native!("interrupt0", interrupt),
+    native!("isInterrupted", take_interrupt),
+    native!("holdsLock", |env: &mut Env, object: Local| env.holds_lock(env.obj(object))),
+    native!("getThreads", all_threads),
+    native!("getAllThreads", all_threads),
+    native!("dumpThreads", dump_threads),
+    native!("getStackTrace0", |env: &mut Env, this: Local| {
+        env.sample_stacks(&[Some(this)]).pop().flatten().map(|frames| env.new_stack_trace(&frames)).transpose()
+    }),
+    native!("stop0", stop),
+    native!("suspend0", |env: &mut Env| env.not_implemented::<()>("Thread.suspend")),
+    native!("resume0", |env: &mut Env| env.not_implemented::<()>("Thread.resume")),
+    native!("scopedValueCache", leaf: |env: &Env| Some(Raw::of(env.scoped_value_cache))),
+    native!("setScopedValueCache", |env: &mut Env, cache: Option<Local>| env.set_global(env.scoped_value_cache, cache)),
+    native!("findScopedValueBindings", |env: &mut Env| {
+        let position = env.frames().position(|frame| jdk::releases::is_scoped_value_runner(frame.method))?;
+        env.reference_argument(position, 1).map(Obj::local)
+    }),
+    native!("setNativeName", set_native_name),
+    // Like HotSpot on Linux, phin leaves scheduling to the system.
+    native!("setPriority0", |env: &mut Env, this: Local, priority: i32| {
+        env.set_thread_attribute(this, jdk::releases::ThreadAttribute::Priority, priority);
+    }),
+    // These concern Windows and escape analysis.
+    native!("clearInterruptEvent", leaf: |_: &Env| Some(())),
+    native!("ensureMaterializedForStackWalk", leaf: |_: &Env| Some(())),
+];
+
+pub(super) static CONTINUATION_SUPPORT: &[Native] = &[native!("isSupported0", |_: &mut Env| false)];
+
+/// The library takes the ids of threads from here.
+static NEXT_ID: LazyLock<AtomicI64> = LazyLock::new(|| jdk::startup::second_thread_id().into());
+
+fn yield_processor(env: &mut Env) {
+    env.blocking(std::thread::yield_now);
+}
+
+fn sleep(env: &mut Env, amount: i64, unit: fn(u64) -> Duration) -> JavaResult<()> {
+    match u64::try_from(amount) {
+        Ok(amount) => env.sleep_for(unit(amount)),
+        Err(_) => env.throw_new(ILLEGAL_ARGUMENT, "timeout value is negative"),
+    }
+}
+
+fn interrupt(env: &mut Env, this: Local) {
+    let Some(thread) = vm().threads.find(env.obj(this)) else { return };
+    if vm().release() < 14 {
+        // Later releases have set the flag already, and the thread may have cleared it since.
+        env.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
+    }
+    thread.waker.interrupt();
+}
+
+fn take_interrupt(env: &mut Env, this: Local, clear: bool) -> bool {
+    let flag = jdk::thread::INTERRUPTED.offset();
+    if clear { env.obj(this).compare_exchange(flag, 1_u8, 0) == 1 } else { env.obj(this).get_volatile::<u8>(flag) == 1 }
+}
+
+fn all_threads(env: &mut Env) -> JavaResult<Local> {
+    let threads = vm().threads.all();
+    env.new_array_with(&jdk::thread::CLASS, &threads.iter().map(|thread| thread.object).collect::<Vec<_>>())
+}
+
+fn dump_threads(env: &mut Env, threads: Local) -> JavaResult<Local> {
+    let element = env.class(&jdk::stack_trace_element::CLASS)?;
+    let (trace, threads) = (env.array_class(element)?, env.elements(threads));
+    let stacks = env.sample_stacks(&threads);
+    env.new_array_from(trace, stacks, |env, frames| frames.map(|frames| env.new_stack_trace(&frames)).transpose())
+}
+
+fn stop(env: &mut Env, this: Local, exception: Local) -> JavaResult<()> {
+    let Some(target) = vm().threads.find(env.obj(this)) else { return Ok(()) };
+    if target.id == env.platform.id {
+        return Err(env.throw(exception));
+    }
+    env.with_threads_stopped(|_, threads| {
+        threads.iter().filter(|thread| thread.platform.id == target.id).for_each(|thread| thread.throw_asynchronously(exception));
+    });
+    env.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
+    target.waker.interrupt();
+    Ok(())
+}
+
+/// A thread can name only itself, in fifteen bytes.
+fn set_native_name(env: &mut Env, this: Local, name: Local) {
+    if env.same_object(this, env.platform.object) {
+        let name: Vec<u8> = env.text(name).bytes().take(15).chain([0]).collect();
+        // SAFETY: The name ends in a zero byte.
+        unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr().cast()) };
+    }
+}

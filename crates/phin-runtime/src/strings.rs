@@ -1,0 +1,146 @@
+//! `java.lang.String`: making one, reading one, and interning.
+
+use std::hash::BuildHasher;
+
+use parking_lot::Mutex;
+use phin_classfile::{BaseType, Mutf8, Mutf8Buf};
+use phin_heap::Weak;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::prelude::*;
+
+/// A string's characters, as its array holds them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Chars<'a> {
+    Latin1(&'a [u8]),
+    /// In the machine's byte order. The array is a `char[]` on JDK 8 and a `byte[]` since.
+    Utf16(&'a [u16]),
+}
+
+impl<'a> Chars<'a> {
+    #[inline]
+    pub fn of(string: Obj<'a>) -> Self {
+        let Some(array) = string.get_ref(jdk::string::VALUE.offset()) else { return Self::Latin1(&[]) };
+        match jdk::string::CODER.offset_if_any().map(|coder| string.get::<u8>(coder)) {
+            None => Self::Utf16(array.slice()),
+            Some(0) => Self::Latin1(array.slice()),
+            // SAFETY: Any two bytes are a `u16`, and elements start at an even address.
+            Some(_) => Self::Utf16(unsafe { array.slice::<u8>().align_to().1 }),
+        }
+    }
+
+    pub fn units(self) -> impl Iterator<Item = u16> + Clone + 'a {
+        let (narrow, wide): (&[u8], &[u16]) = match self {
+            Self::Latin1(bytes) => (bytes, &[]),
+            Self::Utf16(units) => (&[], units),
+        };
+        narrow.iter().map(|&byte| byte.into()).chain(wide.iter().copied())
+    }
+}
+
+/// Holds its strings weakly.
+#[derive(Default)]
+pub(crate) struct InternTable(Mutex<Interned>);
+
+#[derive(Default)]
+struct Interned {
+    by_hash: FxHashMap<u64, SmallVec<[Weak; 1]>>,
+    /// The size at which the entries of dead strings are next removed.
+    sweep_at: usize,
+}
+
+impl Interned {
+    fn sweep_if_due(&mut self) {
+        if self.by_hash.len() < self.sweep_at.max(4096) {
+            return;
+        }
+        self.by_hash.retain(|_, strings| {
+            remove_dead(strings);
+            !strings.is_empty()
+        });
+        self.sweep_at = self.by_hash.len() * 2;
+    }
+}
+
+fn remove_dead(strings: &mut SmallVec<[Weak; 1]>) {
+    while let Some(dead) = strings.iter().position(|string| string.is_cleared()) {
+        vm().heap.delete_weak(strings.swap_remove(dead));
+    }
+}
+
+impl Env {
+    pub fn new_string(&mut self, text: &str) -> JavaResult<Local> {
+        if text.is_ascii() { self.new_latin1(text.as_bytes()) } else { self.new_utf16(&text.encode_utf16().collect::<Vec<_>>()) }
+    }
+
+    pub fn new_string_from(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
+        let bytes = text.as_bytes();
+        if bytes.is_ascii() { self.new_latin1(bytes) } else { self.new_utf16(&text.utf16().collect::<Vec<_>>()) }
+    }
+
+    /// An internal name with dots for its slashes.
+    pub fn new_binary_name(&mut self, name: Mutf8<'_>) -> JavaResult<Local> {
+        let dotted: SmallVec<[u8; 128]> = name.as_bytes().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        self.new_string_from(Mutf8::from_bytes(&dotted))
+    }
+
+    pub fn new_interned(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
+        self.new_string_from(text).map(|string| self.intern(string))
+    }
+
+    fn new_latin1(&mut self, bytes: &[u8]) -> JavaResult<Local> {
+        if !jdk::string::CODER.exists() {
+            return self.new_utf16(&bytes.iter().map(|&byte| byte.into()).collect::<Vec<u16>>());
+        }
+        self.new_bytes(bytes).and_then(|array| self.wrap_in_string(array))
+    }
+
+    pub fn new_utf16(&mut self, units: &[u16]) -> JavaResult<Local> {
+        if !jdk::string::CODER.exists() {
+            return self.new_primitive_array(BaseType::Char, units).and_then(|array| self.wrap_in_string(array));
+        }
+        if let Ok(bytes) = units.iter().map(|&unit| u8::try_from(unit)).collect::<Result<Vec<u8>, _>>() {
+            return self.new_latin1(&bytes);
+        }
+        let array = self.new_bytes(&units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<u8>>())?;
+        self.wrap_in_string(array).inspect(|&string| self.set(string, &jdk::string::CODER, 1_u8))
+    }
+
+    fn wrap_in_string(&mut self, array: Local) -> JavaResult<Local> {
+        let class = self.class(&jdk::string::CLASS)?;
+        let string = self.new_object(class)?;
+        self.set_ref(string, &jdk::string::VALUE, array);
+        self.delete_local(array);
+        Ok(string)
+    }
+
+    /// The text of a `String`, with any unpaired surrogate replaced.
+    pub fn text(&self, string: Local) -> String {
+        char::decode_utf16(Chars::of(self.obj(string)).units()).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+    }
+
+    /// A `String` as a class file would hold it.
+    pub fn mutf8(&self, string: Local) -> Mutf8Buf {
+        Mutf8Buf::from_utf16(Chars::of(self.obj(string)).units())
+    }
+
+    /// A binary name with slashes for its dots.
+    pub fn internal_name(&self, name: Local) -> Mutf8Buf {
+        let slashed = |unit| if unit == u16::from(b'.') { u16::from(b'/') } else { unit };
+        Mutf8Buf::from_utf16(Chars::of(self.obj(name)).units().map(slashed))
+    }
+
+    pub fn intern(&self, string: Local) -> Local {
+        let chars = Chars::of(self.obj(string));
+        let mut table = vm().strings.0.lock();
+        table.sweep_if_due();
+        let candidates = table.by_hash.entry(FxBuildHasher.hash_one(chars)).or_default();
+        let found = candidates.iter().filter_map(|&candidate| self.load(candidate)).find(|&it| Chars::of(it) == chars);
+        found.map(Obj::local).unwrap_or_else(|| {
+            remove_dead(candidates);
+            candidates.push(self.new_weak(string));
+            string
+        })
+    }
+}

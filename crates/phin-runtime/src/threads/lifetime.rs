@@ -1,0 +1,135 @@
+//! How a thread starts, joins the VM from outside, and ends.
+
+use std::mem::MaybeUninit;
+
+use super::Status;
+use crate::exceptions::OUT_OF_MEMORY;
+use crate::jdk::releases::ThreadAttribute;
+use crate::prelude::*;
+
+const DEFAULT_STACK_BYTES: u64 = 1 << 20;
+const MIN_STACK_BYTES: u64 = 128 << 10;
+/// Java frames are on a stack of their own, so the native one is only for the VM and for libraries.
+const NATIVE_STACK_BYTES: usize = 4 << 20;
+/// What is left of the native stack when Java code is last entered, for a library's frames and for throwing.
+const NATIVE_STACK_MARGIN: usize = 192 << 10;
+const NORMAL_PRIORITY: i32 = 5;
+
+/// The room for Java frames of a thread that asks for `requested` bytes, or zero for the default. It is doubled because a
+/// program's depth may rest on HotSpot's compiled frames, which are smaller.
+pub(crate) fn java_stack_bytes(requested: u64) -> usize {
+    let configured = vm().options.resources.thread_stack.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
+    if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize * 2
+}
+
+/// The address below which the calling thread's native stack is too full to enter Java code.
+pub(crate) fn native_stack_limit() -> usize {
+    let (mut attributes, mut lowest, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
+    // SAFETY: The attributes are read only if the first call has filled them in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
+            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut lowest, &raw mut size);
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+        }
+    }
+    lowest as usize + NATIVE_STACK_MARGIN.min(size / 2)
+}
+
+/// An [`Env`] on its way to the thread that will attach it.
+struct Unattached(Box<Env>);
+
+// SAFETY: Until it is attached it holds no handle and no frame.
+unsafe impl Send for Unattached {}
+
+/// Runs `body` on a new thread of the operating system, as a running mutator.
+pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
+    let builder = std::thread::Builder::new().name(name.replace('\0', ""));
+    let unattached = Unattached(env);
+    let run = move || {
+        let Unattached(mut env) = { unattached };
+        env.attach();
+        body(&mut env);
+    };
+    builder.stack_size(NATIVE_STACK_BYTES + java_stack_bytes(0)).spawn(run).map(drop)
+}
+
+impl Env {
+    /// `Thread.start`.
+    pub fn start_thread(&mut self, thread: Local) -> JavaResult<()> {
+        let requested = self.thread_attribute::<i64>(thread, ThreadAttribute::StackSize).unwrap_or(0).max(0);
+        let started = Env::new(java_stack_bytes(requested as u64)).and_then(|child| {
+            let id = child.platform.id;
+            self.bring_to_life(&child, thread);
+            spawn(child, self.thread_name(thread), Env::run_thread).inspect_err(|_| {
+                vm().threads.remove(id);
+                self.set(thread, &jdk::thread::VM_THREAD, 0_u64);
+                self.set_thread_attribute(thread, ThreadAttribute::Status, Status::New as i32);
+            })
+        });
+        let cause = "unable to create native thread: possibly out of memory or process/resource limits reached";
+        started.or_else(|_| self.throw_new(OUT_OF_MEMORY, cause))
+    }
+
+    fn bind_thread(&self, env: &Env, thread: Local) {
+        self.set_global(env.platform.object, thread);
+        self.set_global(env.current_thread, thread);
+    }
+
+    fn bring_to_life(&self, env: &Env, thread: Local) {
+        self.bind_thread(env, thread);
+        let is_daemon = self.thread_attribute::<u8>(thread, ThreadAttribute::Daemon) == Some(1);
+        vm().threads.add(env.platform.clone(), is_daemon);
+        self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Runnable as i32);
+        self.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), env.platform.id.0);
+    }
+
+    fn run_thread(&mut self) {
+        let thread = self.local(self.platform.object);
+        // An exception stays pending for `end_thread`.
+        _ = self.invoke(&jdk::thread::RUN, &[thread.into()]);
+        self.end_thread();
+    }
+
+    /// Makes the `Thread` for a thread that Java code did not start, in `group` or else the main one.
+    pub fn adopt_thread(&mut self, name: Option<&str>, group: Option<Local>, is_daemon: bool) -> JavaResult<Local> {
+        let group = group.or_else(|| jdk::startup::main_group(self));
+        // The constructor takes the current thread for the new one's parent, so they are made the same.
+        let thread = self.allocate(&jdk::thread::CLASS)?;
+        self.bind_thread(self, thread);
+        self.set_thread_attribute(thread, ThreadAttribute::Priority, NORMAL_PRIORITY);
+        let name = name.map(|name| self.new_string(name)).transpose()?;
+        let constructor = self.method(if name.is_some() { &jdk::thread::NEW_NAMED } else { &jdk::thread::NEW_UNNAMED })?;
+        self.call(constructor, &[thread.into(), group.into(), name.into()])?;
+        self.set_thread_attribute(thread, ThreadAttribute::Daemon, u8::from(is_daemon));
+        self.bring_to_life(self, thread);
+        // Until JDK 19 a group lists its threads, and `Thread.start` is what adds them.
+        if let Some(add) = self.method_if_any(&jdk::thread_group::ADD)? {
+            self.call(add, &[group.into(), thread.into()])?;
+        }
+        Ok(thread)
+    }
+
+    /// Has the thread's handler report the pending exception, if there is one. Returns whether there was.
+    pub fn report_uncaught_exception(&mut self) -> bool {
+        let Some(exception) = self.take_exception() else { return false };
+        let thread = self.local(self.platform.object);
+        if let Err(thrown) = self.invoke(&jdk::thread::DISPATCH_UNCAUGHT, &[thread.into(), exception.into()]) {
+            let (class, name) = (self.class_of(self.catch(thrown)).java_name(), self.thread_name(thread));
+            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+        }
+        true
+    }
+
+    /// Reports any pending exception, and makes the `Thread` one that has terminated.
+    pub fn end_thread(&mut self) {
+        self.report_uncaught_exception();
+        let Some(thread) = self.local(self.platform.object) else { return };
+        _ = self.invoke(&jdk::thread::EXIT, &[thread.into()]).map_err(|thrown| self.catch(thrown));
+        self.monitor_enter(thread);
+        self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Terminated as i32);
+        self.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), 0_u64);
+        vm().threads.remove(self.platform.id);
+        let woken = self.notify_all(self.obj(thread)).and(self.monitor_exit(self.obj(thread)));
+        debug_assert!(woken.is_ok(), "the monitor was entered above");
+    }
+}
