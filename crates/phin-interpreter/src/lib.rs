@@ -47,4 +47,6 @@ pub use runtime::{
 };
 pub use suspend::{Suspended, suspended_frames};
 pub use thread::{JavaResult, Thread, Thrown};
-pub use types::{class_has_finalizer, class_of, has_finalizer, install_class, install_mirror_shape, is_instance, mirrored_class};
+pub use types::{
+    class_has_finalizer, class_of, has_finalizer, install_class, install_mirror_shape, is_instance, mirrored_class,
+};

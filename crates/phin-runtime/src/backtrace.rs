@@ -26,9 +26,12 @@ impl Env {
     /// Records the frames that led to the making of `throwable`.
     pub fn fill_in_stack_trace(&mut self, throwable: Local) -> JavaResult<()> {
         let class = self.class_of(throwable);
-        let is_own = move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
-        let limit = vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
-        let callers = self.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+        let is_own =
+            move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
+        let limit =
+            vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
+        let callers =
+            self.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
         let frames: SmallVec<[Frame; 32]> = callers.filter(is_shown).take(limit).collect();
         let backtrace = self.new_backtrace(&frames)?;
         self.set_ref(throwable, &jdk::throwable::BACKTRACE, backtrace);
@@ -40,14 +43,17 @@ impl Env {
 
     /// The caller keeps the frames' classes alive until this returns.
     pub fn new_backtrace(&mut self, frames: &[Frame]) -> JavaResult<Local> {
-        let packed: SmallVec<[u64; 32]> = frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
+        let packed: SmallVec<[u64; 32]> =
+            frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
         let list = self.new_primitive_array(BaseType::Long, &packed)?;
-        let mut mortal: Vec<Class> = frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
+        let mut mortal: Vec<Class> =
+            frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
         mortal.dedup_by_key(|class| class.arena());
         if mortal.is_empty() {
             return Ok(list);
         }
-        let parts: Vec<Local> = std::iter::once(list).chain(mortal.iter().map(|&class| self.mirror(class).local())).collect();
+        let parts: Vec<Local> =
+            std::iter::once(list).chain(mortal.iter().map(|&class| self.mirror(class).local())).collect();
         self.new_array_with(&jdk::object::CLASS, &parts)
     }
 
@@ -57,7 +63,8 @@ impl Env {
             None => holder.get_ref(jdk::throwable::BACKTRACE.offset()),
             Some(_) => Some(holder),
         });
-        let list = list.and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
+        let list = list
+            .and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
         let frame = |&packed: &u64| {
             // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
             Frame { method: unsafe { Method::from_address((packed >> 16) as usize) }, bci: Bci::from(packed as u16) }
@@ -90,9 +97,12 @@ impl Env {
             return Ok(());
         }
         let module = class.module();
-        let mut interned = |text: Option<&str>| text.map(|text| self.new_string(text).map(|it| self.intern(it))).transpose();
-        let (name, version) = (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
-        let loader_name = self.loader_object(class.loader()).and_then(|loader| self.get_ref(loader, &jdk::class_loader::NAME));
+        let mut interned =
+            |text: Option<&str>| text.map(|text| self.new_string(text).map(|it| self.intern(it))).transpose();
+        let (name, version) =
+            (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
+        let loader_name =
+            self.loader_object(class.loader()).and_then(|loader| self.get_ref(loader, &jdk::class_loader::NAME));
         self.set_ref(element, &fields::MODULE_NAME, name);
         self.set_ref(element, &fields::MODULE_VERSION, version);
         self.set_ref(element, &fields::LOADER_NAME, loader_name);
@@ -106,7 +116,11 @@ impl Env {
         if let Some(name) = self.get_ref(mirror, &jdk::class::NAME) {
             return Ok(name);
         }
-        let name = if class.element().is_hidden() { self.new_string(&class.java_name()) } else { self.new_binary_name(class.name()) };
+        let name = if class.element().is_hidden() {
+            self.new_string(&class.java_name())
+        } else {
+            self.new_binary_name(class.name())
+        };
         name.map(|name| self.intern(name)).inspect(|&name| self.set_ref(mirror, &jdk::class::NAME, name))
     }
 }

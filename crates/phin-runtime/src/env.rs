@@ -63,7 +63,14 @@ impl Env {
         let thread = Thread::new(&vm().machine, &vm().heap, java_stack_bytes)?;
         let platform = Arc::new(PlatformThread::new(&thread));
         let (current_thread, scoped_value_cache) = (thread.new_global(Null), thread.new_global(Null));
-        Ok(Box::new(Self { thread, platform, current_thread, scoped_value_cache, jni: Default::default(), is_out_of_memory: false }))
+        Ok(Box::new(Self {
+            thread,
+            platform,
+            current_thread,
+            scoped_value_cache,
+            jni: Default::default(),
+            is_out_of_memory: false,
+        }))
     }
 
     /// Makes this the calling thread's, and that thread a running mutator.
@@ -206,7 +213,8 @@ impl Env {
             return self.call(method, arguments);
         }
         let receiver = self.require(arguments[0].object())?;
-        let selected = if method.is_virtual() { VirtualCall::of(method).select(self.class_of(receiver)) } else { Ok(method) };
+        let selected =
+            if method.is_virtual() { VirtualCall::of(method).select(self.class_of(receiver)) } else { Ok(method) };
         let selected = selected.or_else(|error| self.fail(Fault::Linkage(error)))?;
         self.call(selected, arguments)
     }

@@ -21,7 +21,10 @@ fn log(event: Event<'_, Running>) {
     let (tags, text) = match event {
         Event::Defined { class: Some(class), .. } => {
             let source = class.provenance().source;
-            ("class,load", format!("{} source: {}", class.java_name(), source.as_deref().unwrap_or("__JVM_DefineClass__")))
+            (
+                "class,load",
+                format!("{} source: {}", class.java_name(), source.as_deref().unwrap_or("__JVM_DefineClass__")),
+            )
         }
         Event::Unloaded { class } if !class.is_array() => {
             ("class,unload", format!("unloading class {} {:#018x}", class.java_name(), class.address()))

@@ -58,7 +58,8 @@ impl Env {
         let message = message.map(|message| self.new_string(message)).transpose()?;
         let descriptor = if message.is_some() { "(Ljava/lang/String;)V" } else { "()V" };
         let Some(constructor) = class.declared_method(Signature::of("<init>", descriptor)) else {
-            return self.throw_new("java/lang/NoSuchMethodError", format_args!("{}.<init>{descriptor}", class.java_name()));
+            return self
+                .throw_new("java/lang/NoSuchMethodError", format_args!("{}.<init>{descriptor}", class.java_name()));
         };
         let exception = self.construct_with(constructor, message.map(Value::from).as_slice(), Reason::Vm.into())?;
         if cause.is_some() {
@@ -75,7 +76,8 @@ impl Env {
     fn new_linkage_error(&mut self, error: &LinkageError, cause: Option<Local>) -> JavaResult<Local> {
         let recorded = error.cause().filter(|_| cause.is_none());
         // A recorded exception may be of a class that the bootstrap loader does not have.
-        let recorded = recorded.and_then(|recorded| self.new_linkage_error(recorded, None).map_err(|it| self.catch(it)).ok());
+        let recorded =
+            recorded.and_then(|recorded| self.new_linkage_error(recorded, None).map_err(|it| self.catch(it)).ok());
         let class = self.load_boot(error.java_class())?;
         self.new_exception(class, error.message().as_deref(), cause.or(recorded))
     }
@@ -106,7 +108,9 @@ impl Env {
             let class = self.class_of(exception).ancestry().find(|class| class.loader().is_boot());
             LinkageError::thrown(class.expect("Throwable is one").name().to_string(), self.exception_message(exception))
         };
-        self.exception_cause(exception).into_iter().fold(record(exception), |error, cause| error.caused_by(record(cause)))
+        self.exception_cause(exception)
+            .into_iter()
+            .fold(record(exception), |error, cause| error.caused_by(record(cause)))
     }
 
     /// The cause that every later use of a class gets once its initialization has failed. It describes the exception
@@ -165,7 +169,9 @@ impl Env {
 
     /// Throws an error without running any Java code.
     fn throw_unconstructed(&mut self, class: &JdkClass, message: Option<Local>) -> Thrown {
-        let Some(class) = class.loaded() else { crate::exit::fatal(format_args!("the stack is too small to start the VM")) };
+        let Some(class) = class.loaded() else {
+            crate::exit::fatal(format_args!("the stack is too small to start the VM"))
+        };
         let made = self.new_object(class).and_then(|error| {
             self.set_ref(error, &jdk::throwable::MESSAGE, message);
             self.fill_in_stack_trace(error).map(|()| error)
@@ -189,5 +195,8 @@ fn cast_message(from: Class, to: Class) -> String {
     if vm().release() == 8 {
         return format!("{source} cannot be cast to {target}");
     }
-    format!("class {source} cannot be cast to class {target} ({})", ClassInfo::of(from).location_with(&ClassInfo::of(to)))
+    format!(
+        "class {source} cannot be cast to class {target} ({})",
+        ClassInfo::of(from).location_with(&ClassInfo::of(to))
+    )
 }

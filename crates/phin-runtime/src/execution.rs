@@ -1,7 +1,9 @@
 //! What the interpreter asks of the VM.
 
 use phin_classfile::{Bci, Instruction, PoolIndex};
-use phin_interpreter::{Action, Constancy, Fault, Inlining, NativeFn, Runtime, Substitute, Target, Thread, VirtualCall};
+use phin_interpreter::{
+    Action, Constancy, Fault, Inlining, NativeFn, Runtime, Substitute, Target, Thread, VirtualCall,
+};
 use phin_linker::{Cause, Dispatch, FieldUse, InvokeKind, Reason, check_instantiable};
 
 use crate::jdk::annotations::{self, Marks};
@@ -23,9 +25,13 @@ impl Runtime for Execution {
             Instruction::Ldc(index) | Instruction::Ldc2(index) => env.link_constant(class, index),
             Instruction::New(index) => {
                 let created = env.resolve_class(class, index)?;
-                check_instantiable(created).map(|()| Action::New(created)).or_else(|error| env.fail(Fault::Linkage(error)))
+                check_instantiable(created)
+                    .map(|()| Action::New(created))
+                    .or_else(|error| env.fail(Fault::Linkage(error)))
             }
-            Instruction::NewArray(base_type) => env.array_class(vm().registry.primitive(Some(base_type))).map(Action::NewArray),
+            Instruction::NewArray(base_type) => {
+                env.array_class(vm().registry.primitive(Some(base_type))).map(Action::NewArray)
+            }
             Instruction::NewReferenceArray(index) => {
                 env.resolve_class(class, index).and_then(|component| env.array_class(component)).map(Action::NewArray)
             }
@@ -57,9 +63,12 @@ impl Runtime for Execution {
     fn bind(&self, thread: &mut Thread, method: Method) -> JavaResult<NativeFn> {
         let env = Env::of(thread);
         if method.is_abstract() {
-            return env.throw_new("java/lang/AbstractMethodError", phin_linker::error::MemberInfo::of(method).qualified());
+            return env
+                .throw_new("java/lang/AbstractMethodError", phin_linker::error::MemberInfo::of(method).qualified());
         }
-        crate::natives::find(method).and_then(|native| native.function).map_or_else(|| crate::jni::bind(env, method), Ok)
+        crate::natives::find(method)
+            .and_then(|native| native.function)
+            .map_or_else(|| crate::jni::bind(env, method), Ok)
     }
 
     fn contend(&self, thread: &mut Thread, object: Local) {
@@ -98,9 +107,13 @@ impl Env {
             InvokeKind::Special if caller.is_interface() && !method.is_constructor() => {
                 Target::Virtual(VirtualCall::new(caller, method, kind))
             }
-            InvokeKind::Special | InvokeKind::Virtual if matches!(resolved.dispatch(), Dispatch::Direct) => Target::Special(method),
+            InvokeKind::Special | InvokeKind::Virtual if matches!(resolved.dispatch(), Dispatch::Direct) => {
+                Target::Special(method)
+            }
             // No subclass can select another method.
-            InvokeKind::Virtual if resolved.class.is_final() && !method.holder().is_interface() && !method.is_abstract() => {
+            InvokeKind::Virtual
+                if resolved.class.is_final() && !method.holder().is_interface() && !method.is_abstract() =>
+            {
                 Target::Special(method)
             }
             _ => Target::Virtual(VirtualCall::new(resolved.class, method, kind)),

@@ -8,7 +8,8 @@ use crate::prelude::*;
 /// Waits for the last thread that is no daemon, and runs the shutdown hooks. The caller's own `Thread` has ended.
 pub(crate) fn shut_down(env: &mut Env) {
     env.blocking(|| vm().threads.await_user_threads());
-    let result = env.adopt_thread(Some("DestroyJavaVM"), None, false).and_then(|_| env.invoke(&jdk::shutdown::SHUTDOWN, &[]));
+    let result =
+        env.adopt_thread(Some("DestroyJavaVM"), None, false).and_then(|_| env.invoke(&jdk::shutdown::SHUTDOWN, &[]));
     // There is nobody left to tell of an exception.
     _ = result.map_err(|thrown| env.catch(thrown));
 }

@@ -57,17 +57,20 @@ fn load_main_class(env: &mut Env, mode: LaunchMode, what: &str) -> JavaResult<Cl
 
 fn run_main(env: &mut Env, class: Class) -> JavaResult<()> {
     let string = env.class(&jdk::string::CLASS)?;
-    let arguments = env.new_array_from(string, &vm().options.arguments, |env, it| platform_string(env, it.as_bytes()))?;
+    let arguments =
+        env.new_array_from(string, &vm().options.arguments, |env, it| platform_string(env, it.as_bytes()))?;
     let (is_static, takes_arguments) = form_of_main(env)?;
     env.initialize(class, Reason::Main.into())?;
-    let main = class.lookup_method(Signature::of("main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" }));
+    let main =
+        class.lookup_method(Signature::of("main", if takes_arguments { "([Ljava/lang/String;)V" } else { "()V" }));
     let Some(main) = main else { return env.throw_new("java/lang/NoSuchMethodError", "main") };
     let receiver = match class.declared_method(Signature::of("<init>", "()V")) {
         _ if is_static => None,
         Some(constructor) => Some(env.construct_with(constructor, &[], Reason::Main.into())?),
         None => return env.throw_new("java/lang/NoSuchMethodError", "<init>"),
     };
-    let arguments: Vec<Value> = receiver.into_iter().chain(takes_arguments.then_some(arguments)).map(Value::from).collect();
+    let arguments: Vec<Value> =
+        receiver.into_iter().chain(takes_arguments.then_some(arguments)).map(Value::from).collect();
     env.invoke_method(main, &arguments, Reason::Main.into()).map(drop)
 }
 

@@ -10,12 +10,37 @@ use crate::prelude::*;
 const NAMES: [(&str, c_int); 31] = {
     use libc::*;
     [
-        ("HUP", SIGHUP), ("INT", SIGINT), ("QUIT", SIGQUIT), ("ILL", SIGILL), ("TRAP", SIGTRAP), ("ABRT", SIGABRT),
-        ("BUS", SIGBUS), ("FPE", SIGFPE), ("KILL", SIGKILL), ("USR1", SIGUSR1), ("SEGV", SIGSEGV), ("USR2", SIGUSR2),
-        ("PIPE", SIGPIPE), ("ALRM", SIGALRM), ("TERM", SIGTERM), ("STKFLT", SIGSTKFLT), ("CHLD", SIGCHLD),
-        ("CONT", SIGCONT), ("STOP", SIGSTOP), ("TSTP", SIGTSTP), ("TTIN", SIGTTIN), ("TTOU", SIGTTOU), ("URG", SIGURG),
-        ("XCPU", SIGXCPU), ("XFSZ", SIGXFSZ), ("VTALRM", SIGVTALRM), ("PROF", SIGPROF), ("WINCH", SIGWINCH),
-        ("IO", SIGIO), ("PWR", SIGPWR), ("SYS", SIGSYS),
+        ("HUP", SIGHUP),
+        ("INT", SIGINT),
+        ("QUIT", SIGQUIT),
+        ("ILL", SIGILL),
+        ("TRAP", SIGTRAP),
+        ("ABRT", SIGABRT),
+        ("BUS", SIGBUS),
+        ("FPE", SIGFPE),
+        ("KILL", SIGKILL),
+        ("USR1", SIGUSR1),
+        ("SEGV", SIGSEGV),
+        ("USR2", SIGUSR2),
+        ("PIPE", SIGPIPE),
+        ("ALRM", SIGALRM),
+        ("TERM", SIGTERM),
+        ("STKFLT", SIGSTKFLT),
+        ("CHLD", SIGCHLD),
+        ("CONT", SIGCONT),
+        ("STOP", SIGSTOP),
+        ("TSTP", SIGTSTP),
+        ("TTIN", SIGTTIN),
+        ("TTOU", SIGTTOU),
+        ("URG", SIGURG),
+        ("XCPU", SIGXCPU),
+        ("XFSZ", SIGXFSZ),
+        ("VTALRM", SIGVTALRM),
+        ("PROF", SIGPROF),
+        ("WINCH", SIGWINCH),
+        ("IO", SIGIO),
+        ("PWR", SIGPWR),
+        ("SYS", SIGSYS),
     ]
 };
 
@@ -73,7 +98,9 @@ pub(crate) fn handle(signal: c_int, disposition: usize) -> Option<usize> {
         libc::SIGQUIT | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV => return None,
         libc::SIGHUP | libc::SIGINT | libc::SIGTERM if !vm().options.behaviour.handle_signals => return None,
         // Whoever started the process in the background has asked for this.
-        libc::SIGHUP | libc::SIGINT | libc::SIGTERM if swap_disposition(signal, None)? == IGNORED => return Some(IGNORED),
+        libc::SIGHUP | libc::SIGINT | libc::SIGTERM if swap_disposition(signal, None)? == IGNORED => {
+            return Some(IGNORED);
+        }
         _ => {}
     }
     let old = swap_disposition(signal, Some(if disposition == JAVA_HANDLER { ours } else { disposition }))?;

@@ -71,7 +71,11 @@ fn remove_dead(strings: &mut SmallVec<[Weak; 1]>) {
 
 impl Env {
     pub fn new_string(&mut self, text: &str) -> JavaResult<Local> {
-        if text.is_ascii() { self.new_latin1(text.as_bytes()) } else { self.new_utf16(&text.encode_utf16().collect::<Vec<_>>()) }
+        if text.is_ascii() {
+            self.new_latin1(text.as_bytes())
+        } else {
+            self.new_utf16(&text.encode_utf16().collect::<Vec<_>>())
+        }
     }
 
     pub fn new_string_from(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
@@ -81,7 +85,8 @@ impl Env {
 
     /// An internal name with dots for its slashes.
     pub fn new_binary_name(&mut self, name: Mutf8<'_>) -> JavaResult<Local> {
-        let dotted: SmallVec<[u8; 128]> = name.as_bytes().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
+        let dotted: SmallVec<[u8; 128]> =
+            name.as_bytes().iter().map(|&byte| if byte == b'/' { b'.' } else { byte }).collect();
         self.new_string_from(Mutf8::from_bytes(&dotted))
     }
 
@@ -117,7 +122,9 @@ impl Env {
 
     /// The text of a `String`, with any unpaired surrogate replaced.
     pub fn text(&self, string: Local) -> String {
-        char::decode_utf16(Chars::of(self.obj(string)).units()).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+        char::decode_utf16(Chars::of(self.obj(string)).units())
+            .map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER))
+            .collect()
     }
 
     /// A `String` as a class file would hold it.

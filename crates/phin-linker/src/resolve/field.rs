@@ -40,7 +40,9 @@ pub fn find_field<A: Attachments, E: Environment<A>>(
     let Some(accessor) = lookup.accessor else { return Ok(field) };
     let flags = MethodFlags::from_bits_retain(field.flags().bits());
     let reach = Reach { class: lookup.class, holder: field.holder(), flags };
-    check_member_access(environment, accessor, reach, || MemberInfo::of_field(field))?;
+    if lookup.checks_field_access {
+        check_member_access(environment, accessor, reach, || MemberInfo::of_field(field))?;
+    }
     if lookup.constrains {
         let site = || ConstraintSite::Resolution { reference: lookup.describe() };
         impose(environment, field.descriptor(), (accessor, field.holder()), site)?;

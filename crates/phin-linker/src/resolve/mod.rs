@@ -25,6 +25,8 @@ pub struct Lookup<'a, A: Attachments> {
     pub accessor: Option<Class<A>>,
     /// The kind of constant that it came from, which must agree with the class.
     pub constant: Option<MemberKind>,
+    /// Whether to check that the accessor may use a field. A method handle's lookup makes that check itself.
+    pub checks_field_access: bool,
     /// Whether to impose loader constraints between the accessor and the member's holder.
     pub constrains: bool,
 }
@@ -40,7 +42,7 @@ impl<A: Attachments> Copy for Lookup<'_, A> {}
 impl<'a, A: Attachments> Lookup<'a, A> {
     /// A lookup with all privileges, as JNI makes.
     pub fn new(class: Class<A>, signature: Signature<'a>) -> Self {
-        Self { class, signature, accessor: None, constant: None, constrains: true }
+        Self { class, signature, accessor: None, constant: None, checks_field_access: true, constrains: true }
     }
 
     /// The lookup that a constant of `accessor` stands for, given the class that it names.

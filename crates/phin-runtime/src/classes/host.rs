@@ -41,7 +41,8 @@ impl Host<Running> for LoaderHost<'_> {
             Some(module) => path.find_in_module(module, name.as_bytes()),
             None => path.find_unnamed(name.as_bytes()),
         };
-        let found = found.map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
+        let found = found
+            .map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
         Ok(found.map(|class| {
             let source: Arc<str> = match class.origin {
                 Origin::Image(module) => ["jrt:/", module].concat().into(),
@@ -105,7 +106,9 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn wrap_initializer_exception(&mut self, exception: Local) -> Local {
-        self.0.construct(&jdk::initializer_error::NEW, &[exception.into()]).unwrap_or_else(|thrown| self.0.catch(thrown))
+        self.0
+            .construct(&jdk::initializer_error::NEW, &[exception.into()])
+            .unwrap_or_else(|thrown| self.0.catch(thrown))
     }
 
     fn initialization_failed(&mut self, class: Class, error: &Error<Local>) {

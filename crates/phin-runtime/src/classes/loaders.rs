@@ -75,7 +75,10 @@ impl Env {
 
     /// Makes `needed` live as long as `holder`.
     pub fn keep_alive(&self, holder: Arena, needed: Arena) {
-        if !needed.is_permanent() && holder != needed && holder.attachment().get::<ArenaData>().kept.lock().insert(needed) {
+        if !needed.is_permanent()
+            && holder != needed
+            && holder.attachment().get::<ArenaData>().kept.lock().insert(needed)
+        {
             self.retain(holder, owner_of(needed).keeper());
         }
     }

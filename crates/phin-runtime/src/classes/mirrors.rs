@@ -108,7 +108,9 @@ impl Env {
 }
 
 fn primitive_array(base_type: BaseType) -> Layout<'static> {
-    Layout::PrimitiveArray([Width::One, Width::Two, Width::Four, Width::Eight][size_of_value(Some(base_type)).ilog2() as usize])
+    Layout::PrimitiveArray(
+        [Width::One, Width::Two, Width::Four, Width::Eight][size_of_value(Some(base_type)).ilog2() as usize],
+    )
 }
 
 fn describe_references() {

@@ -12,7 +12,8 @@ pub(crate) fn modifiers(class: Class) -> u16 {
         let element = class.component().map_or(ClassFlags::PUBLIC.bits(), |_| modifiers(class.element()));
         return element & access.bits() | closed.bits();
     };
-    let is_itself = |inner| inner == file.this_class() || file.pool().class_name(inner).is_ok_and(|name| name == class.name());
+    let is_itself =
+        |inner| inner == file.this_class() || file.pool().class_name(inner).is_ok_and(|name| name == class.name());
     let declared = file.inner_classes().iter().find(|entry| is_itself(entry.inner)).map(|entry| entry.access_flags);
     (declared.unwrap_or(class.flags()) & ClassFlags::all() - ClassFlags::SUPER - ClassFlags::MODULE).bits()
 }

@@ -18,6 +18,8 @@ impl phin_heap::Host for Collector {
         let dead: FxHashSet<usize> = clients.iter().copied().collect();
         // SAFETY: Whatever points into an arena also keeps its owner alive: objects by their shapes, frames by the scan
         // above, and other arenas by `keep_alive`. A stopped thread is not in the loader crate, or is calling its host.
-        unsafe { vm().registry.unload(|arena| dead.contains(&arena.address()), |event| crate::events::report(None, event)) };
+        unsafe {
+            vm().registry.unload(|arena| dead.contains(&arena.address()), |event| crate::events::report(None, event))
+        };
     }
 }

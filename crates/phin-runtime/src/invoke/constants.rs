@@ -27,9 +27,11 @@ impl Env {
     pub fn link_constant(&mut self, class: Class, index: PoolIndex) -> JavaResult<Action> {
         match class.pool().tag(index) {
             Some(Tag::Class) => Ok(Action::LoadCell(self.resolve_class(class, index)?.attachment().mirror())),
-            Some(Tag::MethodType | Tag::MethodHandle | Tag::Dynamic) => self.link_once(class, Key::Constant(index), |env| {
-                env.compute_constant(class, index).map(|value| env.constant_action(class, value))
-            }),
+            Some(Tag::MethodType | Tag::MethodHandle | Tag::Dynamic) => {
+                self.link_once(class, Key::Constant(index), |env| {
+                    env.compute_constant(class, index).map(|value| env.constant_action(class, value))
+                })
+            }
             _ => self.literal(class, index).map(|value| self.constant_action(class, value)),
         }
     }
@@ -40,7 +42,8 @@ impl Env {
             let site = env.checked(class, class.pool().invoke_dynamic(index))?;
             let appendix = env.new_appendix_box()?;
             let method_type = |env: &mut Env| env.method_type(class, site.descriptor);
-            let adapter = env.bootstrap(&jdk::handle_linker::CALL_SITE, (class, index), site, method_type, Some(appendix))?;
+            let adapter =
+                env.bootstrap(&jdk::handle_linker::CALL_SITE, (class, index), site, method_type, Some(appendix))?;
             env.adapter_target(class, adapter, appendix).map(Action::Call)
         })
     }
@@ -52,7 +55,12 @@ impl Env {
         }
     }
 
-    fn link_once(&mut self, class: Class, key: Key, link: impl FnOnce(&mut Self) -> JavaResult<Action>) -> JavaResult<Action> {
+    fn link_once(
+        &mut self,
+        class: Class,
+        key: Key,
+        link: impl FnOnce(&mut Self) -> JavaResult<Action>,
+    ) -> JavaResult<Action> {
         let outcomes = &class_data(class).constants.0;
         let known = outcomes.lock().get(&key).cloned();
         let outcome = match known {
@@ -61,7 +69,9 @@ impl Env {
             None if self.is_native_stack_low() => return self.fail(Fault::StackOverflow),
             None => match link(self).map_err(|thrown| self.catch(thrown)) {
                 Ok(action) => outcomes.lock().entry(key).or_insert(Ok(action)).clone(),
-                Err(exception) if self.exception_kind(exception) != ExceptionKind::Linkage => return Err(self.throw(exception)),
+                Err(exception) if self.exception_kind(exception) != ExceptionKind::Linkage => {
+                    return Err(self.throw(exception));
+                }
                 Err(exception) => {
                     let standing = outcomes.lock().entry(key).or_insert(Err(self.record_exception(exception))).clone();
                     return standing.map_err(|_| self.throw(exception));
@@ -103,9 +113,11 @@ impl Env {
             Constant::Long(_) => Some(Long),
             Constant::Float(_) => Some(Float),
             Constant::Double(_) => Some(Double),
-            Constant::Dynamic { .. } => {
-                class.pool().dynamic(index).ok().and_then(|it| phin_classfile::BaseType::from_byte(it.descriptor.as_bytes()[0]))
-            }
+            Constant::Dynamic { .. } => class
+                .pool()
+                .dynamic(index)
+                .ok()
+                .and_then(|it| phin_classfile::BaseType::from_byte(it.descriptor.as_bytes()[0])),
             _ => None,
         };
         match (self.link_constant(class, index)?, base_type) {
@@ -137,7 +149,8 @@ impl Env {
         let statics = lone.filter(|&argument| !self.class_of(argument).is_array()).or(statics);
 
         let linker = self.method(linker)?;
-        let mut arguments = vec![self.mirror(class).local().into(), handle.into(), name.into(), declared_type.into(), statics.into()];
+        let mut arguments =
+            vec![self.mirror(class).local().into(), handle.into(), name.into(), declared_type.into(), statics.into()];
         arguments.extend(appendix.map(Value::from));
         if linker.argument_count() > arguments.len() {
             // JDK 11 to 17 also take the constant's index.
@@ -148,17 +161,23 @@ impl Env {
 
     fn accessible_type(&mut self, accessor: Class, named: Option<FieldType<'_>>) -> JavaResult<Class> {
         let class = self.load_type(accessor.loader(), named, Cause::by(Reason::MethodHandle, accessor))?;
-        phin_linker::check_class_access(accessor, class).map(|()| class).or_else(|error| self.fail(Fault::Linkage(error)))
+        phin_linker::check_class_access(accessor, class)
+            .map(|()| class)
+            .or_else(|error| self.fail(Fault::Linkage(error)))
     }
 
     /// The `MethodType` for a descriptor in `accessor`.
     pub fn method_type(&mut self, accessor: Class, descriptor: Mutf8<'_>) -> JavaResult<Local> {
         let Some(parsed) = MethodDescriptor::parse(descriptor) else {
-            return self.throw_new("java/lang/ClassFormatError", format_args!("Illegal method descriptor {descriptor}"));
+            return self
+                .throw_new("java/lang/ClassFormatError", format_args!("Illegal method descriptor {descriptor}"));
         };
-        let parameters = parsed.parameters().map(|it| self.accessible_type(accessor, Some(it))).collect::<JavaResult<Vec<_>>>()?;
-        let (returned, parameters) = (self.accessible_type(accessor, parsed.return_type())?, self.new_mirror_array(&parameters)?);
-        let made = self.invoke(&jdk::handle_linker::METHOD_TYPE, &[self.mirror(returned).local().into(), parameters.into()])?;
+        let parameters =
+            parsed.parameters().map(|it| self.accessible_type(accessor, Some(it))).collect::<JavaResult<Vec<_>>>()?;
+        let (returned, parameters) =
+            (self.accessible_type(accessor, parsed.return_type())?, self.new_mirror_array(&parameters)?);
+        let made =
+            self.invoke(&jdk::handle_linker::METHOD_TYPE, &[self.mirror(returned).local().into(), parameters.into()])?;
         self.require(made.object())
     }
 
@@ -167,8 +186,10 @@ impl Env {
         let holder = self.resolve_class(accessor, member.class_index)?;
         let names_interface = member.kind == phin_classfile::MemberKind::InterfaceMethod;
         if !handle.kind.is_field() && names_interface != holder.is_interface() {
-            let (found, expected) = if names_interface { ("InterfaceMethodRef", "MethodRef") } else { ("MethodRef", "InterfaceMethodRef") };
-            let (class, name, descriptor, index) = (holder.java_name(), member.name, member.descriptor, handle.reference.0);
+            let (found, expected) =
+                if names_interface { ("InterfaceMethodRef", "MethodRef") } else { ("MethodRef", "InterfaceMethodRef") };
+            let (class, name, descriptor, index) =
+                (holder.java_name(), member.name, member.descriptor, handle.reference.0);
             let message = format_args!(
                 "Inconsistent constant pool data in classfile for class {class}. Method '{name}{descriptor}' at index {index} \
                  is CONSTANT_{found} and should be CONSTANT_{expected}"
@@ -176,7 +197,9 @@ impl Env {
             return self.throw_new("java/lang/IncompatibleClassChangeError", message);
         }
         let member_type = match handle.kind.is_field() {
-            true => self.accessible_type(accessor, FieldType::parse(member.descriptor)).map(|it| self.mirror(it).local())?,
+            true => {
+                self.accessible_type(accessor, FieldType::parse(member.descriptor)).map(|it| self.mirror(it).local())?
+            }
             false => self.method_type(accessor, member.descriptor)?,
         };
         let name = self.new_interned(member.name)?;

@@ -65,22 +65,27 @@ impl Env {
 
     fn set_method(&self, member: Local, resolved: ResolvedMethod<phin_interpreter::Running>) {
         let (method, holder) = (resolved.method, resolved.method.holder());
-        let is_direct = resolved.kind == InvokeKind::Special || !method.is_overridable() || method.is_signature_polymorphic();
+        let is_direct =
+            resolved.kind == InvokeKind::Special || !method.is_overridable() || method.is_signature_polymorphic();
         let (sort, kind, class) = match resolved.dispatch() {
             _ if method.is_static() => (IS_METHOD, ReferenceKind::InvokeStatic, holder),
             _ if method.is_constructor() => (IS_CONSTRUCTOR, ReferenceKind::InvokeSpecial, holder),
             _ if is_direct => (IS_METHOD, ReferenceKind::InvokeSpecial, holder),
-            Dispatch::Interface(..) if resolved.class.is_interface() => (IS_METHOD, ReferenceKind::InvokeInterface, holder),
+            Dispatch::Interface(..) if resolved.class.is_interface() => {
+                (IS_METHOD, ReferenceKind::InvokeInterface, holder)
+            }
             _ => (IS_METHOD, ReferenceKind::InvokeVirtual, if holder.is_interface() { resolved.class } else { holder }),
         };
-        let sensitivity = if annotations::of_method(method).contains(Marks::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
+        let sensitivity =
+            if annotations::of_method(method).contains(Marks::CALLER_SENSITIVE) { CALLER_SENSITIVE } else { 0 };
         let modifiers = method.flags() & phin_classfile::MethodFlags::all();
         self.set_member(member, class, i32::from(modifiers.bits()) | sort | sensitivity, kind, method.address());
     }
 
     fn set_field(&self, member: Local, field: Field, is_write: bool) {
         use ReferenceKind::{GetField, GetStatic, PutField, PutStatic};
-        let kind = [[GetField, GetStatic], [PutField, PutStatic]][usize::from(is_write)][usize::from(field.is_static())];
+        let kind =
+            [[GetField, GetStatic], [PutField, PutStatic]][usize::from(is_write)][usize::from(field.is_static())];
         let trust = if jdk::releases::is_trusted_final(field) && vm().release() >= 15 { TRUSTED_FINAL } else { 0 };
         let modifiers = field.flags() & phin_classfile::FieldFlags::all();
         self.set_member(member, field.holder(), i32::from(modifiers.bits()) | IS_FIELD | trust, kind, field.address());
@@ -149,12 +154,19 @@ fn expand(env: &mut Env, member: Local) -> JavaResult<()> {
     Ok(())
 }
 
-fn resolve(env: &mut Env, member: Local, caller: Option<Class>, modes: i32, is_speculative: bool) -> JavaResult<Option<Local>> {
+fn resolve(
+    env: &mut Env,
+    member: Local,
+    caller: Option<Class>,
+    modes: i32,
+    is_speculative: bool,
+) -> JavaResult<Option<Local>> {
     env.describe_handles()?;
     if env.member_method(member).is_some() {
         return Ok(Some(member));
     }
-    let [Some(class), Some(name), Some(member_type)] = [&CLASS_OBJECT, &NAME, &TYPE].map(|it| env.get_ref(member, it)) else {
+    let [Some(class), Some(name), Some(member_type)] = [&CLASS_OBJECT, &NAME, &TYPE].map(|it| env.get_ref(member, it))
+    else {
         return env.throw_new(ILLEGAL_ARGUMENT, "nothing to resolve");
     };
     let class = env.mirrored(class);
@@ -175,7 +187,11 @@ fn resolve(env: &mut Env, member: Local, caller: Option<Class>, modes: i32, is_s
         // Probing for ready-made code is common, and an exception would only be thrown away.
         return Ok(None);
     }
-    let resolved = if kind.is_field() { resolve_field(env, member, lookup, kind) } else { resolve_method(env, member, lookup, kind) };
+    let resolved = if kind.is_field() {
+        resolve_field(env, member, lookup, kind)
+    } else {
+        resolve_method(env, member, lookup, kind)
+    };
     match resolved {
         Ok(()) => Ok(Some(member)),
         Err(thrown) if is_speculative => Ok(Some(env.catch(thrown)).and(None)),
@@ -192,7 +208,7 @@ fn has_method(lookup: MemberLookup<'_>) -> bool {
 
 /// The JDK checks access to a field itself.
 fn resolve_field(env: &mut Env, member: Local, lookup: MemberLookup<'_>, kind: ReferenceKind) -> JavaResult<()> {
-    let field = env.ask(|registry, host| registry.find_field(host, Lookup { checks_access: false, ..lookup }))?;
+    let field = env.ask(|registry, host| registry.find_field(host, Lookup { checks_field_access: false, ..lookup }))?;
     env.set_field(member, field, matches!(kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
     Ok(())
 }
@@ -220,7 +236,9 @@ fn set_target(env: &mut Env, site: Local, target: Option<Local>) {
 fn vm_info(env: &mut Env, member: Local) -> JavaResult<Local> {
     let kind = ReferenceKind::from_byte((env.get::<i32>(member, &FLAGS) >> KIND_SHIFT) as u8 & 0xF);
     let (index, target) = match (env.member_method(member), kind) {
-        (Some(method), Some(ReferenceKind::InvokeVirtual | ReferenceKind::InvokeInterface)) => (method.index().into(), Some(member)),
+        (Some(method), Some(ReferenceKind::InvokeVirtual | ReferenceKind::InvokeInterface)) => {
+            (method.index().into(), Some(member))
+        }
         (Some(_), _) => (-2, Some(member)),
         (None, _) => (field_offset(env, member)?, env.get_ref(member, &CLASS_OBJECT)),
     };

@@ -19,7 +19,8 @@ impl Env {
             _ => {}
         }
         let call = self.checked(caller, caller.pool().member_ref(index))?;
-        let (call_type, name, appendix) = (self.method_type(caller, call.descriptor)?, self.new_interned(call.name)?, self.new_appendix_box()?);
+        let (call_type, name, appendix) =
+            (self.method_type(caller, call.descriptor)?, self.new_interned(call.name)?, self.new_appendix_box()?);
         let [caller_mirror, holder] = [caller, method.holder()].map(|class| Value::from(self.mirror(class).local()));
         let kind = ReferenceKind::InvokeVirtual as i32;
         let arguments = [caller_mirror, kind.into(), holder, name.into(), call_type.into(), appendix.into()];
@@ -43,7 +44,12 @@ impl Env {
         self.new_array_with(&jdk::object::CLASS, &[phin_heap::Null])
     }
 
-    pub(super) fn adapter_target(&mut self, caller: Class, adapter: Option<Local>, appendix_box: Local) -> JavaResult<Target> {
+    pub(super) fn adapter_target(
+        &mut self,
+        caller: Class,
+        adapter: Option<Local>,
+        appendix_box: Local,
+    ) -> JavaResult<Target> {
         let Some(method) = adapter.and_then(|adapter| self.member_method(adapter)) else {
             return self.throw_new(INTERNAL_ERROR, "bad value from MethodHandleNatives");
         };

@@ -23,7 +23,8 @@ bitflags::bitflags! {
     }
 }
 
-const PACKAGES: [&str; 4] = ["Ljdk/internal/vm/annotation/", "Ljdk/internal/reflect/", "Ljava/lang/invoke/", "Lsun/reflect/"];
+const PACKAGES: [&str; 4] =
+    ["Ljdk/internal/vm/annotation/", "Ljdk/internal/reflect/", "Ljava/lang/invoke/", "Lsun/reflect/"];
 
 fn mark(descriptor: &[u8]) -> Marks {
     match PACKAGES.iter().find_map(|package| descriptor.strip_prefix(package.as_bytes())).unwrap_or_default() {
@@ -63,6 +64,7 @@ pub(crate) fn of_method(method: Method) -> Marks {
 }
 
 pub(crate) fn of_field(field: Field) -> Marks {
-    let attribute = field.info().filter(|_| is_privileged(field.holder())).and_then(|it| it.attribute("RuntimeVisibleAnnotations"));
+    let attribute =
+        field.info().filter(|_| is_privileged(field.holder())).and_then(|it| it.attribute("RuntimeVisibleAnnotations"));
     marks_in(field.holder().pool(), attribute)
 }

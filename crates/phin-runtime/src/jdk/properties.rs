@@ -8,7 +8,8 @@ use crate::prelude::*;
 
 const SYSTEM_LIBRARY_DIRS: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib";
 /// Where a Debian system keeps JNI libraries.
-const MULTIARCH_LIBRARY_DIRS: &str = "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
+const MULTIARCH_LIBRARY_DIRS: &str =
+    "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
 
 /// The VM's own, then those of the command line, which may replace them.
 pub(crate) fn system_properties() -> Vec<(String, String)> {
@@ -34,7 +35,10 @@ pub(crate) fn system_properties() -> Vec<(String, String)> {
     let boot_path = joined(vm().boot_path.unnamed_entries().map(|entry| text(entry.as_ref())).collect());
     if release == 8 {
         own.push(("sun.boot.class.path", boot_path));
-        own.push(("java.ext.dirs", joined(options.jdk.extension_dirs().iter().map(|dir| text(dir.as_ref())).collect())));
+        own.push((
+            "java.ext.dirs",
+            joined(options.jdk.extension_dirs().iter().map(|dir| text(dir.as_ref())).collect()),
+        ));
         own.push(("java.endorsed.dirs", text(options.java_home.join("lib/endorsed").as_ref())));
     } else {
         own.push(("jdk.debug", "release".into()));

@@ -28,8 +28,12 @@ pub(crate) fn injected_fields(release: u32) -> Vec<InjectedField> {
 pub(crate) fn loader_kind(class: Class) -> LoaderKind {
     match class.name().as_bytes() {
         _ if !class.loader().is_boot() => LoaderKind::User,
-        b"jdk/internal/loader/ClassLoaders$AppClassLoader" | b"sun/misc/Launcher$AppClassLoader" => LoaderKind::Application,
-        b"jdk/internal/loader/ClassLoaders$PlatformClassLoader" | b"sun/misc/Launcher$ExtClassLoader" => LoaderKind::Platform,
+        b"jdk/internal/loader/ClassLoaders$AppClassLoader" | b"sun/misc/Launcher$AppClassLoader" => {
+            LoaderKind::Application
+        }
+        b"jdk/internal/loader/ClassLoaders$PlatformClassLoader" | b"sun/misc/Launcher$ExtClassLoader" => {
+            LoaderKind::Platform
+        }
         b"jdk/internal/reflect/DelegatingClassLoader" | b"sun/reflect/DelegatingClassLoader" => LoaderKind::Reflection,
         _ => LoaderKind::User,
     }
@@ -50,7 +54,8 @@ pub(crate) fn reference_strength(class: Class) -> Option<Strength> {
 pub(crate) fn is_call_plumbing(method: Method) -> bool {
     let is_accessor = |class: Class| {
         let name = class.name();
-        class.loader().is_boot() && (name == "jdk/internal/reflect/MethodAccessorImpl" || name == "sun/reflect/MethodAccessorImpl")
+        class.loader().is_boot()
+            && (name == "jdk/internal/reflect/MethodAccessorImpl" || name == "sun/reflect/MethodAccessorImpl")
     };
     let holder = method.holder();
     (super::reflect_method::CLASS.is(holder) && method.name() == "invoke")
@@ -75,7 +80,11 @@ pub(crate) fn constancy(field: Field) -> Constancy {
     // Before class file version 53, any method of a class may write its final fields.
     let is_enforced = is_boot || holder.version().major >= 53 || !holder.methods().any(|it| writes_late(it, field));
     let is_handle_state = is_boot && field.is_final() && name.starts_with(b"java/lang/invoke/");
-    if (is_handle_state || is_trusted_final(field)) && !is_set_by_vm && is_enforced { Constancy::Final } else { Constancy::Mutable }
+    if (is_handle_state || is_trusted_final(field)) && !is_set_by_vm && is_enforced {
+        Constancy::Final
+    } else {
+        Constancy::Mutable
+    }
 }
 
 /// Whether `method` is no initializer, and yet writes a field with the name of `field`.
@@ -84,7 +93,9 @@ fn writes_late(method: Method, field: Field) -> bool {
     let is_initializer = method.name() == if field.is_static() { "<clinit>" } else { "<init>" };
     let names_field = |index| method.holder().pool().member_ref(index).is_ok_and(|named| named.name == field.name());
     let Some(code) = method.code().filter(|_| field.is_final() && !is_initializer) else { return false };
-    code.instructions().flatten().any(|it| matches!(it.instruction, PutField(index) | PutStatic(index) if names_field(index)))
+    code.instructions()
+        .flatten()
+        .any(|it| matches!(it.instruction, PutField(index) | PutStatic(index) if names_field(index)))
 }
 
 /// A platform thread's attributes. Since JDK 19 they are in an object of their own.
@@ -128,7 +139,9 @@ pub(crate) fn is_privileged_action_runner(method: Method) -> bool {
 /// Its second argument, counting the receiver, is the bindings in effect.
 pub(crate) fn is_scoped_value_runner(method: Method) -> bool {
     let holders = ["java/lang/ScopedValue$Carrier", "java/lang/Thread", "java/lang/VirtualThread"];
-    method.name() == "runWith" && method.holder().loader().is_boot() && holders.iter().any(|&name| method.holder().name() == name)
+    method.name() == "runWith"
+        && method.holder().loader().is_boot()
+        && holders.iter().any(|&name| method.holder().name() == name)
 }
 
 /// Whether `method` checks that an arena is open and then accesses its memory.

@@ -19,7 +19,8 @@ pub(super) static ACCESS_CONTROLLER: &[Native] = &[
 ];
 
 pub(super) static SECURITY_MANAGER: &[Native] = &[native!("getClassContext", |env: &mut Env| {
-    let callers = env.frames().map(|frame| frame.method).filter(|&method| !method.is_native() && !is_call_plumbing(method));
+    let callers =
+        env.frames().map(|frame| frame.method).filter(|&method| !method.is_native() && !is_call_plumbing(method));
     let classes: Vec<Class> = callers.map(Method::holder).collect();
     env.new_mirror_array(&classes)
 })];
@@ -44,7 +45,8 @@ fn stack_context(env: &mut Env) -> JavaResult<Option<Local>> {
         return Ok(None);
     }
     use jdk::access_control_context as fields;
-    let domains = (!domains.is_empty()).then(|| env.new_array_with(&jdk::protection_domain::CLASS, &domains)).transpose()?;
+    let domains =
+        (!domains.is_empty()).then(|| env.new_array_with(&jdk::protection_domain::CLASS, &domains)).transpose()?;
     let result = env.allocate(&fields::CLASS)?;
     env.set_ref(result, &fields::CONTEXT, domains);
     env.set_ref(result, &fields::PRIVILEGED_CONTEXT, context);
@@ -54,7 +56,11 @@ fn stack_context(env: &mut Env) -> JavaResult<Option<Local>> {
 }
 
 fn run_action(env: &mut Env, action: Local) -> JavaResult<Option<Local>> {
-    match env.class_of(action).lookup_method(Signature::of("run", "()Ljava/lang/Object;")).filter(|run| !run.is_static()) {
+    match env
+        .class_of(action)
+        .lookup_method(Signature::of("run", "()Ljava/lang/Object;"))
+        .filter(|run| !run.is_static())
+    {
         Some(run) => env.invoke_method(run, &[action.into()], Reason::Vm.into()).map(Value::object),
         None => env.throw_new(crate::exceptions::INTERNAL_ERROR, "No run method"),
     }
@@ -64,8 +70,13 @@ fn run_action_wrapping_exceptions(env: &mut Env, action: Local) -> JavaResult<Op
     run_action(env, action).or_else(|thrown| {
         let exception = env.catch(thrown);
         let class = env.class_of(exception);
-        let is_checked = jdk::exception::CLASS.is_supertype_of(class) && !jdk::runtime_exception::CLASS.is_supertype_of(class);
-        let thrown = if is_checked { env.construct(&jdk::privileged_action_exception::NEW, &[exception.into()])? } else { exception };
+        let is_checked =
+            jdk::exception::CLASS.is_supertype_of(class) && !jdk::runtime_exception::CLASS.is_supertype_of(class);
+        let thrown = if is_checked {
+            env.construct(&jdk::privileged_action_exception::NEW, &[exception.into()])?
+        } else {
+            exception
+        };
         Err(env.throw(thrown))
     })
 }

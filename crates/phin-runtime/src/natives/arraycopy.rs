@@ -13,7 +13,10 @@ pub(super) static NATIVES: &[Native] = &[native!("arraycopy", checked_copy, leaf
 fn plain_copy(env: &Env, source: Raw, from: i32, target: Raw, to: i32, count: i32) -> Option<()> {
     let (source, target) = (source.obj(env)?, target.obj(env)?);
     let is_array = source.shape().is_array() && target.shape().is_array();
-    if !is_array || (from | to | count) < 0 || source.shape() != target.shape() && !is_instance(source, class_of(target)) {
+    if !is_array
+        || (from | to | count) < 0
+        || source.shape() != target.shape() && !is_instance(source, class_of(target))
+    {
         return None;
     }
     let (from, to, count) = (from as u32, to as u32, count as u32);
@@ -33,7 +36,10 @@ fn checked_copy(env: &mut Env, source: Local, from: i32, target: Local, to: i32,
     };
     let sort = |component: Class| component.base_type().map_or("object array", BaseType::name);
     if given.base_type() != wanted.base_type() {
-        return env.throw_new(ARRAY_STORE, format_args!("arraycopy: type mismatch: can not copy {}[] into {}[]", sort(given), sort(wanted)));
+        return env.throw_new(
+            ARRAY_STORE,
+            format_args!("arraycopy: type mismatch: can not copy {}[] into {}[]", sort(given), sort(wanted)),
+        );
     }
     let ends = [("source", from, env.obj(source).length()), ("destination", to, env.obj(target).length())];
     if let Some(problem) = range_problem(ends, count, sort(given)) {

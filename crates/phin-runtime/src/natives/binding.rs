@@ -27,7 +27,15 @@ pub(crate) struct Native {
 impl Native {
     /// Has nothing yet, for a method with bytecode or one that a library implements.
     pub const fn named(name: &'static str) -> Self {
-        Self { name, descriptor: "", function: None, leaf: None, intrinsic: None, replaces_bytecode: false, fits: |_| true }
+        Self {
+            name,
+            descriptor: "",
+            function: None,
+            leaf: None,
+            intrinsic: None,
+            replaces_bytecode: false,
+            fits: |_| true,
+        }
     }
 
     pub const fn descriptor(self, descriptor: &'static str) -> Self {
@@ -72,7 +80,9 @@ macro_rules! native {
     ($name:expr, $function:expr, leaf: $leaf:expr) => {
         $crate::natives::Native {
             leaf: Some(|thread, arguments| $crate::natives::binding::call_leaf($leaf, thread, arguments)),
-            fits: |method| $crate::natives::binding::fits($function, method) && $crate::natives::binding::leaf_fits($leaf, method),
+            fits: |method| {
+                $crate::natives::binding::fits($function, method) && $crate::natives::binding::leaf_fits($leaf, method)
+            },
             ..native!($name, $function)
         }
     };

@@ -59,7 +59,9 @@ impl Env {
 /// Whether a name, with slashes, can be that of a class or an array class (JVMS 4.2.1).
 fn is_class_name(name: Mutf8<'_>) -> bool {
     let is_plain = |name: Mutf8<'_>| {
-        name.as_bytes().split(|&byte| byte == b'/').all(|part| !part.is_empty() && !part.contains(&b';') && !part.contains(&b'['))
+        name.as_bytes()
+            .split(|&byte| byte == b'/')
+            .all(|part| !part.is_empty() && !part.contains(&b';') && !part.contains(&b'['))
     };
     match FieldType::parse(name).filter(|_| name.as_bytes().starts_with(b"[")) {
         Some(array) => array.dimensions() <= 255 && array.element().class_name().is_none_or(is_plain),
@@ -71,7 +73,8 @@ fn for_name(env: &mut Env, binary_name: Local, initialize: bool, loader: Option<
     if env.mutf8(binary_name).as_bytes().contains(&b'/') {
         return env.throw_new(NOT_FOUND, env.text(binary_name));
     }
-    let (name, loader, cause) = (env.internal_name(binary_name), env.loader_of(loader), env.cause_by_caller(Reason::Reflection));
+    let (name, loader, cause) =
+        (env.internal_name(binary_name), env.loader_of(loader), env.cause_by_caller(Reason::Reflection));
     let found = match is_class_name(name.as_mutf8()) {
         true => env.ask(|registry, host| registry.try_load(host, loader, name.as_mutf8(), cause))?,
         false => None,
@@ -85,7 +88,8 @@ fn for_name(env: &mut Env, binary_name: Local, initialize: bool, loader: Option<
 
 fn primitive_class(env: &mut Env, name: Local) -> JavaResult<Class> {
     let name = env.text(name);
-    let found = vm().registry.primitives().iter().find(|class| class.base_type().map_or("void", BaseType::name) == name);
+    let found =
+        vm().registry.primitives().iter().find(|class| class.base_type().map_or("void", BaseType::name) == name);
     found.copied().map_or_else(|| env.throw_new(NOT_FOUND, name), Ok)
 }
 

@@ -31,21 +31,24 @@ pub(super) static CLASS_LOADER: &[Native] = &[
 ];
 
 pub(super) static BOOT_LOADER: &[Native] = &[
-    native!("setBootLoaderUnnamedModule0", |env: &mut Env, module: Local| env.bind_module(vm().registry.boot().unnamed_module(), module)),
+    native!("setBootLoaderUnnamedModule0", |env: &mut Env, module: Local| env
+        .bind_module(vm().registry.boot().unnamed_module(), module)),
     native!("getSystemPackageLocation", package_location),
     native!("getSystemPackageNames", package_names),
 ];
 
 pub(super) static IMAGE_BUFFER: &[Native] = &[native!("getNativeMap", |env: &mut Env, path: Local| {
     let path = std::path::PathBuf::from(env.text(path));
-    let is_own = |image: &&phin_classpath::Jimage| image.path() == path || vm().options.java_home.join("lib/modules") == path;
+    let is_own =
+        |image: &&phin_classpath::Jimage| image.path() == path || vm().options.java_home.join("lib/modules") == path;
     let bytes = vm().boot_path.image().filter(is_own).map(|image| image.as_bytes());
     bytes.map(|bytes| crate::jni::new_direct_buffer(env, bytes.as_ptr() as usize, bytes.len())).transpose()
 })];
 
 fn copy_range(env: &mut Env, array: Local, offset: i32, length: i32) -> JavaResult<Vec<u8>> {
     let range = usize::try_from(offset).ok().zip(usize::try_from(length).ok());
-    let bytes = range.and_then(|(offset, length)| env.obj(array).slice::<u8>().get(offset..offset + length).map(<[u8]>::to_vec));
+    let bytes = range
+        .and_then(|(offset, length)| env.obj(array).slice::<u8>().get(offset..offset + length).map(<[u8]>::to_vec));
     bytes.map_or_else(|| env.throw_without_message(INDEX_OUT_OF_BOUNDS), Ok)
 }
 
@@ -115,10 +118,12 @@ fn define_for_lookup(
     class_data: Reference,
 ) -> JavaResult<Class> {
     let bytes = copy_range(env, bytes, offset, length)?;
-    let nest_host = (flags & NESTMATE != 0).then(|| env.ask(|registry, host| registry.nest_host(host, lookup))).transpose()?;
+    let nest_host =
+        (flags & NESTMATE != 0).then(|| env.ask(|registry, host| registry.nest_host(host, lookup))).transpose()?;
     let hidden = (flags & HIDDEN != 0).then_some(Hidden { nest_host, strong: flags & STRONG != 0 });
     let source = if hidden.is_some() { lookup.java_name() } else { "__JVM_LookupDefineClass__".into() };
-    let class = env.define((loader, name), bytes, Some(source), MirrorData { protection_domain, class_data }, hidden)?;
+    let class =
+        env.define((loader, name), bytes, Some(source), MirrorData { protection_domain, class_data }, hidden)?;
     if initialize { env.initialize(class, Reason::MethodHandle.into()) } else { env.link(class) }.map(|()| class)
 }
 
@@ -131,10 +136,14 @@ fn assertion_directives(env: &mut Env) -> JavaResult<Local> {
     use jdk::assertion_directives as fields;
     let (assertions, directives) = (&vm().options.assertions, env.allocate(&fields::CLASS)?);
     let string = env.class(&jdk::string::CLASS)?;
-    let lists = [(&assertions.classes, &fields::CLASSES, &fields::CLASS_ENABLED), (&assertions.packages, &fields::PACKAGES, &fields::PACKAGE_ENABLED)];
+    let lists = [
+        (&assertions.classes, &fields::CLASSES, &fields::CLASS_ENABLED),
+        (&assertions.packages, &fields::PACKAGES, &fields::PACKAGE_ENABLED),
+    ];
     for (rules, names_field, enabled_field) in lists {
         let names = env.new_array_from(string, rules, |env, (name, _)| env.new_string(name))?;
-        let enabled = env.new_primitive_array(BaseType::Boolean, &rules.iter().map(|rule| u8::from(rule.1)).collect::<Vec<_>>())?;
+        let enabled =
+            env.new_primitive_array(BaseType::Boolean, &rules.iter().map(|rule| u8::from(rule.1)).collect::<Vec<_>>())?;
         env.set_ref(directives, names_field, names);
         env.set_ref(directives, enabled_field, enabled);
     }
@@ -159,7 +168,8 @@ fn package_location(env: &mut Env, name: Local) -> JavaResult<Reference> {
 }
 
 fn package_names(env: &mut Env) -> JavaResult<Local> {
-    let names: indexmap::IndexSet<Mutf8<'_>> = boot_classes().map(|class| class.package().name()).filter(|name| !name.is_empty()).collect();
+    let names: indexmap::IndexSet<Mutf8<'_>> =
+        boot_classes().map(|class| class.package().name()).filter(|name| !name.is_empty()).collect();
     let string = env.class(&jdk::string::CLASS)?;
     env.new_array_from(string, names, Env::new_string_from)
 }

@@ -34,10 +34,14 @@ pub(super) static EXACT: &[Native] = &[
 ];
 
 pub(super) static BITS: &[Native] = &[
-    native!("floatToRawIntBits", leaf: |_: &Env, value: f32| Some(value.to_bits() as i32)).intrinsic(Intrinsic::Reinterpret),
-    native!("intBitsToFloat", leaf: |_: &Env, bits: i32| Some(f32::from_bits(bits as u32))).intrinsic(Intrinsic::Reinterpret),
-    native!("doubleToRawLongBits", leaf: |_: &Env, value: f64| Some(value.to_bits() as i64)).intrinsic(Intrinsic::Reinterpret),
-    native!("longBitsToDouble", leaf: |_: &Env, bits: i64| Some(f64::from_bits(bits as u64))).intrinsic(Intrinsic::Reinterpret),
+    native!("floatToRawIntBits", leaf: |_: &Env, value: f32| Some(value.to_bits() as i32))
+        .intrinsic(Intrinsic::Reinterpret),
+    native!("intBitsToFloat", leaf: |_: &Env, bits: i32| Some(f32::from_bits(bits as u32)))
+        .intrinsic(Intrinsic::Reinterpret),
+    native!("doubleToRawLongBits", leaf: |_: &Env, value: f64| Some(value.to_bits() as i64))
+        .intrinsic(Intrinsic::Reinterpret),
+    native!("longBitsToDouble", leaf: |_: &Env, bits: i64| Some(f64::from_bits(bits as u64)))
+        .intrinsic(Intrinsic::Reinterpret),
 ];
 
 /// No vector operation is compiled, so the Vector API uses its Java code.

@@ -103,7 +103,13 @@ fn get<T: Held<S>, S: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64) -> 
     Some(T::loaded(unsafe { (address(base, offset) as *const S).read_unaligned() }))
 }
 
-fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(_: &Env, _: Unused, base: Raw, offset: i64, value: T) -> Option<()> {
+fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(
+    _: &Env,
+    _: Unused,
+    base: Raw,
+    offset: i64,
+    value: T,
+) -> Option<()> {
     // SAFETY: See the module's comment.
     unsafe { (address(base, offset) as *mut S).write_unaligned(value.stored()) };
     if VOLATILE {
@@ -117,7 +123,14 @@ fn exchange<T: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64, expected: 
     Some(unsafe { T::compare_exchange(address(base, offset), expected, new) })
 }
 
-fn compare_and_set<T: Primitive + PartialEq>(env: &Env, this: Unused, base: Raw, offset: i64, expected: T, new: T) -> Option<bool> {
+fn compare_and_set<T: Primitive + PartialEq>(
+    env: &Env,
+    this: Unused,
+    base: Raw,
+    offset: i64,
+    expected: T,
+    new: T,
+) -> Option<bool> {
     exchange(env, this, base, offset, expected, new).map(|found| found == expected)
 }
 
@@ -135,7 +148,9 @@ fn put_reference<const VOLATILE: bool>(env: &Env, _: Unused, base: Raw, offset: 
 
 fn exchange_reference(env: &Env, _: Unused, base: Raw, offset: i64, expected: Raw, new: Raw) -> Option<Raw> {
     // SAFETY: See the module's comment.
-    Some(Raw::of(unsafe { env.adopt(base.bits().compare_exchange_ref(offset as usize, expected.bits(), new.bits(), env)) }))
+    Some(Raw::of(unsafe {
+        env.adopt(base.bits().compare_exchange_ref(offset as usize, expected.bits(), new.bits(), env))
+    }))
 }
 
 fn compare_and_set_reference(env: &Env, this: Unused, base: Raw, offset: i64, expected: Raw, new: Raw) -> Option<bool> {
@@ -155,7 +170,16 @@ fn copy(_: &Env, _: Unused, source: Raw, from: i64, target: Raw, to: i64, bytes:
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn copy_swapping(env: &Env, this: Unused, source: Raw, from: i64, target: Raw, to: i64, bytes: i64, width: i64) -> Option<()> {
+fn copy_swapping(
+    env: &Env,
+    this: Unused,
+    source: Raw,
+    from: i64,
+    target: Raw,
+    to: i64,
+    bytes: i64,
+    width: i64,
+) -> Option<()> {
     copy(env, this, source, from, target, to, bytes)?;
     // SAFETY: See the module's comment.
     let copied = unsafe { std::slice::from_raw_parts_mut(address(target, to) as *mut u8, bytes as usize) };

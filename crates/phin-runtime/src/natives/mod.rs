@@ -26,7 +26,8 @@ pub(crate) use self::r#unsafe::{field_offset, page_size};
 use crate::prelude::*;
 
 /// There is nothing to register, since natives are found by name.
-static REGISTER_NATIVES: [Native; 2] = [native!("registerNatives", |_: &mut Env| ()), native!("registerNatives", |_: &mut Env| 0)];
+static REGISTER_NATIVES: [Native; 2] =
+    [native!("registerNatives", |_: &mut Env| ()), native!("registerNatives", |_: &mut Env| 0)];
 
 fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
     macro_rules! tables {

@@ -11,7 +11,8 @@ use crate::prelude::*;
 pub(super) static NATIVES: &[Native] = &[
     native!("defineModule0", define),
     native!("addReads0", |env: &mut Env, from: Local, to: Option<Local>| {
-        let (from, audience) = (defined(env, from)?, to.map_or(Ok(Audience::AllUnnamed), |to| defined(env, to).map(Audience::Only))?);
+        let (from, audience) =
+            (defined(env, from)?, to.map_or(Ok(Audience::AllUnnamed), |to| defined(env, to).map(Audience::Only))?);
         from.add_reads(audience);
         JavaResult::Ok(())
     }),
@@ -19,7 +20,12 @@ pub(super) static NATIVES: &[Native] = &[
         defined(env, to).and_then(|to| export(env, from, package, Audience::Only(to)))
     }),
     native!("addExportsToAll0", |env: &mut Env, from: Local, package: Local| export(env, from, package, Audience::All)),
-    native!("addExportsToAllUnnamed0", |env: &mut Env, from: Local, package: Local| export(env, from, package, Audience::AllUnnamed)),
+    native!("addExportsToAllUnnamed0", |env: &mut Env, from: Local, package: Local| export(
+        env,
+        from,
+        package,
+        Audience::AllUnnamed
+    )),
 ];
 
 fn defined(env: &mut Env, object: Local) -> JavaResult<Module> {
@@ -30,8 +36,17 @@ fn refuse<T>(env: &mut Env, error: &ModuleError) -> JavaResult<T> {
     env.throw_new(error.java_class(), error)
 }
 
-fn define(env: &mut Env, object: Local, open: bool, version: Option<Local>, location: Option<Local>, packages: Option<Local>) -> JavaResult<()> {
-    let Some(name) = env.get_ref(object, &jdk::module::NAME) else { return env.throw_new(ILLEGAL_ARGUMENT, "Module name cannot be null") };
+fn define(
+    env: &mut Env,
+    object: Local,
+    open: bool,
+    version: Option<Local>,
+    location: Option<Local>,
+    packages: Option<Local>,
+) -> JavaResult<()> {
+    let Some(name) = env.get_ref(object, &jdk::module::NAME) else {
+        return env.throw_new(ILLEGAL_ARGUMENT, "Module name cannot be null");
+    };
     let text = |string| env.text(string);
     let spec = ModuleSpec { name: text(name), version: version.map(text), location: location.map(text), open };
     let packages = packages.into_iter().flat_map(|packages| env.elements(packages)).flatten();

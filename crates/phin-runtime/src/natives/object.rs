@@ -31,7 +31,8 @@ pub(super) static METHOD_HANDLE: &[Native] = &[
     native!("invokeExact", |env: &mut Env| refuse_reflective_call(env, "invokeExact")),
 ];
 
-pub(super) static METHOD_HANDLE_IMPL: &[Native] = &[Native::named("isCompileConstant").intrinsic(Intrinsic::IsConstant)];
+pub(super) static METHOD_HANDLE_IMPL: &[Native] =
+    &[Native::named("isCompileConstant").intrinsic(Intrinsic::IsConstant)];
 
 /// An object becomes finalizable when `Object`'s constructor completes (JLS 12.6.1).
 fn register_finalizer(env: &mut Env, object: Local) -> JavaResult<()> {
@@ -51,7 +52,9 @@ fn clone(env: &mut Env, this: Local) -> JavaResult<Local> {
 }
 
 fn wait(env: &mut Env, this: Local, milliseconds: i64) -> JavaResult<()> {
-    let Ok(milliseconds) = u64::try_from(milliseconds) else { return env.throw_new(ILLEGAL_ARGUMENT, "timeout value is negative") };
+    let Ok(milliseconds) = u64::try_from(milliseconds) else {
+        return env.throw_new(ILLEGAL_ARGUMENT, "timeout value is negative");
+    };
     env.wait_on(this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
 }
 

@@ -41,7 +41,9 @@ pub(super) static VM: &[Native] = &[
     native!("initializeFromArchive", |_: &mut Env| ()),
     native!("latestUserDefinedLoader0", |env: &mut Env| {
         let loaders = env.frames().map(|frame| frame.method.holder().loader());
-        env.loader_object(loaders.into_iter().find(|it| matches!(it.kind(), LoaderKind::Application | LoaderKind::User))?)
+        env.loader_object(
+            loaders.into_iter().find(|it| matches!(it.kind(), LoaderKind::Application | LoaderKind::User))?,
+        )
     }),
     native!("getRuntimeArguments", |env: &mut Env| {
         let string = env.class(&jdk::string::CLASS)?;
@@ -65,14 +67,16 @@ pub(super) static CLASS_DATA_SHARING: &[Native] = &[
     native!("initializeFromArchive", |_: &mut Env| ()),
 ];
 
-pub(super) static PREVIEW_FEATURES: &[Native] = &[native!("isPreviewEnabled", |_: &mut Env| vm().options.enable_preview)];
+pub(super) static PREVIEW_FEATURES: &[Native] =
+    &[native!("isPreviewEnabled", |_: &mut Env| vm().options.enable_preview)];
 
 pub(super) static ATOMIC_LONG: &[Native] = &[native!("VMSupportsCS8", |_: &mut Env| cfg!(target_has_atomic = "64"))];
 
 pub(super) static SIGNAL: &[Native] = &[
     native!("findSignal0", find_signal),
     native!("findSignal", find_signal),
-    native!("handle0", |_: &mut Env, signal: i32, handler: i64| signals::handle(signal, handler as usize).map_or(-1, |old| old as i64)),
+    native!("handle0", |_: &mut Env, signal: i32, handler: i64| signals::handle(signal, handler as usize)
+        .map_or(-1, |old| old as i64)),
     native!("raise0", |_: &mut Env, signal: i32| {
         // SAFETY: Raising a signal has no precondition.
         unsafe { libc::raise(signal) };

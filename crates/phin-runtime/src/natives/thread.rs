@@ -96,7 +96,10 @@ fn stop(env: &mut Env, this: Local, exception: Local) -> JavaResult<()> {
         return Err(env.throw(exception));
     }
     env.with_threads_stopped(|_, threads| {
-        threads.iter().filter(|thread| thread.platform.id == target.id).for_each(|thread| thread.throw_asynchronously(exception));
+        threads
+            .iter()
+            .filter(|thread| thread.platform.id == target.id)
+            .for_each(|thread| thread.throw_asynchronously(exception));
     });
     env.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
     target.waker.interrupt();

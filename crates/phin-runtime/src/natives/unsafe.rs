@@ -13,11 +13,15 @@ use crate::prelude::*;
 type Reference = Option<Local>;
 
 pub(super) static NATIVES: &[Native] = &[
-    native!("objectFieldOffset0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, false).map(field_offset)),
-    native!("staticFieldOffset0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, true).map(field_offset)),
-    native!("staticFieldBase0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, true).map(Field::holder)),
+    native!("objectFieldOffset0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, false)
+        .map(field_offset)),
+    native!("staticFieldOffset0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, true)
+        .map(field_offset)),
+    native!("staticFieldBase0", |env: &mut Env, _: Unused, field: Local| reflected(env, field, true)
+        .map(Field::holder)),
     native!("objectFieldOffset1", offset_by_name),
-    native!("arrayBaseOffset0", |env: &mut Env, _: Unused, class: Class| component(env, class).map(|_| ELEMENTS_OFFSET as i32)),
+    native!("arrayBaseOffset0", |env: &mut Env, _: Unused, class: Class| component(env, class)
+        .map(|_| ELEMENTS_OFFSET as i32)),
     native!("arrayIndexScale0", |env: &mut Env, _: Unused, class: Class| {
         component(env, class).map(|component| size_of_value(component.base_type()) as i32)
     }),
@@ -30,7 +34,14 @@ pub(super) static NATIVES: &[Native] = &[
         env.initialize(class, env.cause_by_caller(Reason::Reflection))
     }),
     native!("allocateInstance", |env: &mut Env, _: Unused, class: Class| env.allocate_instance(class), leaf: allocate_quickly),
-    native!("defineClass0", |env: &mut Env, _: Unused, name: Reference, bytes: Local, offset: i32, length: i32, loader: Reference, domain: Reference| {
+    native!("defineClass0", |env: &mut Env,
+                             _: Unused,
+                             name: Reference,
+                             bytes: Local,
+                             offset: i32,
+                             length: i32,
+                             loader: Reference,
+                             domain: Reference| {
         define_class(env, loader, name, bytes, offset, length, domain, None)
     }),
     native!("throwException", |env: &mut Env, _: Unused, exception: Local| JavaResult::<()>::Err(env.throw(exception))),
@@ -95,7 +106,11 @@ impl Env {
 }
 
 fn allocate_quickly(env: &Env, _: Unused, class: Class) -> Option<super::Raw> {
-    if !class.is_initialized() || class.is_abstract() || class.is_interface() || jdk::class::CLASS.loaded() == Some(class) {
+    if !class.is_initialized()
+        || class.is_abstract()
+        || class.is_interface()
+        || jdk::class::CLASS.loaded() == Some(class)
+    {
         return None;
     }
     // SAFETY: The thread is running, the class can have instances, and a new object is current.
@@ -115,7 +130,8 @@ fn park(env: &mut Env, _: Unused, is_absolute: bool, time: i64) {
 fn await_scoped_accesses(env: &mut Env) {
     let closer = env.platform.id;
     let is_accessing = |thread: &&Env| {
-        thread.platform.id != closer && thread.frames().take(16).any(|frame| jdk::releases::is_scoped_access(frame.method))
+        thread.platform.id != closer
+            && thread.frames().take(16).any(|frame| jdk::releases::is_scoped_access(frame.method))
     };
     while env.with_threads_stopped(|_, threads| threads.iter().any(is_accessing)) {
         env.blocking(std::thread::yield_now);

@@ -20,7 +20,8 @@ impl Env {
 
     /// The field that a `Field` stands for.
     pub fn reflected_field(&self, object: Local) -> Option<Field> {
-        let holder = jdk::field::CLASS.is(self.class_of(object)).then(|| self.get_ref(object, &jdk::field::HOLDER))??;
+        let holder =
+            jdk::field::CLASS.is(self.class_of(object)).then(|| self.get_ref(object, &jdk::field::HOLDER))??;
         self.mirrored(holder).field_at(self.get::<i32>(object, &jdk::field::SLOT).try_into().ok()?)
     }
 }

@@ -98,7 +98,8 @@ impl Env {
         self.bind_thread(self, thread);
         self.set_thread_attribute(thread, ThreadAttribute::Priority, NORMAL_PRIORITY);
         let name = name.map(|name| self.new_string(name)).transpose()?;
-        let constructor = self.method(if name.is_some() { &jdk::thread::NEW_NAMED } else { &jdk::thread::NEW_UNNAMED })?;
+        let constructor =
+            self.method(if name.is_some() { &jdk::thread::NEW_NAMED } else { &jdk::thread::NEW_UNNAMED })?;
         self.call(constructor, &[thread.into(), group.into(), name.into()])?;
         self.set_thread_attribute(thread, ThreadAttribute::Daemon, u8::from(is_daemon));
         self.bring_to_life(self, thread);

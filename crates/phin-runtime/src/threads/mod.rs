@@ -96,11 +96,20 @@ impl Env {
     }
 
     /// An attribute of a platform thread that is not a reference.
-    pub fn thread_attribute<T: phin_heap::Primitive>(&self, thread: impl Pointer, attribute: ThreadAttribute) -> Option<T> {
+    pub fn thread_attribute<T: phin_heap::Primitive>(
+        &self,
+        thread: impl Pointer,
+        attribute: ThreadAttribute,
+    ) -> Option<T> {
         attribute.locate(self.load(thread)?).map(|(holder, offset)| holder.get_volatile(offset))
     }
 
-    pub fn set_thread_attribute<T: phin_heap::Primitive>(&self, thread: impl Pointer, attribute: ThreadAttribute, value: T) {
+    pub fn set_thread_attribute<T: phin_heap::Primitive>(
+        &self,
+        thread: impl Pointer,
+        attribute: ThreadAttribute,
+        value: T,
+    ) {
         if let Some((holder, offset)) = self.load(thread).and_then(|thread| attribute.locate(thread)) {
             holder.set(offset, value);
         }
