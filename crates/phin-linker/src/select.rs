@@ -116,6 +116,14 @@ impl<A: Attachments> Class<A> {
         self.ancestry().find_map(|class| class.declared_method(signature).filter(|method| method.is_virtual()))
     }
 
+    /// What a virtual or interface call of a supertype's `method` runs on an instance, unless the call fails.
+    pub fn target_of(self, method: Method<A>) -> Option<Method<A>> {
+        if method.holder().is_interface() {
+            return self.implementation(method);
+        }
+        method.vtable_index().map_or(Some(method), |index| self.vtable().get(index.0 as usize).copied().flatten())
+    }
+
     /// What `invokeinterface` of `method` runs on an instance, unless the call fails. It builds no table.
     pub fn implementation(self, method: Method<A>) -> Option<Method<A>> {
         let signature = Some(method.signature()).filter(|_| method.is_virtual())?;

@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use phin_classfile::{BaseType, Release};
 use phin_linker::{Arena, Attachments, Class, ClassId, InjectedField, Loader, LoaderKind, LoaderSpec, Phase};
 
+use phin_verifier::Verifier;
+
 use crate::constraints::Constraints;
 use crate::initialize::Waits;
 use crate::placeholders::Placeholders;
@@ -67,6 +69,8 @@ pub struct Registry<A: Attachments> {
     pub(crate) constraints: Mutex<Constraints<A>>,
     pub(crate) placeholders: Placeholders<A>,
     pub(crate) waits: Waits<A>,
+    /// Idle verifiers, kept for their buffers.
+    pub(crate) verifiers: Mutex<Vec<Verifier>>,
 }
 
 fn next_id(last: &AtomicU32) -> ClassId {
@@ -88,6 +92,7 @@ impl<A: Attachments> Registry<A> {
             constraints: Mutex::default(),
             placeholders: Placeholders::default(),
             waits: Waits::default(),
+            verifiers: Mutex::default(),
         }
     }
 

@@ -29,6 +29,8 @@ pub enum Fault {
     Supertype { class: ClassInfo, supertype: ClassInfo, problem: SupertypeProblem },
     /// `class` overrides the final `method`.
     OverridesFinal { class: ClassInfo, method: MemberInfo },
+    /// `class` fails verification. If it uses one class as another, `misfit` is the first and the name of the second.
+    Verify { class: ClassInfo, fault: phin_verifier::Fault, misfit: Option<(ClassInfo, Mutf8Buf)> },
     /// Unverified code uses a constant of the wrong kind.
     BadConstant { class: ClassInfo, error: phin_classfile::Error },
     /// `from` may not use `target`.
@@ -149,6 +151,7 @@ impl Fault {
         match self {
             Self::NotFound { .. } | Self::Erroneous { .. } => "java/lang/NoClassDefFoundError",
             Self::Format { error, .. } => error.java_class(),
+            Self::Verify { fault, .. } => fault.java_class(),
             Self::BadConstant { .. } => "java/lang/ClassFormatError",
             Self::Circularity { .. } => "java/lang/ClassCircularityError",
             Self::ProhibitedPackage { .. } => "java/lang/SecurityException",

@@ -11,6 +11,7 @@ pub(super) fn message(fault: &Fault, release: Release) -> Option<String> {
     Some(match fault {
         Fault::NotFound { name, .. } | Fault::Circularity { name, .. } => name.to_string(),
         Fault::Format { error, .. } => error.to_string(),
+        Fault::Verify { fault, .. } => format!("{fault:#}"),
         Fault::ProhibitedPackage { class } => format!(
             "Class loader (instance of): {} tried to load prohibited package name: {}",
             class.module.loader,

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use phin_classfile::Opcode;
 use phin_linker::{Cause, Phase, Reason, ThreadId};
 use phin_loader::Readiness;
 
@@ -39,6 +40,20 @@ fn the_superclass_comes_first_then_interfaces_with_defaults_from_the_top() {
     assert_eq!(vm.logged("run"), "B, Top, Low, A");
     let [a, b, plain] = ["A", "B", "Plain"].map(|name| thread.load(loader, name).unwrap());
     assert_eq!((b.provenance().initialized, plain.phase()), (Some(Cause::by(Reason::Supertype, a)), Phase::Linked));
+}
+
+#[test]
+fn verification_loads_what_it_compares_and_fails_subclasses_too_each_time() {
+    let vm = Vm::new();
+    let passes_on = class("B").method_with("static m(LFound;)LWanted;", vec![Opcode::ALOAD_0.0, Opcode::ARETURN.0]);
+    let loader = vm.loader("one", None, [passes_on, class("A extends B"), class("Found"), class("Wanted")]);
+    vm.thread(1).load(loader, "A").unwrap();
+    vm.logged("");
+    for asked in ["Wanted, Found", ""] {
+        assert!(vm.thread(1).initialize(loader, "A").unwrap_err().starts_with("VerifyError: Bad return type"));
+        assert_eq!(vm.logged("asked"), asked);
+    }
+    assert_eq!(vm.thread(1).load(loader, "A").unwrap().phase(), Phase::Loaded);
 }
 
 #[test]
