@@ -70,7 +70,7 @@ super::library! {
     throwable = "java/lang/Throwable" {
         fields { BACKTRACE = "backtrace", DEPTH = "depth", MESSAGE = "detailMessage", CAUSE = "cause", STACK_TRACE = "stackTrace" }
         methods {
-            GET_STACK_TRACE = "getStackTrace",
+            GET_STACK_TRACE = "getStackTrace", PRINT_STACK_TRACE = "printStackTrace" "()V",
         }
     }
     exception = "java/lang/Exception" {}
@@ -99,9 +99,6 @@ super::library! {
         methods { REGISTER = "register" }
     }
 
-    buffer = "java/nio/Buffer" {
-        fields { ADDRESS = "address" }
-    }
 
     protection_domain = "java/security/ProtectionDomain" {}
     access_control_context = "java/security/AccessControlContext" {

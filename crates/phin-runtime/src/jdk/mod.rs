@@ -4,6 +4,7 @@
 pub(crate) mod annotations;
 mod boxing;
 mod invoke;
+mod jni;
 mod lang;
 mod lookup;
 pub(crate) mod properties;
@@ -13,6 +14,7 @@ pub(crate) mod startup;
 
 pub(crate) use self::boxing::{read_field, write_field};
 pub(crate) use self::invoke::*;
+pub(crate) use self::jni::*;
 pub(crate) use self::lang::*;
 pub(crate) use self::lookup::{JdkClass, JdkField, JdkMethod};
 pub(crate) use self::reflect::*;

@@ -1,33 +1,27 @@
 //! JNI and the `JVM_*` functions: the interface to native libraries.
+//!
+//! A thread is a running mutator only inside the VM. In a library's code it is safe, so collections go on without it.
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `binding`, `library` | Finding a native method's function, and calling it |
+//! | `boundary`, `types` | The way back in, and the C types that cross it |
+//! | `functions` | The table behind a `JNIEnv` |
+//! | `invocation` | The table behind a `JavaVM` |
+//! | `exports` | What libraries import from `libjvm.so` |
+//! | `x86_64` | The calling convention |
 
-use phin_interpreter::NativeFn;
+mod binding;
+mod boundary;
+mod exports;
+mod functions;
+mod invocation;
+mod library;
+mod types;
+mod x86_64;
 
-use crate::prelude::*;
-
-/// What JNI keeps for a thread.
-#[derive(Default)]
-pub(crate) struct ThreadState {}
-
-/// What JNI keeps for a native method.
-#[derive(Default)]
-pub(crate) struct Binding {}
-
-/// Opens the JDK's own libraries, before any Java code runs.
-pub(crate) fn open_core_libraries(_env: &mut Env) -> Result<(), String> {
-    Ok(())
-}
-
-/// Finds the function for a native method that the VM does not implement itself.
-pub(crate) fn bind(env: &mut Env, method: Method) -> JavaResult<NativeFn> {
-    env.not_implemented(format_args!("JNI, which {method:?} needs"))
-}
-
-/// A direct `ByteBuffer` over memory that outlives it.
-pub(crate) fn new_direct_buffer(env: &mut Env, _address: usize, _capacity: usize) -> JavaResult<Local> {
-    env.not_implemented("JNI")
-}
-
-/// The native methods of a class of the bootstrap loader that have to do with libraries.
-pub(crate) fn natives_of(_class: &[u8]) -> &'static [crate::natives::Native] {
-    &[]
-}
+pub(crate) use self::binding::{Binding, bind};
+pub(crate) use self::boundary::ThreadState;
+pub(crate) use self::functions::new_direct_buffer;
+pub(crate) use self::library::open_core_libraries;
+use self::x86_64 as abi;

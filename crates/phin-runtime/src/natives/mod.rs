@@ -81,6 +81,6 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
 pub(crate) fn find(method: Method) -> Option<&'static Native> {
     let class = Some(method.holder()).filter(|class| class.loader().is_boot())?.name().as_bytes();
     let own = natives_of(class);
-    let tables = own.iter().copied().chain([crate::reflect::natives_of(class), crate::jni::natives_of(class)]);
+    let tables = own.iter().copied().chain([crate::reflect::natives_of(class)]);
     tables.chain((!own.is_empty()).then_some(&REGISTER_NATIVES[..])).flatten().find(|native| native.is_for(method))
 }

@@ -1,0 +1,73 @@
+//! The classes that load native libraries, and those that JNI itself names.
+
+use crate::prelude::*;
+
+super::library! {
+    native_lookup = "java/lang/ClassLoader" {
+        methods { FIND = "findNative" }
+    }
+    library_loading = "jdk/internal/loader/NativeLibraries" {
+        methods { REQUESTER = "getFromClass" }
+    }
+    legacy_library_loading = "java/lang/ClassLoader$NativeLibrary" {
+        methods { REQUESTER = "getFromClass" }
+    }
+    buffer = "java/nio/Buffer" {
+        fields { ADDRESS = "address", CAPACITY = "capacity" }
+    }
+    direct_buffer = "sun/nio/ch/DirectBuffer" {}
+    direct_byte_buffer = "java/nio/DirectByteBuffer" {
+        methods { NEW = "<init>" "(JJ)V", NEW_LEGACY = "<init>" "(JI)V" }
+    }
+    any_virtual_thread = "java/lang/BaseVirtualThread" {}
+    property_table = "java/util/Hashtable" {
+        methods { PUT = "put" }
+    }
+}
+
+/// The newest version of JNI that this release's libraries know.
+pub(crate) fn jni_version() -> i32 {
+    match vm().release() {
+        ..=8 => 0x0001_0008,
+        9 => 9 << 16,
+        10..=18 => 10 << 16,
+        release @ 19..=20 => (release as i32) << 16,
+        21..=23 => 21 << 16,
+        _ => 24 << 16,
+    }
+}
+
+/// The version of the `JVM_*` functions, which libraries check up to JDK 11.
+pub(crate) fn jvm_interface_version() -> i32 {
+    match vm().release() {
+        ..=8 => 4,
+        9 => 5,
+        _ => 6,
+    }
+}
+
+impl Env {
+    /// The address of `symbol` in the libraries of the loader of `method`, or zero.
+    pub fn find_in_loaded_libraries(&mut self, method: Method, symbol: &str) -> JavaResult<usize> {
+        let (class, find) = (method.holder(), self.method(&native_lookup::FIND)?);
+        let (loader, symbol) = (self.loader_object(class.loader()).into(), self.new_string(symbol)?.into());
+        let address = if find.argument_count() == 2 {
+            self.invoke(&native_lookup::FIND, &[loader, symbol])
+        } else {
+            let name = self.new_string_from(method.name())?;
+            self.invoke(&native_lookup::FIND, &[loader, self.mirror(class).local().into(), symbol, name.into()])
+        };
+        address.map(|address| address.to_bits() as usize)
+    }
+
+    /// The class on whose behalf a native method of `class` runs: the one that asked for the library, inside
+    /// `JNI_OnLoad`. There is none inside `JNI_OnUnload`.
+    pub fn principal_of_native(&mut self, class: Class) -> JavaResult<Option<Class>> {
+        let requester = match class {
+            _ if library_loading::CLASS.is(class) => &library_loading::REQUESTER,
+            _ if legacy_library_loading::CLASS.is(class) => &legacy_library_loading::REQUESTER,
+            _ => return Ok(Some(class)),
+        };
+        Ok(self.invoke(requester, &[])?.object().map(|mirror| self.mirrored(mirror)))
+    }
+}

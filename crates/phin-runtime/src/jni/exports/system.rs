@@ -1,0 +1,98 @@
+//! What libraries ask about the VM and the machine.
+
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use parking_lot::RawMutex;
+use parking_lot::lock_api::RawMutex as _;
+
+use crate::jni::boundary::JniEnv;
+use crate::jni::types::{Object, Text};
+use crate::prelude::*;
+
+/// Keys and values in turn.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetProperties(jni: JniEnv) -> Object {
+    jni.object(|env| {
+        let properties = jdk::properties::system_properties();
+        let texts: Vec<&String> = properties.iter().flat_map(|(key, value)| [key, value]).collect();
+        let string = env.class(&jdk::string::CLASS)?;
+        env.new_array_from(string, texts, |env, text| env.new_string(text))
+    })
+}
+
+fn put_all(jni: JniEnv, table: Object, properties: Vec<(String, String)>) -> Object {
+    jni.object(|env| {
+        let table = env.given(table)?;
+        for (key, value) in properties {
+            let (key, value) = (env.new_string(&key)?, env.new_string(&value)?);
+            env.invoke(&jdk::property_table::PUT, &[table.into(), key.into(), value.into()])?;
+        }
+        Ok(table)
+    })
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_InitProperties(jni: JniEnv, table: Object) -> Object {
+    put_all(jni, table, jdk::properties::system_properties())
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_InitAgentProperties(jni: JniEnv, table: Object) -> Object {
+    let mut properties = jdk::properties::system_properties();
+    properties.retain(|(key, _)| key == "sun.java.command");
+    properties.push(("sun.jvm.flags".into(), String::new()));
+    properties.push(("sun.jvm.args".into(), vm().options.vm_arguments.join(" ")));
+    put_all(jni, table, properties)
+}
+
+/// Where tools look for a VM's files, whatever `java.io.tmpdir` says.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetTemporaryDirectory(jni: JniEnv) -> Object {
+    jni.object(|env| env.new_string("/tmp"))
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_CurrentTimeMillis() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_ActiveProcessorCount() -> i32 {
+    crate::natives::available_processors()
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsUseContainerSupport() -> bool {
+    !vm().options.resources.ignore_container
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
+    false
+}
+
+/// A path needs no conversion here.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_NativePath(path: Text) -> Text {
+    path
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorCreate() -> Box<RawMutex> {
+    Box::new(RawMutex::INIT)
+}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorDestroy(_monitor: Box<RawMutex>) {}
+
+#[unsafe(no_mangle)]
+extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
+    monitor.lock();
+    0
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
+    // SAFETY: The caller has entered it.
+    unsafe { monitor.unlock() }
+}
