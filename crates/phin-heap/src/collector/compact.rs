@@ -27,7 +27,6 @@ pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Ref])
     let (heap, poison, marks) = (cycle.heap, cycle.poisons(), Marks::of(&cycle.heap.geometry));
     let spaces = &mut cycle.storage.generations;
     let (occupied, old) = (spaces.occupied(), spaces.old.objects());
-    spaces.old.expect(spaces.young_used());
 
     // SAFETY: a cycle exists, so the world is stopped, and marking is complete.
     let (compactor, top) = unsafe {

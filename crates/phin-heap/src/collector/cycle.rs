@@ -44,9 +44,9 @@ impl Cycle<'_> {
 
     pub fn minor(&mut self) {
         let start = self.begin();
-        scavenge::scavenge(self);
+        let persistence = scavenge::scavenge(self);
         let Storage { generations, policy, counters } = &mut *self.storage;
-        policy.after_minor(generations, start.elapsed());
+        policy.after_minor(generations, start.elapsed(), persistence);
         counters.minor.record(start);
         self.end();
     }

@@ -8,7 +8,10 @@ use super::references::{self, Discovered, SoftPolicy, Tracer};
 use super::roots::{self, Root, RootSink};
 use crate::object::owner::{Keepers, Owners};
 use crate::object::shape::{EVERYWHERE, SlotVisitor};
-use crate::{Owner, Ref, Strength};
+use crate::{Owner, Ref, SHAPE_OFFSET, Strength};
+
+/// How far down the stack objects are fetched again, since a long array's will have left the cache.
+const LOOKAHEAD: usize = 12;
 
 pub struct Marking {
     /// What each frame slot held, in the order of the scan.
@@ -51,7 +54,7 @@ impl Marker {
     fn reach(&mut self, object: Ref) {
         // SAFETY: only roots and the slots of live objects come here.
         if !object.is_null() && unsafe { self.marks.try_mark(object) } {
-            object.prefetch();
+            object.prefetch(SHAPE_OFFSET);
             self.unscanned.push(object);
         }
     }
@@ -113,6 +116,9 @@ impl Tracer for Marker {
     #[inline(never)]
     unsafe fn drain(&mut self) {
         while let Some(object) = self.unscanned.pop() {
+            if let Some(later) = self.unscanned.get(self.unscanned.len().wrapping_sub(LOOKAHEAD)) {
+                later.prefetch(SHAPE_OFFSET);
+            }
             // SAFETY: the object is reachable, and nothing has moved.
             unsafe {
                 let shape = object.shape();

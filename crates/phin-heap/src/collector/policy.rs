@@ -13,7 +13,7 @@ const MIN_EDEN_BYTES: usize = 4 << 20;
 const AMPLE_EDEN_BYTES: usize = 128 << 20;
 /// An object is large from a quarter of eden, or from this.
 const LARGE_BYTES: usize = 16 << 20;
-/// The old space may reach this before its first collection.
+/// The old space may always reach this before it is collected.
 const MIN_OLD_LIMIT: usize = 64 << 20;
 /// How many minor collections an object may survive and stay young.
 const MAX_TENURING_AGE: u32 = 3;
@@ -35,8 +35,9 @@ pub struct Policy {
     pub eden_bytes: usize,
     /// An object of this age is promoted.
     pub tenuring_age: u32,
-    /// The next collection is a full one if the old space holds more.
-    old_limit: usize,
+    /// What the last full collection left.
+    live_bytes: usize,
+    max_bytes: usize,
     overdraft: usize,
     resumed: Instant,
     allocated_at_last_full: u64,
@@ -45,11 +46,11 @@ pub struct Policy {
 
 impl Policy {
     pub fn new(geometry: &Geometry) -> Self {
-        let eden_bytes = MIN_EDEN_BYTES.min(geometry.eden.len());
         Self {
-            eden_bytes,
+            eden_bytes: MIN_EDEN_BYTES.min(geometry.eden.len()),
             tenuring_age: MAX_TENURING_AGE,
-            old_limit: old_limit(0, eden_bytes, geometry.old.len()),
+            live_bytes: 0,
+            max_bytes: geometry.old.len(),
             overdraft: 0,
             resumed: Instant::now(),
             allocated_at_last_full: 0,
@@ -59,6 +60,18 @@ impl Policy {
 
     pub fn survivor_bytes(&self) -> usize {
         self.eden_bytes / SURVIVOR_RATIO
+    }
+
+    /// The next collection is a full one if the old space holds more than this.
+    ///
+    /// Growth in proportion to the live data keeps the cost of full collections linear, and room for two edens keeps
+    /// them rarer than minor ones. Near the maximum, the old space first leaves room for the young one, and then
+    /// shares what is left with it.
+    fn old_limit(&self) -> usize {
+        let (live, max) = (self.live_bytes, self.max_bytes);
+        let wanted = (live * 5 / 2).max(live + 2 * self.eden_bytes).max(MIN_OLD_LIMIT);
+        let beside_young = max.saturating_sub(self.eden_bytes + 2 * self.survivor_bytes());
+        wanted.min(beside_young.max(live + (max - live) * 2 / 3))
     }
 
     pub fn is_large(&self, request: Request) -> bool {
@@ -71,9 +84,11 @@ impl Policy {
 
     /// Sizes eden so that minor collections take between 0.05% and 0.5% of the time. Their cost follows what
     /// survives and their rate follows allocation, so eden grows with both.
-    pub fn after_minor(&mut self, spaces: &mut Generations, pause: Duration) {
+    ///
+    /// Survivors are promoted early when they crowd their space, or when copying them again frees next to nothing.
+    pub fn after_minor(&mut self, spaces: &mut Generations, pause: Duration, persistence: f64) {
         let crowded = spaces.survivor.used() > self.survivor_bytes() / 2;
-        self.tenuring_age = if crowded { 1 } else { MAX_TENURING_AGE };
+        self.tenuring_age = if crowded || persistence > 0.9 { 1 } else { MAX_TENURING_AGE };
         let wanted = match self.resumed.elapsed().div_duration_f64(pause) {
             ..20.0 => self.eden_bytes * 4,
             ..200.0 => self.eden_bytes * 2,
@@ -86,12 +101,10 @@ impl Policy {
     /// `pending` bytes are about to be allocated. Without any, the program asked for the collection, and wants its
     /// memory back.
     pub fn after_full(&mut self, spaces: &mut Generations, pending: Option<usize>) {
-        let max = spaces.old.bounds.len();
         self.resume(spaces, if pending.is_some() { self.eden_bytes } else { self.eden_bytes / 2 });
-        let live = spaces.old.used() + pending.filter(|&bytes| bytes <= spaces.free()).unwrap_or(0);
-        self.old_limit = old_limit(live, self.eden_bytes, max);
-        spaces.old.trim(if pending.is_some() { self.old_limit } else { live });
-        spaces.trim_young(self.eden_bytes.min(max - live));
+        self.live_bytes = spaces.old.used() + pending.filter(|&bytes| bytes <= spaces.free()).unwrap_or(0);
+        spaces.old.trim(if pending.is_some() { self.old_limit() } else { self.live_bytes });
+        spaces.trim_young(self.eden_bytes.min(self.max_bytes - self.live_bytes));
     }
 
     fn resume(&mut self, spaces: &mut Generations, eden_bytes: usize) {
@@ -104,36 +117,28 @@ impl Policy {
 
     /// Notes a full collection that an allocation forced, and tells whether the program is doing little else.
     pub fn is_thrashing(&mut self, spaces: &Generations, counters: &Counters) -> bool {
-        let max = spaces.old.bounds.len();
         let progress = counters.allocated - std::mem::replace(&mut self.allocated_at_last_full, counters.allocated);
-        let futile = spaces.free() < max / 50 && progress < max as u64 / 10;
+        let futile = spaces.free() < self.max_bytes / 50 && progress < self.max_bytes as u64 / 10;
         self.futile_collections = if futile { self.futile_collections % MAX_FUTILE_COLLECTIONS + 1 } else { 0 };
         self.futile_collections == MAX_FUTILE_COLLECTIONS
     }
 }
 
-/// Growth in proportion to the live data keeps the cost of full collections linear. Near the maximum, the old space
-/// first leaves room for the young one, and then shares what is left with it.
-fn old_limit(live: usize, eden_bytes: usize, max: usize) -> usize {
-    let beside_young = max.saturating_sub(eden_bytes + 2 * eden_bytes / SURVIVOR_RATIO);
-    (live * 5 / 2).max(MIN_OLD_LIMIT).min(beside_young.max(live + (max - live) * 2 / 3))
-}
-
 impl Storage {
     pub fn old_is_full(&self) -> bool {
-        self.generations.old.used() > self.policy.old_limit
+        self.generations.old.used() > self.policy.old_limit()
     }
 
     /// Whether soft references should give way.
     pub fn memory_is_short(&self, request: Request) -> bool {
-        self.generations.free() < request.bytes + self.generations.old.bounds.len() / 8
+        self.generations.free() < request.bytes + self.policy.max_bytes / 8
     }
 
     /// Claims memory unless a collection should come first.
     pub fn claim_as_planned(&mut self, request: Request, geometry: &Geometry) -> Option<Claim> {
         let Self { generations: spaces, policy, .. } = self;
         let within_plan = match policy.is_large(request) {
-            true => spaces.old.used() + request.bytes <= policy.old_limit,
+            true => spaces.old.used() + request.bytes <= policy.old_limit(),
             false => spaces.eden.used() + request.bytes <= policy.eden_bytes.min(spaces.eden.capacity()),
         };
         if within_plan { self.claim_anywhere(request, geometry) } else { None }

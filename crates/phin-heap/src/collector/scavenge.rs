@@ -10,20 +10,27 @@ use super::references::{self, Discovered, Tracer};
 use super::roots::{self, Root, RootSink};
 use crate::handle::cell::{Cell, YoungCells};
 use crate::memory::cards::{CARD_BYTES, CardTable, ObjectStarts};
+use crate::memory::generations::Frontier;
 use crate::object::header::{AGE_MASK, HASH_OFFSET, LOCK_OFFSET, SHAPE_OFFSET};
 use crate::object::shape::{EVERYWHERE, SlotVisitor};
 use crate::{Ref, Shape, Strength};
 
 const FORWARDED: u32 = 0;
+const CACHE_LINE_BYTES: u32 = 64;
+/// What follows a survivor in memory is often part of the same structure, and soon copied too.
+const READ_AHEAD_BYTES: u32 = 8 * CACHE_LINE_BYTES;
 
 struct Scavenger {
     /// Eden and the occupied survivor space, as references.
     from_start: u32,
     from_length: u32,
-    survivor: Range<usize>,
-    old_top: usize,
+    survivor: Frontier,
+    survivor_end: usize,
+    old: Frontier,
     old_end: usize,
     tenuring_age: u32,
+    /// Bytes copied out of the survivor space.
+    survived_again: usize,
     /// Copies whose slots have yet to be updated. Taking the newest first keeps an object near its parent.
     unscanned: Vec<Ref>,
     cards: CardTable,
@@ -31,21 +38,22 @@ struct Scavenger {
     discovered: Discovered,
 }
 
-pub fn scavenge(cycle: &mut Cycle<'_>) {
+/// Returns the share of the last collection's survivors that survived again.
+pub fn scavenge(cycle: &mut Cycle<'_>) -> f64 {
     let (heap, poison) = (cycle.heap, cycle.poisons());
     let (spaces, policy) = (&mut cycle.storage.generations, &cycle.storage.policy);
     let (eden, survivor) = (&spaces.eden.bounds, &spaces.survivor.bounds);
     let from = eden.start.min(survivor.start)..eden.end.max(survivor.end);
     let survivor_bytes = policy.survivor_bytes().min(spaces.spare.capacity());
-    spaces.spare.expect(survivor_bytes);
-    spaces.old.expect(spaces.young_used());
     let mut scavenger = Scavenger {
         from_start: Ref::at(from.start).0,
         from_length: Ref::at(from.len()).0,
-        survivor: spaces.spare.top..spaces.spare.top + survivor_bytes,
-        old_top: spaces.old.top,
+        survivor: spaces.spare.frontier(),
+        survivor_end: spaces.spare.top + survivor_bytes,
+        old: spaces.old.frontier(),
         old_end: spaces.old.bounds.end,
         tenuring_age: policy.tenuring_age,
+        survived_again: 0,
         unscanned: Vec::new(),
         cards: heap.geometry.cards,
         starts: heap.geometry.starts,
@@ -66,10 +74,12 @@ pub fn scavenge(cycle: &mut Cycle<'_>) {
         });
     }
 
-    spaces.old.set_top(scavenger.old_top);
-    spaces.spare.set_top(scavenger.survivor.start);
+    let persistence = scavenger.survived_again as f64 / spaces.survivor.used().max(1) as f64;
+    spaces.old.set_top(scavenger.old.top);
+    spaces.spare.set_top(scavenger.survivor.top);
     spaces.vacate_young(poison);
     std::mem::swap(&mut spaces.survivor, &mut spaces.spare);
+    persistence
 }
 
 impl Scavenger {
@@ -90,16 +100,18 @@ impl Scavenger {
             let shape = Shape::from_id(id);
             let bytes = object.size_with(shape);
             let hash_word: u32 = object.get(HASH_OFFSET as usize);
-            let stays_young =
-                hash_word & AGE_MASK < self.tenuring_age && bytes <= self.survivor.end - self.survivor.start;
-            let top = if stays_young { self.survivor.start } else { self.old_top };
-            let copy = Ref::at(top);
-            copy_object(object.address(), top, bytes);
+            let age = hash_word & AGE_MASK;
+            let stays_young = age < self.tenuring_age && self.survivor.top + bytes <= self.survivor_end;
+            let space = if stays_young { &mut self.survivor } else { &mut self.old };
+            let copy = Ref::at(space.top);
+            space.advance(bytes);
+            object.prefetch(READ_AHEAD_BYTES);
+            copy.prefetch(READ_AHEAD_BYTES);
+            copy_object(object.address(), copy.address(), bytes);
+            self.survived_again += if age == 0 { 0 } else { bytes };
             if stays_young {
-                self.survivor.start = top + bytes;
                 copy.set(HASH_OFFSET as usize, hash_word + 1);
             } else {
-                self.old_top = top + bytes;
                 self.starts.record(copy, bytes);
             }
             object.set(SHAPE_OFFSET as usize, FORWARDED);
@@ -126,7 +138,7 @@ impl Scavenger {
                 next = run.end;
             }
             // Objects promoted meanwhile may share the last card, and cleaning it would have lost their marks.
-            if self.old_top > old.end && !old.end.is_multiple_of(CARD_BYTES) {
+            if self.old.top > old.end && !old.end.is_multiple_of(CARD_BYTES) {
                 self.cards.mark(old.end);
             }
         }
@@ -168,6 +180,14 @@ impl SlotVisitor for Scavenger {
                 // Updated already, along with an earlier card of the same object; this card was cleaned since.
                 self.cards.mark(slot as usize);
             }
+        }
+    }
+
+    #[inline(always)]
+    fn anticipate(&self, object: Ref) {
+        if self.is_condemned(object) {
+            object.prefetch(0);
+            object.prefetch(CACHE_LINE_BYTES);
         }
     }
 

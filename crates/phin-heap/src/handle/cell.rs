@@ -123,6 +123,9 @@ macro_rules! handle_of_kind {
 }
 pub(crate) use handle_of_kind;
 
+/// In place of a kind: a deleted local handle whose scope is still open.
+const HOLE: u8 = u8::MAX;
+
 #[derive(Default)]
 #[repr(C, align(8))]
 pub(crate) struct Cell {
@@ -168,9 +171,24 @@ impl Cell {
     }
 
     #[inline]
+    pub fn make_hole(&self) {
+        self.kind.store(HOLE, Relaxed);
+        self.set(Ref::NULL);
+    }
+
+    #[inline]
+    pub fn is_hole(&self) -> bool {
+        self.kind.load(Relaxed) == HOLE
+    }
+
+    #[inline]
     pub fn kind(&self) -> HandleKind {
-        [HandleKind::Invalid, HandleKind::Local, HandleKind::Global, HandleKind::Weak]
-            [usize::from(self.kind.load(Relaxed) & 3)]
+        match self.kind.load(Relaxed) {
+            1 => HandleKind::Local,
+            2 => HandleKind::Global,
+            3 => HandleKind::Weak,
+            _ => HandleKind::Invalid,
+        }
     }
 }
 

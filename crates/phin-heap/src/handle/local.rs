@@ -57,6 +57,8 @@ impl Stack {
     fn vacant_cell(&mut self) -> CellRef {
         if self.holes.len() > self.outer_holes
             && let Some(hole) = self.holes.pop()
+            // Releasing a mark twice can leave cells here that are no longer on the stack.
+            && hole.is_hole()
         {
             return hole;
         }
@@ -121,9 +123,7 @@ impl Mutator {
     #[inline]
     pub fn release(&self, mark: Mark) {
         let stack = &mut *self.locals.0.borrow_mut();
-        if stack.holes.len() > mark.holes as usize || stack.outer_holes != mark.holes as usize {
-            stack.forget_inner_holes(mark);
-        }
+        stack.holes.truncate(mark.holes as usize);
         stack.outer_holes = mark.outer_holes as usize;
         while stack.height > mark.height as usize {
             stack.height -= 1;
@@ -152,7 +152,7 @@ impl Mutator {
     #[inline]
     pub fn delete_local(&self, local: Local) {
         if local.0.kind() == HandleKind::Local {
-            local.0.reset(HandleKind::Invalid, Ref::NULL);
+            local.0.make_hole();
             self.locals.0.borrow_mut().holes.push(local.0);
         }
     }
@@ -160,15 +160,5 @@ impl Mutator {
     /// How many cells the handle stack has in use, deleted ones included.
     pub fn local_count(&self) -> usize {
         self.locals.0.borrow().height
-    }
-}
-
-impl Stack {
-    /// A mark that is released a second time no longer tells which holes are the outer scopes', so all are forgotten.
-    /// That wastes their cells until their own scopes end, and no more.
-    #[cold]
-    fn forget_inner_holes(&mut self, mark: Mark) {
-        let intact = self.outer_holes >= mark.holes as usize;
-        self.holes.truncate(if intact { mark.holes as usize } else { 0 });
     }
 }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::geometry::{Geometry, SURVIVOR_RATIO};
 use super::mapping::{self, HUGE_PAGE_BYTES};
 
-/// Below this a space uses small pages, so that a small program stays small.
-const SMALL_PAGED_BYTES: usize = 2 * HUGE_PAGE_BYTES;
+/// Fresh memory is faulted in by this much at a time, which is cheaper than page by page.
+const POPULATE_BYTES: usize = 256 << 10;
 /// As a shape or a reference, a word of these points at nothing.
 const POISON: u8 = 0xfd;
 
@@ -18,28 +18,54 @@ pub struct Space {
     pub top: usize,
     /// Memory above this is zero and not resident.
     touched: usize,
-    huge_pages: bool,
 }
 
 /// Addresses just taken from a space.
 pub struct Claim {
     pub range: Range<usize>,
     stale_end: usize,
+    /// Whole steps of memory that this claim is the first to reach.
+    fresh: Range<usize>,
 }
 
 impl Claim {
     /// Zeroes the claim. This is apart from taking it so that no lock is held meanwhile.
     pub fn zeroed(self) -> Range<usize> {
+        if self.fresh.len() == POPULATE_BYTES {
+            mapping::populate(self.fresh);
+        }
         // SAFETY: the range was claimed for this value alone.
         unsafe { mapping::fill(self.range.start..self.stale_end, 0) };
         self.range
     }
 }
 
+/// The top of a space that a collection is copying into.
+pub struct Frontier {
+    pub top: usize,
+    resident_end: usize,
+}
+
+impl Frontier {
+    #[inline(always)]
+    pub fn advance(&mut self, bytes: usize) {
+        self.top += bytes;
+        if self.top > self.resident_end {
+            self.populate();
+        }
+    }
+
+    #[cold]
+    fn populate(&mut self) {
+        let end = self.top.next_multiple_of(POPULATE_BYTES);
+        mapping::populate(std::mem::replace(&mut self.resident_end, end)..end);
+    }
+}
+
 impl Space {
     fn new(bounds: &Range<usize>) -> Self {
         let start = bounds.start;
-        Self { bounds: bounds.clone(), bottom: start, top: start, touched: start, huge_pages: false }
+        Self { bounds: bounds.clone(), bottom: start, top: start, touched: start }
     }
 
     pub fn objects(&self) -> Range<usize> {
@@ -62,18 +88,14 @@ impl Space {
         let range = self.top..self.top + bytes;
         assert!(range.end <= self.bounds.end, "a claim overruns its space");
         let stale_end = self.touched.clamp(range.start, range.end);
-        self.expect(bytes);
+        let fresh = self.touched.next_multiple_of(POPULATE_BYTES)..range.end.next_multiple_of(POPULATE_BYTES);
         self.set_top(range.end);
-        Claim { range, stale_end }
+        Claim { range, stale_end, fresh }
     }
 
-    /// Prepares for up to `bytes` more to be written at the top.
-    pub fn expect(&mut self, bytes: usize) {
-        let small_end = self.bounds.start + SMALL_PAGED_BYTES;
-        if !self.huge_pages && (self.top + bytes).min(self.bounds.end) > small_end {
-            self.huge_pages = true;
-            mapping::prefer_huge_pages(small_end..self.bounds.end);
-        }
+    /// Hand the frontier's top back to [`set_top`](Self::set_top) afterwards.
+    pub fn frontier(&self) -> Frontier {
+        Frontier { top: self.top, resident_end: self.touched.next_multiple_of(POPULATE_BYTES) }
     }
 
     pub fn set_top(&mut self, top: usize) {

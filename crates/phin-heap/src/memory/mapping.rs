@@ -4,6 +4,8 @@ use std::io;
 use std::ops::Range;
 
 pub const PAGE_BYTES: usize = 4096;
+/// The heap does not ask for these: in a virtual machine that returns free memory to its host, faulting them in took
+/// six times as long. It aligns to them for systems that use them everywhere.
 pub const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// Zeroed, writable addresses, unmapped on drop.
@@ -74,8 +76,8 @@ pub unsafe fn release(range: Range<usize>) {
     }
 }
 
-/// Asks for huge pages in `range`, which starts on a page. A refusal costs only speed.
-pub fn prefer_huge_pages(range: Range<usize>) {
+/// Makes `range`, which starts on a page, resident. A refusal, as by kernels before 5.14, costs only speed.
+pub fn populate(range: Range<usize>) {
     // SAFETY: this advice never changes what memory holds.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_HUGEPAGE) };
+    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
 }

@@ -90,14 +90,14 @@ impl Ref {
         unsafe { self.get::<u32>(HASH_OFFSET as usize) & KEEPER_BIT != 0 }
     }
 
-    /// Starts to bring the header into the cache.
+    /// Starts to bring the memory at this offset from the object into the cache.
     #[inline(always)]
-    pub(crate) fn prefetch(self) {
+    pub(crate) fn prefetch(self, offset: u32) {
         #[cfg(target_arch = "x86_64")]
         // SAFETY: a prefetch never faults, and every x86-64 has the instruction.
         unsafe {
             use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>((self.address() + SHAPE_OFFSET as usize) as *const i8);
+            _mm_prefetch::<_MM_HINT_T0>((self.address() + offset as usize) as *const i8);
         }
     }
 

@@ -12,6 +12,9 @@ pub const PAYLOAD_BYTES: usize = 96;
 /// Reference fields below this offset are bits of one word.
 const NEAR_BYTES: u32 = u64::BITS * REFERENCE_BYTES;
 
+/// How far ahead of its visitor an array is read.
+const LOOKAHEAD_BYTES: usize = 128;
+
 /// The size of a primitive array's elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(u8)]
@@ -102,7 +105,8 @@ pub(crate) struct Descriptor {
     element_shift: u8,
     traits: u8,
     kind: Kind,
-    /// A bit for each strong reference field, by its offset in references.
+    /// A bit for each strong reference field, the lowest offset in the highest bit. The first field is thus visited
+    /// last and, off a stack, traced first, which is the order in which most programs allocate.
     near: u64,
     owner: Owner,
     #[expect(clippy::box_collection, reason = "one word keeps a descriptor in two cache lines")]
@@ -115,6 +119,11 @@ const IRREGULAR: u8 = 1;
 const HAS_REFERENCES: u8 = 2;
 /// The owner can die.
 const MORTAL: u8 = 4;
+
+#[inline]
+fn near_bit(offset: u32) -> u64 {
+    1 << (u64::BITS - 1 - offset / REFERENCE_BYTES)
+}
 
 impl Descriptor {
     fn array(owner: Owner, kind: Kind, width: Width) -> Self {
@@ -138,7 +147,7 @@ impl Descriptor {
             assert!(is_field, "no reference fits at offset {offset} of {size} bytes");
             match offset {
                 _ if Some(offset) == referent => {}
-                ..NEAR_BYTES => near |= 1 << (offset / REFERENCE_BYTES),
+                ..NEAR_BYTES => near |= near_bit(offset),
                 _ => far.push(offset),
             }
         }
@@ -264,7 +273,7 @@ impl Shape {
     pub(crate) fn has_strong_field(self, offset: u32) -> bool {
         let Descriptor { near, far, .. } = self.descriptor();
         match offset {
-            ..NEAR_BYTES => near >> (offset / REFERENCE_BYTES) & 1 != 0,
+            ..NEAR_BYTES => near & near_bit(offset) != 0,
             _ => far.as_ref().is_some_and(|far| far.binary_search(&offset).is_ok()),
         }
     }
@@ -281,7 +290,7 @@ impl Shape {
         // SAFETY: the offsets are those of the shape's reference slots.
         unsafe {
             while fields != 0 {
-                visitor.strong(slot_at(fields.trailing_zeros() * REFERENCE_BYTES));
+                visitor.strong(slot_at(NEAR_BYTES - (fields.trailing_zeros() + 1) * REFERENCE_BYTES));
                 fields &= fields - 1;
             }
             if traits & IRREGULAR == 0 {
@@ -291,6 +300,9 @@ impl Shape {
                 let mut slot = window.start.max(slot_at(ELEMENTS_OFFSET) as usize);
                 let end = window.end.min(object.address() + Ref::element_offset::<Ref>(object.length()));
                 while slot < end {
+                    if slot + LOOKAHEAD_BYTES < end {
+                        visitor.anticipate(*((slot + LOOKAHEAD_BYTES) as *const Ref));
+                    }
                     visitor.strong(slot as *mut Ref);
                     slot += size_of::<Ref>();
                 }
@@ -314,6 +326,10 @@ pub(crate) trait SlotVisitor {
     /// # Safety
     /// `slot` is a reference slot of an object.
     unsafe fn strong(&mut self, slot: *mut Ref);
+
+    /// Announces what an array's slot, soon to be visited, holds.
+    #[inline(always)]
+    fn anticipate(&self, _object: Ref) {}
 
     /// Stands in for the referent's slot.
     ///

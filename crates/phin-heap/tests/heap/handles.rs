@@ -57,14 +57,17 @@ fn a_loop_that_deletes_its_previous_handle_stays_flat() {
 fn a_mark_released_twice_never_gives_one_cell_to_two_handles() {
     let vm = Vm::verified(8);
     let mut thread = vm.thread();
-    let outer = thread.node(0);
-    thread.delete_local(outer);
-    let mark = thread.mark();
-    for _ in 0..3 {
-        let nodes = [1, 2, 3].map(|value| thread.node(value));
-        assert_eq!(nodes.map(|node| thread.value(node)), [Some(1), Some(2), Some(3)]);
+    let [outermost, inner] = [0, 0].map(|value| thread.node(value));
+    thread.delete_local(outermost);
+    let outer_mark = thread.mark();
+    thread.delete_local(inner);
+    for mark in [thread.mark(); 3].into_iter().chain([outer_mark; 3]) {
+        let nodes = [1, 2, 3, 4].map(|value| thread.node(value));
         thread.collect_minor();
-        thread.delete_local(nodes[2]);
+        assert_eq!(nodes.map(|node| thread.value(node)), [1, 2, 3, 4].map(Some));
+        thread.release(mark);
+        let released = [thread.node(5), thread.node(6), thread.node(7)];
+        released.into_iter().for_each(|node| thread.delete_local(node));
         thread.release(mark);
     }
 }
