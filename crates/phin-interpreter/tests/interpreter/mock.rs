@@ -37,7 +37,8 @@ impl Vm {
     pub fn new(folder: &Path, hot_threshold: u32, stress: u32) -> Self {
         let jdk = Jdk::installed().pop().unwrap();
         let world = Box::leak(Box::new(World {
-            registry: Registry::new(phin_loader::Config::new(Release::LATEST)),
+            // That release has no modules to define.
+            registry: Registry::new(phin_loader::Config::new(Release(8))),
             library: BootClassPath::open(&jdk, &BootOverrides::default()).unwrap(),
             folder: folder.into(),
         }));
