@@ -4,7 +4,9 @@ mod apps;
 mod bench;
 mod install;
 mod maven;
+mod mutants;
 mod openjdk;
+mod peers;
 mod selection;
 mod shell;
 
@@ -28,9 +30,12 @@ const USAGE: &str = "Usage: cargo xtask TASK
       --fresh                Run HotSpot again, and do not use its kept result
   openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
       --failed               Only those that failed last time
+  mutants                    Define and link mutated classes on HotSpot and on phin, and compare
+      --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
+  peers                      Time the parser and the verifier beside other libraries
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
-bench, apps and openjdk also take:
+bench, apps, openjdk and mutants also take:
       --jdk RELEASE          Use this JDK; may be repeated
       --profile NAME         Build phin with this Cargo profile (default: release)
       --vm FILE              Use this build of phin, or `java` to try the harness on HotSpot";
@@ -51,6 +56,8 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "bench" => bench::main(Arguments::from_vec(arguments))?,
         "apps" => apps::main(Arguments::from_vec(arguments))?,
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
+        "mutants" => mutants::main(Arguments::from_vec(arguments))?,
+        "peers" => peers::main().map(|()| true)?,
         "jdks" => jdks(&arguments).map(|()| true)?,
         "" | "help" | "-h" | "--help" => {
             println!("{USAGE}");

@@ -9,6 +9,7 @@ const LAYERS: &[&str] = &[
     "phin-classfile",
     "phin-classpath",
     "phin-testkit",
+    "phin-mutants",
     "phin-verifier",
     "phin-linker",
     "phin-loader",

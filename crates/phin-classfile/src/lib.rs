@@ -1,20 +1,16 @@
-//! Reads Java class files (JVMS chapter 4), borrowing the input and decoding on demand.
+#![doc = include_str!("../README.md")]
 //!
-//! ```no_run
-//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let bytes = std::fs::read("Hello.class")?;
-//! let class = phin_classfile::ClassFile::parse(&bytes)?;
-//! for method in class.methods() {
-//!     println!("{}{}", method.name(), method.descriptor());
-//!     if let Some(code) = method.code()? {
-//!         for decoded in code.instructions() {
-//!             let decoded = decoded?;
-//!             println!("{}: {}", decoded.bci, decoded.opcode.mnemonic());
-//!         }
-//!     }
-//! }
-//! # Ok(()) }
-//! ```
+//! ## Where things are
+//!
+//! | JVMS | Module or type |
+//! | --- | --- |
+//! | 4.1, 4.5, 4.6 the class and its members | [`ClassFile`], [`Field`], [`Method`] |
+//! | 4.3 descriptors | [`descriptor`] |
+//! | 4.4 constants | [`pool`], [`Mutf8`] |
+//! | 4.7 attributes | [`attribute`] |
+//! | 4.8 format checks | [`mod@format`] |
+//! | 6.5 instructions | [`instruction`] |
+//! | Writing | [`mod@write`] |
 #![forbid(unsafe_code)]
 
 pub mod attribute;

@@ -4,21 +4,29 @@
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/verifier/library.rs"]
 mod library;
+#[path = "../../phin-classfile/benches/walk.rs"]
+mod walk;
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use library::{Image, Library};
-use phin_classfile::ClassFile;
+use phin_classfile::{ClassFile, FormatOptions};
 use phin_verifier::Verifier;
 
-fn verify(criterion: &mut Criterion) {
+fn java_base(criterion: &mut Criterion) {
     let image = Image::all().next_back().unwrap();
     let library = Library::of(&image);
-    let base: Vec<_> =
-        image.classes.iter().filter(|(module, _)| module == "java.base").map(|(_, bytes)| bytes).collect();
+    let base = image.java_base();
     let mut group = criterion.benchmark_group("java.base");
     group.sample_size(10).throughput(Throughput::Bytes(base.iter().map(|bytes| bytes.len() as u64).sum()));
+    let options = FormatOptions { release: image.release(), preview: true, name: None };
+    group.bench_function("parse", |bencher| {
+        bencher.iter(|| base.iter().for_each(|bytes| walk::walk(&ClassFile::parse(bytes).unwrap()).unwrap()));
+    });
+    group.bench_function("format check", |bencher| {
+        bencher.iter(|| base.iter().for_each(|bytes| drop(ClassFile::parse_checked(bytes, &options).unwrap())));
+    });
     let mut verifier = Verifier::new(image.release());
-    group.bench_function("parse and verify", |bencher| {
+    group.bench_function("verify", |bencher| {
         bencher.iter(|| {
             for bytes in &base {
                 let class = ClassFile::parse(bytes).unwrap();
@@ -28,5 +36,5 @@ fn verify(criterion: &mut Criterion) {
     });
 }
 
-criterion_group!(benches, verify);
+criterion_group!(benches, java_base);
 criterion_main!(benches);

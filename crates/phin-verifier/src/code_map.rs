@@ -2,7 +2,7 @@
 //! (JVMS 4.9.1).
 
 use phin_classfile::instruction::LookupSwitch;
-use phin_classfile::{Bci, Code, ErrorKind, Opcode};
+use phin_classfile::{Bci, Code, Opcode};
 
 /// What is known about one byte of code.
 #[derive(Clone, Copy)]
@@ -20,7 +20,7 @@ pub(crate) struct CodeMap(Vec<u8>);
 
 impl CodeMap {
     /// Marks the instructions. `length_of_unknown` says how to step over a byte that is no opcode.
-    /// On failure, gives the instruction and whether it merely runs past the end.
+    /// On failure, gives the instruction and whether it has a fixed length that runs past the end.
     #[inline]
     pub(crate) fn scan(
         &mut self,
@@ -36,9 +36,7 @@ impl CodeMap {
             last = at;
             at = match opcode.length().or_else(|| length_of_unknown(opcode)) {
                 Some(length) => at + length,
-                None => {
-                    code.instruction_at(bci).map_err(|error| (bci, *error.kind() == ErrorKind::Truncated))?.next.into()
-                }
+                None => code.instruction_at(bci).map_err(|_| (bci, false))?.next.into(),
             };
         }
         if at == code.bytes.len() { Ok(()) } else { Err((Bci(last as u32), true)) }

@@ -16,7 +16,7 @@ pub use inner_classes::InnerClass;
 pub(crate) use inner_classes::{Ambiguity, first_ambiguity};
 pub use module::{Module, PackageAccess, Provides, Requires};
 pub use raw::{Attributes, RawAttribute};
-pub use stack_map::{FrameChange, StackMapFrame, StackMapFrames, VerificationType};
+pub use stack_map::{FrameChange, FrameHeader, StackMapFrame, StackMapFrames, VerificationType};
 pub use type_annotation::{LocalRange, Target, TypeAnnotation, TypePathStep};
 
 use crate::error::Result;

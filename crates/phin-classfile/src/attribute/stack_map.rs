@@ -76,7 +76,24 @@ pub enum FrameChange<'data> {
     },
 }
 
+/// The start of a frame, which says what follows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FrameHeader {
+    /// Nothing follows.
+    Same,
+    /// One type follows.
+    OneOnStack,
+    /// Nothing follows.
+    Chop(u8),
+    /// This many types follow.
+    Append(u8),
+    /// A count and that many types follow, for the locals and again for the stack.
+    Full,
+}
+
 /// An iterator over a `StackMapTable`, which ends after an error. Bytes after the last frame are one.
+///
+/// A verifier can instead read each frame piece by piece, starting with [`StackMapFrames::header`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StackMapFrames<'data> {
     remaining: u16,
@@ -99,22 +116,54 @@ impl<'data> StackMapFrames<'data> {
         self.remaining.into()
     }
 
+    /// Whether all of the attribute's bytes have been read.
+    #[inline]
+    pub fn is_exhausted(&self) -> bool {
+        self.reader.rest().is_empty()
+    }
+
+    /// Reads the start of the next frame, if there is one. The caller must read what follows it.
     #[inline(always)]
-    fn read(&mut self) -> Result<StackMapFrame<'data>> {
-        let reader = &mut self.reader;
-        let frame_type = reader.u8()?;
-        let delta = if frame_type < 128 { u16::from(frame_type % 64) } else { reader.u16()? };
-        let change = match frame_type {
-            0..=63 | 251 => FrameChange::Same,
-            64..=127 | 247 => FrameChange::OneOnStack(VerificationType::read(reader)?),
-            128..=246 => return Err(Error::new(ErrorKind::ReservedFrameType(frame_type), reader.offset() - 3)),
-            248..=250 => FrameChange::Chop(251 - frame_type),
-            252..=254 => FrameChange::Append(List::parse(reader, u16::from(frame_type - 251), Item::read)?),
-            255 => FrameChange::Full { locals: reader.list()?, stack: reader.list()? },
+    pub fn header(&mut self) -> Result<Option<(Bci, FrameHeader)>> {
+        let Some(remaining) = self.remaining.checked_sub(1) else { return self.reader.finish().map(|()| None) };
+        let frame_type = self.reader.u8()?;
+        let delta = if frame_type < 128 { u16::from(frame_type % 64) } else { self.reader.u16()? };
+        let header = match frame_type {
+            0..=63 | 251 => FrameHeader::Same,
+            64..=127 | 247 => FrameHeader::OneOnStack,
+            128..=246 => return Err(Error::new(ErrorKind::ReservedFrameType(frame_type), self.reader.offset() - 3)),
+            248..=250 => FrameHeader::Chop(251 - frame_type),
+            252..=254 => FrameHeader::Append(frame_type - 251),
+            255 => FrameHeader::Full,
         };
         let bci = self.base.offset(delta.into());
-        self.base = bci.offset(1);
-        Ok(StackMapFrame { bci, change })
+        (self.remaining, self.base) = (remaining, bci.offset(1));
+        Ok(Some((bci, header)))
+    }
+
+    /// Reads a count in a full frame.
+    #[inline]
+    pub fn type_count(&mut self) -> Result<u16> {
+        self.reader.u16()
+    }
+
+    /// Reads one type.
+    #[inline(always)]
+    pub fn verification_type(&mut self) -> Result<VerificationType> {
+        VerificationType::read(&mut self.reader)
+    }
+
+    #[inline(always)]
+    fn frame(&mut self) -> Result<Option<StackMapFrame<'data>>> {
+        let Some((bci, header)) = self.header()? else { return Ok(None) };
+        let change = match header {
+            FrameHeader::Same => FrameChange::Same,
+            FrameHeader::OneOnStack => FrameChange::OneOnStack(self.verification_type()?),
+            FrameHeader::Chop(count) => FrameChange::Chop(count),
+            FrameHeader::Append(count) => FrameChange::Append(List::parse(&mut self.reader, count.into(), Item::read)?),
+            FrameHeader::Full => FrameChange::Full { locals: self.reader.list()?, stack: self.reader.list()? },
+        };
+        Ok(Some(StackMapFrame { bci, change }))
     }
 }
 
@@ -123,13 +172,6 @@ impl<'data> Iterator for StackMapFrames<'data> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        let frame = match self.remaining.checked_sub(1) {
-            Some(remaining) => {
-                self.remaining = remaining;
-                self.read()
-            }
-            None => Err(self.reader.finish().err()?),
-        };
-        Some(frame.inspect_err(|_| *self = Self::default()))
+        self.frame().inspect_err(|_| *self = Self::default()).transpose()
     }
 }

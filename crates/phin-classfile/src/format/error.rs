@@ -192,7 +192,7 @@ violations! { class;
     BadMethodPart { part: &'static str, index: u16 }
         => "Illegal constant pool index {index} for method {part} in class file {class}",
     InitializerNotStatic => "Method <clinit> is not static in class file {class}",
-    InterfaceConstructor => "Interface cannot have a method named <init> in class file {class}",
+    InterfaceConstructor => "Interface cannot have a method named <init>, class file {class}",
     TooManyArguments => "Too many arguments in method signature in class file {class}",
     UnexpectedCode => "Code attribute in native or abstract methods in class file {class}",
     AbsentCode => "Absent Code attribute in method that is not native or abstract in class file {class}",

@@ -108,7 +108,7 @@ impl Checker<'_, '_> {
         let legal = match name.as_bytes() {
             array @ [b'[', ..] => self.skip_field_type(array)?.is_some_and(<[u8]>::is_empty),
             name if self.version.since(5) => is_binary_name(name),
-            name => is_identifier(name, true),
+            name => is_identifier(name, true) && (self.release.0 < 18 || !name.ends_with(b"/")),
         };
         self.require(legal, || Violation::IllegalClassName { name: name.into() })
     }

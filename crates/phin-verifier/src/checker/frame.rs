@@ -55,6 +55,13 @@ impl Checker<'_, '_, '_> {
         self.pop_slot(expected)
     }
 
+    /// Pops an operand whose type the opcode gives. For these, HotSpot counts a pair's slots before it looks at them.
+    #[inline(always)]
+    pub(super) fn pop_operand(&mut self, expected: Type) -> Step<Type> {
+        require(expected.second_half().is_none() || self.buffers.stack.len() >= 2, || Problem::StackUnderflow)?;
+        self.pop(expected)
+    }
+
     /// Pops a reference, which may be uninitialized.
     #[inline(always)]
     pub(super) fn pop_reference(&mut self) -> Step<Type> {
@@ -68,7 +75,7 @@ impl Checker<'_, '_, '_> {
 
     #[inline(always)]
     pub(super) fn pop_kind(&mut self, kind: Kind) -> Step<Type> {
-        if kind == Kind::Reference { self.pop_reference() } else { self.pop(Type::of(kind)) }
+        if kind == Kind::Reference { self.pop_reference() } else { self.pop_operand(Type::of(kind)) }
     }
 
     #[inline]

@@ -24,7 +24,7 @@ impl Checker<'_, '_, '_> {
             I::Ldc2(index) => self.load_constant(index, true)?,
             I::ArrayLoad(kind) => self.array_load(kind, opcode)?,
             I::ArrayStore(kind) => {
-                self.pop(Type::of(kind.kind())).and_then(|_| self.pop_element(kind, opcode)).map(drop)?
+                self.pop_operand(Type::of(kind.kind())).and_then(|_| self.pop_element(kind, opcode)).map(drop)?
             }
             I::Stack(operation) => self.rearrange(operation, opcode)?,
             I::If(condition, target) => {
@@ -67,8 +67,8 @@ impl Checker<'_, '_, '_> {
 
     #[inline(always)]
     fn compute(&mut self, Effect { pops: [first, second], pushes }: Effect) -> Step {
-        first.map(|operand| self.pop(operand)).transpose()?;
-        second.map(|operand| self.pop(operand)).transpose()?;
+        first.map(|operand| self.pop_operand(operand)).transpose()?;
+        second.map(|operand| self.pop_operand(operand)).transpose()?;
         pushes.map_or(Ok(()), |result| self.push(result))
     }
 
@@ -151,7 +151,7 @@ impl Checker<'_, '_, '_> {
             require(self.result.is_none(), || Problem::MissingResult)?;
             return require(!(self.is_constructor && self.this_uninitialized), || Problem::ReturnsUninitialized);
         };
-        let value = self.pop_kind(kind)?;
+        let value = if kind == Kind::Reference { self.pop_reference()? } else { self.pop(Type::of(kind))? };
         self.require_assignable(value, self.result.ok_or(Problem::UnexpectedResult)?, || Problem::ResultType)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phin_classfile::attribute::{FrameChange, VerificationType};
+use phin_classfile::attribute::{FrameHeader, StackMapFrames, VerificationType};
 use phin_classfile::{Bci, ErrorKind, Opcode, Tag};
 
 use super::Checker;
@@ -11,6 +11,7 @@ use crate::fault::{Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
 
+const WRONG_LENGTH: Problem = Problem::UnreadableStackMap("wrong attribute size");
 const BAD_SIZE: Problem = Problem::UnfitStackMap("bad type array size");
 
 /// A frame of the stack map. Its ranges lie in [`StackMap::locals`] and [`StackMap::stacks`].
@@ -44,7 +45,7 @@ fn unreadable(error: phin_classfile::Error) -> Problem {
     Problem::UnreadableStackMap(match error.kind() {
         ErrorKind::ReservedFrameType(_) => "reserved frame type",
         ErrorKind::UnknownVerificationType(_) => "bad verification type",
-        ErrorKind::TrailingBytes => "wrong attribute size",
+        ErrorKind::TrailingBytes => return WRONG_LENGTH,
         _ => "access beyond the end of attribute",
     })
 }
@@ -55,40 +56,43 @@ impl Checker<'_, '_, '_> {
         map.frames.clear();
         map.stacks.clear();
         map.locals.clone_from(&self.buffers.locals);
-        let mut frame = Frame {
-            bci: Bci(0),
-            locals: 0..map.locals.len(),
-            stack: 0..0,
-            this_uninitialized: self.this_uninitialized,
-        };
-        for entry in self.code.stack_map(self.context.pool).map_err(unreadable)? {
-            let entry = entry.map_err(unreadable)?;
-            frame.bci = entry.bci;
-            self.apply(entry.change, &mut frame)?;
-            require(self.buffers.code_map.has(frame.bci, Mark::Start), || Problem::FrameOffset)?;
-            self.buffers.code_map.set(frame.bci, Mark::Frame);
+        let locals = 0..map.locals.len();
+        let mut frame = Frame { bci: Bci(0), locals, stack: 0..0, this_uninitialized: self.this_uninitialized };
+        let table = &mut self.code.stack_map(self.context.pool).map_err(unreadable)?;
+        // From 25 on, HotSpot reads nothing of a table that announces no frames, and all of any other.
+        let goes_by_bytes = self.context.release.0 >= 25;
+        if goes_by_bytes && table.remaining() == 0 {
+            return Ok(());
+        }
+        loop {
+            require(!(goes_by_bytes && table.is_exhausted() && table.remaining() > 0), || WRONG_LENGTH)?;
+            let Some((bci, header)) = table.header().map_err(unreadable)? else { return Ok(()) };
+            frame.bci = bci;
+            self.read_frame(header, table, &mut frame)?;
+            require(self.buffers.code_map.has(bci, Mark::Start), || Problem::FrameOffset)?;
+            self.buffers.code_map.set(bci, Mark::Frame);
             self.buffers.stack_map.frames.push(frame.clone());
         }
-        Ok(())
     }
 
+    /// Turns the previous frame into the one that starts with `header`.
     #[inline(always)]
-    fn apply(&mut self, change: FrameChange<'_>, frame: &mut Frame) -> Step {
+    fn read_frame(&mut self, header: FrameHeader, table: &mut StackMapFrames<'_>, frame: &mut Frame) -> Step {
         frame.stack = 0..0;
-        match change {
-            FrameChange::Same => {}
-            FrameChange::OneOnStack(entry) => frame.stack = self.read_stack([entry])?,
-            FrameChange::Chop(count) => {
+        match header {
+            FrameHeader::Same => {}
+            FrameHeader::OneOnStack => frame.stack = self.read_stack(table, 1)?,
+            FrameHeader::Chop(count) => {
                 let mut kept = &self.buffers.stack_map.locals[frame.locals.clone()];
                 for _ in 0..count {
                     let last = kept.last().ok_or(BAD_SIZE)?;
                     kept = &kept[..kept.len() - 1 - usize::from(last.is_second_half())];
                 }
                 frame.locals.end = frame.locals.start + kept.len();
-                frame.this_uninitialized = kept.contains(&Type::UNINITIALIZED_THIS);
+                frame.this_uninitialized = frame.this_uninitialized && kept.contains(&Type::UNINITIALIZED_THIS);
                 self.context.budget.spend(kept.len())?;
             }
-            FrameChange::Append(entries) => {
+            FrameHeader::Append(count) => {
                 let locals = &mut self.buffers.stack_map.locals;
                 if frame.locals.end != locals.len() {
                     self.context.budget.store(frame.locals.len())?;
@@ -96,36 +100,54 @@ impl Checker<'_, '_, '_> {
                     locals.extend_from_within(frame.locals.clone());
                     frame.locals.start = start;
                 }
-                self.read_locals(entries, frame)?;
+                self.read_locals(table, count.into(), frame)?;
             }
-            FrameChange::Full { locals, stack } => {
+            FrameHeader::Full => {
                 frame.locals.start = self.buffers.stack_map.locals.len();
                 frame.this_uninitialized = false;
-                self.read_locals(locals, frame)?;
-                frame.stack = self.read_stack(stack)?;
+                let count = table.type_count().map_err(unreadable)?;
+                self.read_locals(table, count, frame)?;
+                let count = table.type_count().map_err(unreadable)?;
+                frame.stack = self.read_stack(table, count)?;
             }
         }
         Ok(())
     }
 
     /// Appends to the frame's locals, which end where all locals do.
-    fn read_locals(&mut self, entries: impl Iterator<Item = VerificationType>, frame: &mut Frame) -> Step {
-        for entry in entries {
-            let value = self.translate(entry)?;
-            frame.this_uninitialized |= value == Type::UNINITIALIZED_THIS;
-            value.push_onto(&mut self.buffers.stack_map.locals);
-        }
-        frame.locals.end = self.buffers.stack_map.locals.len();
+    fn read_locals(&mut self, table: &mut StackMapFrames<'_>, count: u16, frame: &mut Frame) -> Step {
+        let added = self.read_types(table, count, |map| &mut map.locals)?;
+        frame.locals.end = added.end;
+        frame.this_uninitialized |= self.buffers.stack_map.locals[added].contains(&Type::UNINITIALIZED_THIS);
         require(frame.locals.len() <= self.code.max_locals.into(), || BAD_SIZE)
     }
 
-    fn read_stack(&mut self, entries: impl IntoIterator<Item = VerificationType>) -> Step<Range<usize>> {
-        let start = self.buffers.stack_map.stacks.len();
-        for entry in entries {
-            self.translate(entry)?.push_onto(&mut self.buffers.stack_map.stacks);
-        }
-        let stack = start..self.buffers.stack_map.stacks.len();
+    fn read_stack(&mut self, table: &mut StackMapFrames<'_>, count: u16) -> Step<Range<usize>> {
+        let stack = self.read_types(table, count, |map| &mut map.stacks)?;
         require(stack.len() <= self.code.max_stack.into(), || BAD_SIZE).map(|()| stack)
+    }
+
+    /// Reads types onto the end of `slots`, and gives where they lie there.
+    #[inline(always)]
+    fn read_types(
+        &mut self,
+        table: &mut StackMapFrames<'_>,
+        count: u16,
+        slots: impl Fn(&mut StackMap) -> &mut Vec<Type>,
+    ) -> Step<Range<usize>> {
+        let (start, mut all_new) = (slots(&mut self.buffers.stack_map).len(), true);
+        for _ in 0..count {
+            let value = self.translate(table.verification_type().map_err(unreadable)?)?;
+            all_new &= value.made_at().is_none_or(|bci| self.is_new(bci));
+            value.push_onto(slots(&mut self.buffers.stack_map));
+        }
+        // HotSpot reads on past this fault, and prefers one that makes the table unreadable.
+        require(all_new, || Problem::UnfitStackMap("bad offset for Uninitialized"))?;
+        Ok(start..slots(&mut self.buffers.stack_map).len())
+    }
+
+    fn is_new(&self, bci: Bci) -> bool {
+        self.buffers.code_map.has(bci, Mark::Start) && self.code.bytes[usize::from(bci)] == Opcode::NEW.0
     }
 
     #[inline(always)]
@@ -142,12 +164,7 @@ impl Checker<'_, '_, '_> {
                 require(self.context.pool.is(class, Tag::Class), || Problem::UnreadableStackMap("bad class index"))?;
                 self.context.class_type(class)?
             }
-            VerificationType::Uninitialized(bci) => {
-                let is_new =
-                    self.buffers.code_map.has(bci, Mark::Start) && self.code.bytes[usize::from(bci)] == Opcode::NEW.0;
-                require(is_new, || Problem::UnfitStackMap("bad offset for Uninitialized"))?;
-                Type::uninitialized(bci)
-            }
+            VerificationType::Uninitialized(bci) => Type::uninitialized(bci),
         })
     }
 }

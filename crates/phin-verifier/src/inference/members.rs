@@ -17,21 +17,28 @@ impl Inference<'_, '_, '_> {
     pub(super) fn access_field(&mut self, opcode: Opcode, index: PoolIndex, state: &mut State) -> Step {
         let field = self.context.member(index)?;
         let writes = matches!(opcode, Opcode::PUTFIELD | Opcode::PUTSTATIC);
-        let value = writes.then(|| state.pop(field.field_type())).transpose()?;
+        let value = writes.then(|| self.pop_for_field(field.field_type(), &field, opcode, state)).transpose()?;
         if matches!(opcode, Opcode::GETFIELD | Opcode::PUTFIELD) {
-            let top = state.stack.last().copied().unwrap_or_default();
-            let sets_own = writes && self.context.sets_own_field(top, &field)?;
-            let receiver = state.pop_reference(|_| sets_own)?;
-            if !sets_own {
-                self.require_fit(receiver, field.class, Problem::IncompatibleOwner)?;
-                self.check_protected(&field, receiver)?;
-            }
+            let receiver = self.pop_for_field(field.class, &field, opcode, state)?;
+            self.require_fit(receiver, field.class, Problem::IncompatibleOwner)?;
+            self.check_protected(&field, receiver)?;
         }
         match value {
             Some(value) => self.require_fit(value, field.field_type(), Problem::IncompatibleValue)?,
             None => state.push(field.field_type()),
         }
         Ok(())
+    }
+
+    /// A constructor may set its class's own fields before `this` is initialized. HotSpot lets `this` be the value too.
+    fn pop_for_field(&mut self, expected: Type, field: &Member, opcode: Opcode, state: &mut State) -> Step<Type> {
+        if let Some(top) = state.stack.last_mut()
+            && opcode == Opcode::PUTFIELD
+            && self.context.sets_own_field(*top, field)?
+        {
+            *top = self.context.this;
+        }
+        state.pop(expected)
     }
 
     fn check_protected(&mut self, member: &Member, receiver: Type) -> Step {
@@ -52,7 +59,8 @@ impl Inference<'_, '_, '_> {
         }
         let mut change = Change::None;
         if method.role == Role::Constructor {
-            let object = state.pop_if("unitialized object", Type::is_uninitialized)?;
+            let expected = if self.context.release.0 < 19 { "unitialized object" } else { "uninitialized object" };
+            let object = state.pop_if(expected, Type::is_uninitialized)?;
             let class = self.constructed_class(object, &method)?;
             replace(&mut state.stack, object, class);
             change = Change::Replace(object, class);

@@ -28,6 +28,12 @@ impl Image {
         })
     }
 
+    /// The classes of `java.base`, without its `module-info`.
+    pub fn java_base(&self) -> Vec<&[u8]> {
+        let base = self.classes.iter().filter(|(module, _)| module == "java.base").map(|(_, bytes)| bytes.as_slice());
+        base.filter(|bytes| ClassFile::parse(bytes).unwrap().module().is_none()).collect()
+    }
+
     pub fn release(&self) -> Release {
         Release(self.jdk.feature() as u16)
     }
@@ -69,10 +75,16 @@ impl Eq for Class<'_> {}
 pub struct Around<'a> {
     library: &'a Library<'a>,
     current: Class<'a>,
-    /// Whether the class has a loader of its own, and so shares no package.
-    pub is_foreign: bool,
+    is_foreign: bool,
     /// The names asked for, if a test wants them.
     pub loads: Option<Vec<String>>,
+}
+
+impl Around<'_> {
+    /// As if the class had a loader of its own, and so shared no package.
+    pub fn foreign(self) -> Self {
+        Self { is_foreign: true, ..self }
+    }
 }
 
 fn package(class: Class<'_>) -> &[u8] {

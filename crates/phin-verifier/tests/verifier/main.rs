@@ -1,4 +1,11 @@
-//! The verifier against real class libraries, against HotSpot, and on small classes that break one rule each.
+//! The verifier on whole class libraries, beside HotSpot, and on small classes that break one rule each.
 
+mod bad_input;
+mod checking;
+#[cfg(unix)]
+mod hotspot;
+mod inference;
 mod library;
+mod loading;
+mod small;
 mod whole_jdk;

@@ -2,7 +2,7 @@
 
 use phin_classfile::attribute::Attributes;
 use phin_classfile::write::{self, Assembler, Pool};
-use phin_classfile::{Attribute, ClassFile, Code, ConstantPool, FormatOptions, Instruction, Tag, Version};
+use phin_classfile::{Attribute, ClassFile, Code, ConstantPool, FormatOptions, Instruction, Version};
 use phin_verifier::Verifier;
 
 use crate::library::{Image, Library};
@@ -92,7 +92,7 @@ fn every_class_that_java_5_could_hold_passes_type_inference() {
             bytes[4..8].copy_from_slice(&[0, 0, 0, 49]);
             let class = ClassFile::parse(&bytes).unwrap();
             assert_eq!(class.version(), Version::new(49, 0));
-            if !uses_java_7(&class) {
+            if phin_mutants::fits_old_versions(&class) {
                 let outcome = verifier.verify(&class, &mut library.around(&class));
                 outcome.unwrap_or_else(|failure| panic!("{}: {failure:#}", class.name()));
                 inferred += 1;
@@ -100,16 +100,4 @@ fn every_class_that_java_5_could_hold_passes_type_inference() {
         }
         assert!(inferred > image.classes.len() / 2);
     }
-}
-
-/// Whether the class has call sites, or calls an interface's method other than by `invokeinterface`.
-fn uses_java_7(class: &ClassFile<'_>) -> bool {
-    let mut instructions =
-        class.methods().filter_map(|method| method.code().unwrap()).flat_map(|code| code.instructions());
-    instructions.any(|decoded| {
-        let decoded = decoded.unwrap();
-        let tag = decoded.instruction.pool_index().and_then(|index| class.pool().tag(index));
-        matches!(tag, Some(Tag::InvokeDynamic | Tag::Dynamic))
-            || tag == Some(Tag::InterfaceMethodref) && decoded.opcode != phin_classfile::Opcode::INVOKEINTERFACE
-    })
 }

@@ -1,0 +1,10 @@
+//! The crate on classes made by its own writer. phin-verifier's tests run it over whole JDKs and beside HotSpot.
+
+mod attributes;
+mod bad_input;
+mod format;
+mod instructions;
+mod reading;
+mod sample;
+mod text;
+mod writing;
