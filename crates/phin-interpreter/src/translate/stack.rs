@@ -99,6 +99,8 @@ impl Walk<'_, '_> {
     fn refine(&self, value: Value) -> Value {
         let Place::Reg(reg) = value.place else { return value };
         match self.output.facts.about(reg) {
+            // Another temporary may be written between popping the value and using it.
+            Some(Fact::Equals(Place::Reg(other))) if other >= self.temporaries => value,
             Some(Fact::Equals(place)) => Value { place, ..value },
             _ => value,
         }

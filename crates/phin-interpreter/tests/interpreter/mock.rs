@@ -11,7 +11,7 @@ use phin_classfile::{BaseType, Bci, Instruction, Mutf8, PoolIndex, Release};
 use phin_classpath::{BootClassPath, BootOverrides, Jdk};
 use phin_heap::{Heap, Layout, Local, RootVisitor, Width};
 use phin_interpreter::*;
-use phin_linker::{Cause, Dispatch, ExceptionKind, FieldUse, InvokeKind, LinkageError, Loader, Module, ThreadId};
+use phin_linker::{Cause, Dispatch, ExceptionKind, FieldUse, InvokeKind, LinkageError, Loader, Module, ModuleSpec, ThreadId};
 use phin_loader::{ClassBytes, Executor, Host, Registry};
 
 const STATICS_OFFSET: u32 = 16;
@@ -37,8 +37,7 @@ impl Vm {
     pub fn new(folder: &Path, hot_threshold: u32, stress: u32) -> Self {
         let jdk = Jdk::installed().pop().unwrap();
         let world = Box::leak(Box::new(World {
-            // That release has no modules to define.
-            registry: Registry::new(phin_loader::Config::new(Release(8))),
+            registry: Registry::new(phin_loader::Config::new(Release::LATEST)),
             library: BootClassPath::open(&jdk, &BootOverrides::default()).unwrap(),
             folder: folder.into(),
         }));
@@ -47,6 +46,8 @@ impl Vm {
         let mut thread = Box::new(Thread::new(machine, &Heap::new(config, Roots).unwrap(), 256 << 10).unwrap());
         // SAFETY: It is boxed.
         unsafe { thread.attach(0) };
+        let base = ModuleSpec { name: "java.base".into(), version: None, location: None, open: true };
+        world.registry.boot().define_module(base, &["java/lang", "java/io"].map(Mutf8::from_ascii)).unwrap();
         let mut session = Session(&mut thread, world);
         world.registry.load_boot(&mut session, "java/lang/Object").unwrap();
         world.registry.primitives().iter().for_each(|&class| session.class_created(class, None).unwrap());
