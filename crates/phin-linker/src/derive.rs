@@ -18,6 +18,9 @@ pub struct Hidden<A: Attachments> {
     pub nest_host: Option<Class<A>>,
     /// Whether it lives as long as its loader. A weak one has an arena of its own.
     pub strong: bool,
+    /// Whether it is exempt from verification and access control, as a magic accessor is. Only `Unsafe` defines one,
+    /// up to JDK 16, to act as a part of another class.
+    pub is_unchecked: bool,
 }
 
 /// What deriving a class takes, beside its file.
@@ -58,7 +61,7 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
         id,
         shape: Shape::Instance,
         flags: class_flags(file),
-        traits: traits(file, loader, &supertypes, hidden.is_some()),
+        traits: traits(file, loader, &supertypes, hidden.as_ref()),
         version: file.version(),
         package: loader.package(package_of(name.as_mutf8())),
         name: if hidden.is_some() { hidden_name(name.as_mutf8(), id) } else { name },
@@ -86,7 +89,12 @@ fn class_flags(file: &ClassFile<'_>) -> ClassFlags {
     if flags.contains(ClassFlags::INTERFACE) { flags | ClassFlags::ABSTRACT } else { flags }
 }
 
-fn traits<A: Attachments>(file: &ClassFile<'_>, loader: Loader<A>, above: &Supertypes<A>, hidden: bool) -> Traits {
+fn traits<A: Attachments>(
+    file: &ClassFile<'_>,
+    loader: Loader<A>,
+    above: &Supertypes<A>,
+    hidden: Option<&Hidden<A>>,
+) -> Traits {
     let has_body = |flags: MethodFlags| !flags.intersects(MethodFlags::ABSTRACT | MethodFlags::STATIC);
     let declares_defaults = file.access_flags().contains(ClassFlags::INTERFACE)
         && file.methods().any(|method| has_body(method.access_flags()) && method.name() != "<clinit>");
@@ -97,8 +105,9 @@ fn traits<A: Attachments>(file: &ClassFile<'_>, loader: Loader<A>, above: &Super
             b"jdk/internal/reflect/MagicAccessorImpl" | b"sun/reflect/MagicAccessorImpl"
         );
     let mut traits = Traits::empty();
-    traits.set(Traits::HIDDEN, hidden);
-    traits.set(Traits::MAGIC_ACCESSOR, is_magic_root || above.superclass.is_some_and(Class::is_magic_accessor));
+    traits.set(Traits::HIDDEN, hidden.is_some());
+    let is_unchecked = is_magic_root || hidden.is_some_and(|hidden| hidden.is_unchecked);
+    traits.set(Traits::MAGIC_ACCESSOR, is_unchecked || above.superclass.is_some_and(Class::is_magic_accessor));
     traits.set(Traits::DECLARES_DEFAULTS, declares_defaults);
     traits.set(
         Traits::DECLARES_FINAL_METHODS,

@@ -181,7 +181,8 @@ impl<A: Attachments> Registry<A> {
         definition: &Definition<'_, A, P>,
     ) -> std::result::Result<Option<Class<A>>, LinkageError> {
         let (loader, describe) = (definition.loader, || definition.describe(name, file));
-        if name.as_bytes().starts_with(b"java/") && !loader.may_define_java() {
+        let is_unchecked = definition.hidden.as_ref().is_some_and(|hidden| hidden.is_unchecked);
+        if name.as_bytes().starts_with(b"java/") && !loader.may_define_java() && !is_unchecked {
             return Err(self.error(Fault::ProhibitedPackage { class: describe() }));
         }
         if definition.hidden.is_some() {

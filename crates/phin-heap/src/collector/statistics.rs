@@ -11,11 +11,14 @@ pub struct Collections {
     pub count: u64,
     /// How long they took together.
     pub time: Duration,
+    /// When the latest began.
+    pub latest: Option<Instant>,
 }
 
 impl Collections {
     pub(crate) fn record(&mut self, start: Instant) {
         self.count += 1;
+        self.latest = Some(start);
         self.time += start.elapsed();
     }
 }

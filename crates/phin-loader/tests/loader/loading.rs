@@ -97,7 +97,7 @@ fn a_hidden_class_is_found_only_by_itself_and_joins_a_nest() {
     let vm = Vm::new();
     let (loader, mut thread) = (vm.loader("one", None, [class("p/Host")]), vm.thread(1));
     let (host, spec) = (thread.load(loader, "p/Host").unwrap(), class("p/Ghost"));
-    let hidden = Some(Hidden { nest_host: Some(host), strong: false });
+    let hidden = Some(Hidden { nest_host: Some(host), strong: false, is_unchecked: false });
     let ghost = thread.define(&spec, Definition { hidden, ..Definition::new(loader, None) }).unwrap();
     assert!(ghost.java_name().starts_with("p.Ghost/0x") && ghost.arena().is_hidden());
     assert_eq!((ghost.known_nest_host(), ghost.package()), (Some(host), host.package()));

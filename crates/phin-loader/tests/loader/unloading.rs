@@ -32,7 +32,7 @@ fn a_weak_hidden_class_goes_alone_or_with_its_loader_and_takes_its_attachment() 
     *thread.load(loader, "[LA;").unwrap().attachment.action.lock().unwrap() =
         Some(Arc::new(move |_| Err(format!("{held:?}"))));
     let [first, _] = ["First", "Second"].map(|name| {
-        let hidden = Some(Hidden { nest_host: None, strong: false });
+        let hidden = Some(Hidden { nest_host: None, strong: false, is_unchecked: false });
         thread.define(&class(name), Definition { hidden, ..Definition::new(loader, None) }).unwrap()
     });
     assert_eq!(unload(&vm, first.arena()), ["First"]);

@@ -15,6 +15,12 @@ use crate::prelude::*;
 #[derive(Default)]
 pub(crate) struct LinkedConstants(Mutex<FxHashMap<Key, Result<Action, LinkageError>>>);
 
+impl LinkedConstants {
+    fn replacement(&self, index: PoolIndex) -> Option<Action> {
+        self.0.lock().get(&Key::Constant(index))?.clone().ok()
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Key {
     Constant(PoolIndex),
@@ -32,8 +38,17 @@ impl Env {
                     env.compute_constant(class, index).map(|value| env.constant_action(class, value))
                 })
             }
-            _ => self.literal(class, index).map(|value| self.constant_action(class, value)),
+            _ => match class.is_magic_accessor().then(|| class_data(class).constants.replacement(index)).flatten() {
+                Some(action) => Ok(action),
+                None => self.literal(class, index).map(|value| self.constant_action(class, value)),
+            },
         }
+    }
+
+    /// Makes `ldc` of a string of an anonymous class, which has not run yet, give `object` instead.
+    pub fn replace_constant(&self, class: Class, index: PoolIndex, object: Option<Local>) {
+        let action = self.constant_action(class, object.into());
+        class_data(class).constants.0.lock().insert(Key::Constant(index), Ok(action));
     }
 
     pub fn link_call_site(&mut self, caller: Method, bci: Bci, index: PoolIndex) -> JavaResult<Action> {

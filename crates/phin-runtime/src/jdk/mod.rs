@@ -6,6 +6,7 @@ mod boxing;
 mod invoke;
 mod jni;
 mod lang;
+mod legacy;
 mod lookup;
 pub(crate) mod properties;
 mod reflect;
@@ -16,6 +17,7 @@ pub(crate) use self::boxing::{read_field, write_field};
 pub(crate) use self::invoke::*;
 pub(crate) use self::jni::*;
 pub(crate) use self::lang::*;
+pub(crate) use self::legacy::*;
 pub(crate) use self::lookup::{JdkClass, JdkField, JdkMethod};
 pub(crate) use self::reflect::*;
 

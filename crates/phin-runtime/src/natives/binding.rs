@@ -50,8 +50,8 @@ impl Native {
         Self { replaces_bytecode: true, ..self }
     }
 
-    pub fn is_for(&self, method: Method) -> bool {
-        method.name() == self.name
+    pub fn is_for(&self, name: &[u8], method: Method) -> bool {
+        name == self.name.as_bytes()
             && method.descriptor().as_bytes().starts_with(self.descriptor.as_bytes())
             && (method.is_native() || self.function.is_none() || self.replaces_bytecode || self.leaf.is_some())
             && (self.fits)(method)

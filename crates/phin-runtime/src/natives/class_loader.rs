@@ -33,8 +33,11 @@ pub(super) static CLASS_LOADER: &[Native] = &[
 pub(super) static BOOT_LOADER: &[Native] = &[
     native!("setBootLoaderUnnamedModule0", |env: &mut Env, module: Local| env
         .bind_module(vm().registry.boot().unnamed_module(), module)),
-    native!("getSystemPackageLocation", package_location),
-    native!("getSystemPackageNames", package_names),
+    native!("getSystemPackageLocation", |env: &mut Env, name: Local| boot_package_location(
+        env,
+        env.mutf8(name).as_mutf8()
+    )),
+    native!("getSystemPackageNames", |env: &mut Env| boot_package_names(env, "")),
 ];
 
 pub(super) static IMAGE_BUFFER: &[Native] = &[native!("getNativeMap", |env: &mut Env, path: Local| {
@@ -120,7 +123,8 @@ fn define_for_lookup(
     let bytes = copy_range(env, bytes, offset, length)?;
     let nest_host =
         (flags & NESTMATE != 0).then(|| env.ask(|registry, host| registry.nest_host(host, lookup))).transpose()?;
-    let hidden = (flags & HIDDEN != 0).then_some(Hidden { nest_host, strong: flags & STRONG != 0 });
+    let hidden =
+        (flags & HIDDEN != 0).then_some(Hidden { nest_host, strong: flags & STRONG != 0, is_unchecked: false });
     let source = if hidden.is_some() { lookup.java_name() } else { "__JVM_LookupDefineClass__".into() };
     let class =
         env.define((loader, name), bytes, Some(source), MirrorData { protection_domain, class_data }, hidden)?;
@@ -156,9 +160,8 @@ fn boot_classes() -> impl Iterator<Item = Class> {
 }
 
 /// Where the bootstrap loader got a package's classes, if it has loaded any.
-fn package_location(env: &mut Env, name: Local) -> JavaResult<Reference> {
-    let name = env.mutf8(name);
-    let package = vm().registry.boot().find_package(name.as_mutf8());
+pub(super) fn boot_package_location(env: &mut Env, name: Mutf8<'_>) -> JavaResult<Reference> {
+    let package = vm().registry.boot().find_package(name);
     let class = package.and_then(|package| boot_classes().find(|class| class.package() == package));
     let location = class.and_then(|class| {
         let of_module = class.module().spec().and_then(|spec| spec.location.clone());
@@ -167,9 +170,9 @@ fn package_location(env: &mut Env, name: Local) -> JavaResult<Reference> {
     location.map(|location| env.new_string(&location)).transpose()
 }
 
-fn package_names(env: &mut Env) -> JavaResult<Local> {
+pub(super) fn boot_package_names(env: &mut Env, suffix: &str) -> JavaResult<Local> {
     let names: indexmap::IndexSet<Mutf8<'_>> =
         boot_classes().map(|class| class.package().name()).filter(|name| !name.is_empty()).collect();
     let string = env.class(&jdk::string::CLASS)?;
-    env.new_array_from(string, names, Env::new_string_from)
+    env.new_array_from(string, names, |env, name| env.new_string(&format!("{name}{suffix}")))
 }

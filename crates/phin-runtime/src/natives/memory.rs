@@ -68,7 +68,7 @@ pub(super) static NATIVES: &[Native] = accessors! {
 };
 
 /// A Java type, as memory holds it.
-trait Held<Stored>: Copy {
+pub(super) trait Held<Stored>: Copy {
     fn loaded(stored: Stored) -> Self;
     fn stored(self) -> Stored;
 }
@@ -98,12 +98,12 @@ fn address(base: Raw, offset: i64) -> usize {
     base.bits().address().wrapping_add(offset as usize)
 }
 
-fn get<T: Held<S>, S: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64) -> Option<T> {
+pub(super) fn get<T: Held<S>, S: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64) -> Option<T> {
     // SAFETY: See the module's comment.
     Some(T::loaded(unsafe { (address(base, offset) as *const S).read_unaligned() }))
 }
 
-fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(
+pub(super) fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(
     _: &Env,
     _: Unused,
     base: Raw,
@@ -170,7 +170,7 @@ fn copy(_: &Env, _: Unused, source: Raw, from: i64, target: Raw, to: i64, bytes:
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
-fn copy_swapping(
+pub(super) fn copy_swapping(
     env: &Env,
     this: Unused,
     source: Raw,

@@ -8,6 +8,7 @@ mod arraycopy;
 pub(crate) mod binding;
 mod class;
 mod class_loader;
+mod legacy;
 mod math;
 mod memory;
 mod module;
@@ -42,10 +43,13 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/String" => tables![object::STRING],
         b"java/lang/StringUTF16" => tables![object::STRING_UTF16],
         b"java/lang/Class" => tables![class::NATIVES],
-        b"java/lang/ClassLoader" => tables![class_loader::CLASS_LOADER],
+        b"java/lang/ClassLoader" => tables![class_loader::CLASS_LOADER, legacy::CLASS_LOADER],
+        b"java/lang/Package" => tables![legacy::PACKAGE],
+        b"java/lang/Compiler" => tables![legacy::HINTS],
+        b"java/nio/Bits" => tables![legacy::BITS],
         b"java/lang/Module" => tables![module::NATIVES],
         b"java/lang/System" => tables![process::SYSTEM, arraycopy::NATIVES],
-        b"java/lang/Runtime" => tables![process::RUNTIME],
+        b"java/lang/Runtime" => tables![process::RUNTIME, legacy::HINTS],
         b"java/lang/Shutdown" => tables![process::SHUTDOWN],
         b"java/lang/Thread" => tables![thread::NATIVES],
         b"java/lang/Throwable" => tables![throwable::THROWABLE],
@@ -55,12 +59,17 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/Float" | b"java/lang/Double" => tables![math::BITS],
         b"java/lang/SecurityManager" => tables![access_control::SECURITY_MANAGER],
         b"java/security/AccessController" => tables![access_control::ACCESS_CONTROLLER],
-        b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" => tables![reference::REFERENCE],
+        b"java/lang/ref/Reference" | b"java/lang/ref/PhantomReference" => {
+            tables![reference::REFERENCE, legacy::REFERENCE]
+        }
         b"java/lang/ref/Finalizer" => tables![reference::FINALIZER],
-        b"java/lang/invoke/MethodHandleNatives" => tables![crate::invoke::NATIVES],
+        b"java/lang/invoke/MethodHandleNatives" => tables![crate::invoke::NATIVES, legacy::HANDLE_LINKER],
         b"java/lang/invoke/MethodHandle" => tables![object::METHOD_HANDLE],
         b"java/lang/invoke/MethodHandleImpl" => tables![object::METHOD_HANDLE_IMPL],
         b"java/util/concurrent/atomic/AtomicLong" => tables![process::ATOMIC_LONG],
+        b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" if vm().release() < 17 => {
+            tables![memory::NATIVES, r#unsafe::NATIVES, legacy::UNSAFE]
+        }
         b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" => tables![memory::NATIVES, r#unsafe::NATIVES],
         b"jdk/internal/misc/ScopedMemoryAccess" => tables![r#unsafe::SCOPED_MEMORY],
         b"jdk/internal/misc/VM" | b"sun/misc/VM" => tables![process::VM],
@@ -80,7 +89,10 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
 /// What the VM has for `method`, if anything.
 pub(crate) fn find(method: Method) -> Option<&'static Native> {
     let class = Some(method.holder()).filter(|class| class.loader().is_boot())?.name().as_bytes();
-    let own = natives_of(class);
+    let (own, name) = (natives_of(class), jdk::current_name(method));
     let tables = own.iter().copied().chain([crate::reflect::natives_of(class)]);
-    tables.chain((!own.is_empty()).then_some(&REGISTER_NATIVES[..])).flatten().find(|native| native.is_for(method))
+    tables
+        .chain((!own.is_empty()).then_some(&REGISTER_NATIVES[..]))
+        .flatten()
+        .find(|native| native.is_for(&name, method))
 }

@@ -6,7 +6,7 @@ use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
 use crate::jni::boundary::JniEnv;
-use crate::jni::types::{Object, Text};
+use crate::jni::types::{Buffer, Object, Text};
 use crate::prelude::*;
 
 /// Keys and values in turn.
@@ -95,4 +95,19 @@ extern "C" fn JVM_RawMonitorEnter(monitor: &RawMutex) -> i32 {
 unsafe extern "C" fn JVM_RawMonitorExit(monitor: &RawMutex) {
     // SAFETY: The caller has entered it.
     unsafe { monitor.unlock() }
+}
+
+/// The milliseconds since the whole heap was last collected.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_MaxObjectInspectionAge() -> i64 {
+    vm().heap.statistics().full.latest.unwrap_or(vm().started).elapsed().as_millis() as i64
+}
+
+/// JDK 8's `jvm_version_info` starts with the version, a byte to a part. The rest claims no capability.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_GetVersionInfo(_: JniEnv, info: Buffer<u32>, bytes: usize) {
+    let part = |text: &str| text.parse::<u32>().unwrap_or(0);
+    let mut words = vec![0; bytes / size_of::<u32>()];
+    words[0] = part(env!("CARGO_PKG_VERSION_MAJOR")) << 24 | part(env!("CARGO_PKG_VERSION_MINOR")) << 16;
+    info.write(&words);
 }
