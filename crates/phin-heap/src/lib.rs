@@ -68,5 +68,6 @@ pub use object::shape::{Kind, Layout, PAYLOAD_BYTES, Shape, Strength, Width};
 pub use sync::lock_id::LockId;
 pub use sync::monitor::{NotOwner, Wakeup};
 pub use sync::parker::Waker;
+pub use sync::task::{Place, Task, TaskWait};
 pub use thread::mutator::Mutator;
 pub use thread::safepoint::World;

@@ -1,5 +1,7 @@
 //! The one stack walker, behind the collector's roots, stack traces and caller checks.
 
+use std::ops::Range;
+
 use phin_classfile::Bci;
 use phin_heap::{Mutator, Obj, RootVisitor};
 
@@ -51,7 +53,16 @@ pub(crate) fn segment(top: Cursor) -> impl Iterator<Item = StackFrame> {
 
 impl Thread {
     fn stack_frames(&self) -> impl Iterator<Item = StackFrame> {
-        std::iter::once(self.top).chain(self.callers.iter().rev().copied()).flat_map(segment)
+        self.stack_frames_at(0..self.native_depth() + 1)
+    }
+
+    pub(crate) fn stack_frames_at(&self, depths: Range<usize>) -> impl Iterator<Item = StackFrame> {
+        depths.rev().map(|depth| self.callers.get(depth).copied().unwrap_or(self.top)).flat_map(segment)
+    }
+
+    /// The part of [`frames`](Self::frames) that runs at these [native depths](Self::native_depth).
+    pub fn frames_at(&self, depths: Range<usize>) -> impl Iterator<Item = Frame> {
+        self.stack_frames_at(depths).flat_map(StackFrame::frames)
     }
 
     /// The active methods, innermost first. Another thread's may be walked while it is stopped.

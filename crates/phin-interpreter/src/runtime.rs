@@ -29,7 +29,7 @@ pub trait Runtime: Send + Sync {
     /// [`MethodState::unbind`](crate::MethodState::unbind).
     fn bind(&self, thread: &mut Thread, method: Method) -> JavaResult<NativeFn>;
 
-    /// Takes a monitor that was not free.
+    /// Takes a monitor that was not free, or [abandons](Thread::abandon_frames) the frames that want it.
     fn contend(&self, thread: &mut Thread, object: Local) {
         thread.monitor_enter(object);
     }

@@ -3,6 +3,8 @@
 //! Frames hold no stack addresses, so they are copied as they are. Their references are listed apart, for the runtime to
 //! keep in an ordinary array; the collector then needs to know nothing about suspended frames.
 
+use std::ops::Range;
+
 use phin_heap::{Obj, Ref};
 
 use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume};
@@ -28,16 +30,22 @@ fn top_at(words: &[u64], slots: *mut u64) -> Cursor {
 impl Thread {
     /// The start of the slots of the frames since the last call from Rust.
     fn segment_start(&self) -> *mut u64 {
-        segment(self.top).last().expect("a native method is running").at.fp.wrapping_sub(FRAME_HEADER)
+        segment(self.top).last().expect("a frame is running").at.fp.wrapping_sub(FRAME_HEADER)
     }
 
     /// How many monitors the frames since the last call from Rust hold.
-    pub fn monitors_since_native_call(&self) -> usize {
+    fn monitors_since_native_call(&self) -> usize {
         let start = self.segment_start();
         self.held.iter().rev().take_while(|held| held.frame >= start).count()
     }
 
-    /// Copies the frames since the last call from Rust, of which the innermost is the running native method.
+    /// Whether any frame at these [native depths](Self::native_depth) holds a monitor.
+    pub fn holds_monitors_at(&self, depths: Range<usize>) -> bool {
+        let holds = |fp| self.held.binary_search_by_key(&fp, |held| held.frame).is_ok();
+        !self.held.is_empty() && self.stack_frames_at(depths).any(|frame| holds(frame.at.fp))
+    }
+
+    /// Copies the frames since the last call from Rust. The innermost is a native method's, or is at a contended monitor.
     pub fn copy_frames(&self) -> Suspended<'_> {
         let (top, start) = (self.top, self.segment_start());
         let offset = |slot: *mut u64| (slot as usize - start as usize) / size_of::<u64>();
@@ -58,26 +66,21 @@ impl Thread {
         Suspended { words, references: references.map(|reference| unsafe { self.adopt(reference) }).collect() }
     }
 
-    /// Drops the frames that [`copy_frames`](Self::copy_frames) copies, leaving their monitors locked. Once the native
-    /// method returns, the call from Rust ends with no meaningful result.
+    /// Drops the frames that [`copy_frames`](Self::copy_frames) copies, leaving their monitors locked. Once the
+    /// runtime returns, which it must before any safepoint, the call from Rust ends with no meaningful result.
     pub fn abandon_frames(&mut self) {
         self.held.truncate(self.held.len() - self.monitors_since_native_call());
-        let outermost = segment(self.top).last().expect("a native method is running");
+        let outermost = segment(self.top).last().expect("a frame is running");
         self.top = outermost.at.caller();
     }
 
-    /// Puts suspended frames back and runs them, as a call from Rust. The native method in which they were suspended
-    /// returns `result`.
+    /// Puts suspended frames back and runs them, as a call from Rust. The instruction at which they were suspended runs
+    /// again, so a native method is called a second time.
     ///
     /// # Safety
     /// `words` is a `long[]` and `references` an `Object[]` that start with the parts of one [`Suspended`], which has not
     /// been resumed. The thread has the lock id under which the frames took their monitors.
-    pub unsafe fn resume_frames(
-        &mut self,
-        words: phin_heap::Local,
-        references: phin_heap::Local,
-        result: u64,
-    ) -> JavaResult<()> {
+    pub unsafe fn resume_frames(&mut self, words: phin_heap::Local, references: phin_heap::Local) -> JavaResult<()> {
         let depth = self.obj(words).element::<u64>(1) as usize;
         let start = self.next_frame(depth)?.wrapping_sub(FRAME_HEADER);
         let (words, references) = (self.obj(words).slice::<u64>(), self.obj(references));
@@ -101,9 +104,7 @@ impl Thread {
         };
         let held: Vec<HeldMonitor> = monitors.iter().zip(references).map(monitor).collect();
         self.held.extend(held);
-        let caller = top.caller();
-        caller.set(caller.result_register(), result);
-        self.run(Resume::with(caller, result)).map(drop)
+        self.run(Resume::at(top)).map(drop)
     }
 }
 

@@ -11,9 +11,21 @@ use smallvec::SmallVec;
 use crate::jdk::annotations::{self, Marks};
 use crate::prelude::*;
 
+/// Marks the first entry of a list if the frames before it are hidden. No address reaches this bit.
+const AFTER_HIDDEN: u64 = 1 << 63;
+
 /// Whether a stack trace shows the frame.
 pub(crate) fn is_shown(frame: &Frame) -> bool {
-    vm().options.behaviour.show_hidden_frames || !annotations::of_method(frame.method).contains(Marks::HIDDEN)
+    (vm().options.behaviour.show_hidden_frames || !annotations::of_method(frame.method).contains(Marks::HIDDEN))
+        && !is_switch_stub(frame)
+}
+
+/// Whether it is one of the frames that switch to a continuation and back, which nothing shows.
+pub(crate) fn is_switch_stub(frame: &Frame) -> bool {
+    let method = frame.method;
+    method.is_native()
+        && matches!(method.name().as_bytes(), b"enterSpecial" | b"doYield")
+        && jdk::continuation::CLASS.is(method.holder())
 }
 
 /// The line of the source: -2 in a native method, and -1 where it is unknown.
@@ -30,10 +42,11 @@ impl Env {
             move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
         let limit =
             vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
-        let callers =
-            self.frames().skip_while(|it| is_own(it, "fillInStackTrace")).skip_while(|it| is_own(it, "<init>"));
+        let callers = self.own_frames().skip_while(|it| is_own(it, "fillInStackTrace"));
+        let mut callers = callers.skip_while(|it| is_own(it, "<init>")).peekable();
+        let is_top_hidden = callers.peek().is_some_and(|top| !is_shown(top));
         let frames: SmallVec<[Frame; 32]> = callers.filter(is_shown).take(limit).collect();
-        let backtrace = self.new_backtrace(&frames)?;
+        let backtrace = self.new_backtrace(&frames, is_top_hidden)?;
         self.set_ref(throwable, &jdk::throwable::BACKTRACE, backtrace);
         if jdk::throwable::DEPTH.exists() {
             self.set(throwable, &jdk::throwable::DEPTH, frames.len() as i32);
@@ -42,9 +55,10 @@ impl Env {
     }
 
     /// The caller keeps the frames' classes alive until this returns.
-    pub fn new_backtrace(&mut self, frames: &[Frame]) -> JavaResult<Local> {
-        let packed: SmallVec<[u64; 32]> =
+    fn new_backtrace(&mut self, frames: &[Frame], is_top_hidden: bool) -> JavaResult<Local> {
+        let mut packed: SmallVec<[u64; 32]> =
             frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
+        packed.iter_mut().take(is_top_hidden.into()).for_each(|first| *first |= AFTER_HIDDEN);
         let list = self.new_primitive_array(BaseType::Long, &packed)?;
         let mut mortal: Vec<Class> =
             frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
@@ -57,19 +71,30 @@ impl Env {
         self.new_array_with(&jdk::object::CLASS, &parts)
     }
 
-    /// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.
-    pub fn backtrace_frames(&self, holder: impl Pointer) -> Vec<Frame> {
+    fn packed_frames(&self, holder: impl Pointer) -> &[u64] {
         let list = self.load(holder).and_then(|holder| match class_of(holder).component() {
             None => holder.get_ref(jdk::throwable::BACKTRACE.offset()),
             Some(_) => Some(holder),
         });
         let list = list
             .and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
+        list.map(Obj::slice).unwrap_or_default()
+    }
+
+    /// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.
+    pub fn backtrace_frames(&self, holder: impl Pointer) -> Vec<Frame> {
         let frame = |&packed: &u64| {
             // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
-            Frame { method: unsafe { Method::from_address((packed >> 16) as usize) }, bci: Bci::from(packed as u16) }
+            let method = unsafe { Method::from_address(((packed & !AFTER_HIDDEN) >> 16) as usize) };
+            Frame { method, bci: Bci::from(packed as u16) }
         };
-        list.map(|list| list.slice().iter().map(frame).collect()).unwrap_or_default()
+        self.packed_frames(holder).iter().map(frame).collect()
+    }
+
+    /// The frame in which a throwable was made, unless that is hidden.
+    pub fn throwing_frame(&self, throwable: Local) -> Option<Frame> {
+        self.packed_frames(throwable).first().filter(|&first| first & AFTER_HIDDEN == 0)?;
+        self.backtrace_frames(throwable).first().copied()
     }
 
     /// A `StackTraceElement[]`.

@@ -75,6 +75,7 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         registry: Registry::new(classes),
         machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
         strings: Default::default(),
+        blocked_threads: Default::default(),
         threads: Default::default(),
         options,
     })

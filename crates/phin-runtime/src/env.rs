@@ -27,6 +27,12 @@ pub(crate) struct Env {
     pub current_thread: Global,
     pub scoped_value_cache: Global,
     pub jni: crate::jni::ThreadState,
+    pub continuations: crate::continuations::Mounted,
+    pub stack_walks: Vec<crate::stack_walk::Walk>,
+    /// The object whose monitor the thread is blocked on or waits on.
+    pub awaited: Option<Local>,
+    /// The operating system's number for the thread, once it is attached.
+    pub system_id: libc::pid_t,
     /// An `OutOfMemoryError` is being made.
     pub is_out_of_memory: bool,
 }
@@ -69,6 +75,10 @@ impl Env {
             current_thread,
             scoped_value_cache,
             jni: Default::default(),
+            continuations: Default::default(),
+            stack_walks: Vec::new(),
+            awaited: None,
+            system_id: 0,
             is_out_of_memory: false,
         }))
     }
@@ -76,6 +86,8 @@ impl Env {
     /// Makes this the calling thread's, and that thread a running mutator.
     pub fn attach(self: &mut Box<Self>) {
         CURRENT.set(&raw mut **self);
+        // SAFETY: The call has no precondition.
+        self.system_id = unsafe { libc::gettid() };
         // SAFETY: It is boxed, and nothing moves it out.
         unsafe { self.thread.attach(crate::threads::native_stack_limit()) };
     }

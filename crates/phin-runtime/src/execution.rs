@@ -72,7 +72,7 @@ impl Runtime for Execution {
     }
 
     fn contend(&self, thread: &mut Thread, object: Local) {
-        Env::of(thread).enter_monitor(object);
+        Env::of(thread).enter_monitor_or_unmount(object);
     }
 
     fn substitute(&self, method: Method) -> Substitute {

@@ -19,6 +19,8 @@
 //! | `execution` | The interpreter's host |
 //! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
 //! | `threads`, `signals` | Platform threads, and the process's signals |
+//! | `continuations` | Suspending and resuming frames, for virtual threads |
+//! | `stack_walk`, `null_pointer`, `thread_dump` | Describing frames: `StackWalker`, helpful messages, SIGQUIT |
 //! | `invoke` | Method handles, call sites and dynamic constants |
 //! | `reflect` | `java.lang.reflect` |
 //! | `natives` | The native methods that the VM implements |
@@ -27,6 +29,7 @@
 mod backtrace;
 mod boot;
 mod classes;
+mod continuations;
 mod env;
 mod events;
 mod exceptions;
@@ -37,10 +40,13 @@ mod jdk;
 mod jni;
 mod launch;
 mod natives;
+mod null_pointer;
 pub mod options;
 mod reflect;
 mod signals;
+mod stack_walk;
 mod strings;
+mod thread_dump;
 mod threads;
 mod vm;
 

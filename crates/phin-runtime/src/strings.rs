@@ -39,6 +39,11 @@ impl<'a> Chars<'a> {
     }
 }
 
+/// The text of a `String`, with any unpaired surrogate replaced.
+pub(crate) fn text_of(string: Obj<'_>) -> String {
+    char::decode_utf16(Chars::of(string).units()).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
+}
+
 /// Holds its strings weakly.
 #[derive(Default)]
 pub(crate) struct InternTable(Mutex<Interned>);
@@ -120,11 +125,8 @@ impl Env {
         Ok(string)
     }
 
-    /// The text of a `String`, with any unpaired surrogate replaced.
     pub fn text(&self, string: Local) -> String {
-        char::decode_utf16(Chars::of(self.obj(string)).units())
-            .map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER))
-            .collect()
+        text_of(self.obj(string))
     }
 
     /// A `String` as a class file would hold it.

@@ -23,6 +23,7 @@ pub(crate) struct Vm {
     pub machine: Machine,
     pub strings: InternTable,
     pub threads: Threads,
+    pub blocked_threads: crate::continuations::BlockedThreads,
 }
 
 #[inline]

@@ -3,4 +3,5 @@
 pub mod lock_id;
 pub mod monitor;
 pub mod parker;
+pub mod task;
 pub mod thin;

@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use std::hint::spin_loop;
 use std::ptr::NonNull;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
+use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, fence};
 use std::time::Duration;
 
 use parking_lot::lock_api::RawMutex as _;
@@ -17,7 +17,7 @@ use parking_lot::{Mutex, RawMutex};
 use super::thin::{INFLATED, ONE_REENTRY, OWNER_SHIFT, REENTRIES, UNLOCKED};
 use crate::handle::cell::Cell;
 use crate::memory::slab::LowSlab;
-use crate::{LOCK_OFFSET, Local, LockId, Mutator, Obj, Waker};
+use crate::{LOCK_OFFSET, Local, LockId, Mutator, Obj, Task, Waker};
 
 /// How often a thread looks at another's thin lock before it inflates it.
 const SPINS: u32 = 64;
@@ -38,7 +38,7 @@ pub enum Wakeup {
     Interrupted,
 }
 
-struct Monitor {
+pub(super) struct Monitor {
     object: Cell,
     /// Spins, then parks. It is held for a Java thread, and so may be released by another OS thread.
     lock: RawMutex,
@@ -47,21 +47,37 @@ struct Monitor {
     reentries: AtomicU64,
     /// Threads that are blocked on the lock or waiting.
     users: AtomicU32,
-    /// Only the owner touches the wait set, so this lock is never contended.
-    wait_set: Mutex<WaitSet>,
+    /// Only the owner and tasks touch the wait set, so this lock is seldom contended.
+    pub wait_set: Mutex<WaitSet>,
     has_notified: AtomicBool,
+    pub has_tasks: AtomicBool,
 }
 
 #[derive(Default)]
-struct WaitSet {
+pub(super) struct WaitSet {
     waiting: VecDeque<Arc<Waiter>>,
     /// These are woken only when the lock is released, since they could do nothing before.
-    notified: Vec<Arc<Waiter>>,
+    notified: Vec<Waker>,
+    /// The tasks that want the lock.
+    pub tasks: VecDeque<Arc<Waiter>>,
 }
 
-struct Waiter {
-    waker: Waker,
+pub(super) struct Waiter {
+    sleeper: Sleeper,
     notified: AtomicBool,
+    /// A task has given up this place.
+    pub has_left: AtomicBool,
+}
+
+pub(super) enum Sleeper {
+    Thread(Waker),
+    Task(Arc<dyn Task>),
+}
+
+impl Waiter {
+    pub fn new(sleeper: Sleeper) -> Arc<Self> {
+        Arc::new(Self { sleeper, notified: AtomicBool::new(false), has_left: AtomicBool::new(false) })
+    }
 }
 
 impl Monitor {
@@ -69,31 +85,31 @@ impl Monitor {
         self.owner.load(Relaxed) == id.to_bits()
     }
 
-    fn try_enter(&self, id: LockId) -> bool {
+    pub fn try_enter(&self, id: LockId) -> bool {
         if self.is_owned_by(id) {
             self.reentries.store(self.reentries.load(Relaxed) + 1, Relaxed);
             return true;
         }
         self.lock.try_lock() && {
-            self.take_over(id.to_bits(), 0);
+            self.take_over(id.to_bits());
             true
         }
     }
 
-    fn take_over(&self, owner: u32, reentries: u64) {
+    fn take_over(&self, owner: u32) {
         self.owner.store(owner, Relaxed);
-        self.reentries.store(reentries, Relaxed);
+        self.reentries.store(0, Relaxed);
     }
 
     /// The caller is one of the users.
-    fn acquire(&self, mutator: &Mutator, reentries: u64) {
+    fn acquire(&self, mutator: &Mutator) {
         let owner = mutator.lock_id().to_bits();
         if self.lock.try_lock() {
-            return self.take_over(owner, reentries);
+            return self.take_over(owner);
         }
         mutator.while_safe(|| {
             self.lock.lock();
-            self.take_over(owner, reentries);
+            self.take_over(owner);
         });
     }
 
@@ -107,15 +123,59 @@ impl Monitor {
         self.owner.store(0, Relaxed);
         // SAFETY: the lock is held on the owner's behalf.
         unsafe { self.lock.unlock() };
-        notified.iter().for_each(|waiter| waiter.waker.nudge());
+        notified.iter().for_each(Waker::nudge);
+        fence(SeqCst);
+        if self.has_tasks.load(Relaxed) {
+            self.unblock_a_task();
+        }
     }
 
-    fn notify(&self, count: usize) {
-        let WaitSet { waiting, notified } = &mut *self.wait_set.lock();
+    #[cold]
+    fn unblock_a_task(&self) {
+        let tasks = &mut self.wait_set.lock().tasks;
+        let first = std::iter::from_fn(|| tasks.pop_front()).find(|waiter| !waiter.has_left.load(SeqCst));
+        self.has_tasks.store(!tasks.is_empty(), Relaxed);
+        if let Some(Sleeper::Task(task)) = first.as_ref().map(|waiter| &waiter.sleeper) {
+            Arc::clone(task).unblock();
+        }
+    }
+
+    /// The caller is the owner. Returns its reentries.
+    pub fn begin_wait(&self, waiter: &Arc<Waiter>) -> u64 {
+        self.wait_set.lock().waiting.push_back(Arc::clone(waiter));
+        self.users.fetch_add(1, Relaxed);
+        let reentries = self.reentries.load(Relaxed);
+        self.release();
+        reentries
+    }
+
+    /// The caller is the owner again. Returns whether it was notified.
+    pub fn end_wait(&self, waiter: &Arc<Waiter>, reentries: u64) -> bool {
+        self.reentries.store(reentries, Relaxed);
+        self.users.fetch_sub(1, Release);
+        let was_notified = waiter.notified.load(Relaxed);
+        if !was_notified {
+            let waiting = &mut self.wait_set.lock().waiting;
+            waiting.iter().position(|other| Arc::ptr_eq(other, waiter)).and_then(|position| waiting.remove(position));
+        }
+        was_notified
+    }
+
+    fn notify(&self, notifier: &Mutator, count: usize) {
+        let WaitSet { waiting, notified, tasks } = &mut *self.wait_set.lock();
         for waiter in waiting.drain(..count.min(waiting.len())) {
             waiter.notified.store(true, Relaxed);
-            notified.push(waiter);
-            self.has_notified.store(true, Relaxed);
+            match &waiter.sleeper {
+                Sleeper::Thread(waker) => {
+                    notified.push(waker.clone());
+                    self.has_notified.store(true, Relaxed);
+                }
+                Sleeper::Task(task) => {
+                    task.notified(notifier);
+                    tasks.push_back(waiter);
+                    self.has_tasks.store(true, Relaxed);
+                }
+            }
         }
     }
 
@@ -123,7 +183,7 @@ impl Monitor {
     fn deflated(&self) -> Option<u32> {
         let reentries = self.reentries.load(Relaxed) * u64::from(ONE_REENTRY);
         match self.owner.load(Relaxed) {
-            _ if self.users.load(Relaxed) != 0 => None,
+            _ if self.users.load(Relaxed) != 0 || self.has_tasks.load(Relaxed) => None,
             0 => Some(UNLOCKED),
             owner => (reentries <= REENTRIES.into()).then_some(owner << OWNER_SHIFT | reentries as u32),
         }
@@ -199,7 +259,7 @@ impl<'m> Obj<'m> {
 }
 
 impl Mutator {
-    fn inflate<'a>(&self, object: Obj<'_>) -> &'a Monitor {
+    pub(super) fn inflate<'a>(&self, object: Obj<'_>) -> &'a Monitor {
         loop {
             let word = match object.lock() {
                 Lock::Inflated(monitor) => return monitor,
@@ -213,6 +273,7 @@ impl Mutator {
                 users: AtomicU32::new(0),
                 wait_set: Mutex::default(),
                 has_notified: AtomicBool::new(false),
+                has_tasks: AtomicBool::new(false),
             };
             monitor.object.set(object.raw());
             if word != UNLOCKED {
@@ -256,7 +317,7 @@ impl Mutator {
         }
         let monitor = self.inflate(object);
         monitor.users.fetch_add(1, Relaxed);
-        monitor.acquire(self, 0);
+        monitor.acquire(self);
         monitor.users.fetch_sub(1, Release);
     }
 
@@ -279,7 +340,7 @@ impl Mutator {
         object.lock_owner() == Some(self.lock_id())
     }
 
-    fn owned_monitor<'a>(&self, object: Obj<'_>) -> Result<&'a Monitor, NotOwner> {
+    pub(super) fn owned_monitor<'a>(&self, object: Obj<'_>) -> Result<&'a Monitor, NotOwner> {
         if self.holds_lock(object) { Ok(self.inflate(object)) } else { Err(NotOwner) }
     }
 
@@ -297,24 +358,14 @@ impl Mutator {
         if interrupted(self) {
             return Ok(Wakeup::Interrupted);
         }
-        let waiter = Arc::new(Waiter { waker: self.waker.clone(), notified: AtomicBool::new(false) });
-        monitor.wait_set.lock().waiting.push_back(Arc::clone(&waiter));
-        monitor.users.fetch_add(1, Relaxed);
-        let reentries = monitor.reentries.load(Relaxed);
-        monitor.release();
-
+        let waiter = Waiter::new(Sleeper::Thread(self.waker.clone()));
+        let reentries = monitor.begin_wait(&waiter);
         let wakeup = self.await_wakeup(timeout, |mutator| match waiter.notified.load(Relaxed) {
             true => Some(Wakeup::Notified),
             false => interrupted(mutator).then_some(Wakeup::Interrupted),
         });
-
-        monitor.acquire(self, reentries);
-        monitor.users.fetch_sub(1, Release);
-        if waiter.notified.load(Relaxed) {
-            return Ok(Wakeup::Notified);
-        }
-        monitor.wait_set.lock().waiting.retain(|other| !other.waker.is(&self.waker));
-        Ok(wakeup)
+        monitor.acquire(self);
+        Ok(if monitor.end_wait(&waiter, reentries) { Wakeup::Notified } else { wakeup })
     }
 
     /// `Object.notify`: chooses the thread that has waited longest.
@@ -333,7 +384,7 @@ impl Mutator {
         }
         // A thin lock has no waiters.
         if let Lock::Inflated(monitor) = object.lock() {
-            monitor.notify(count);
+            monitor.notify(self, count);
         }
         Ok(())
     }

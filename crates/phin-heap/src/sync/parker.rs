@@ -37,10 +37,6 @@ impl Waker {
         self.raise(NUDGE);
     }
 
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-
     fn raise(&self, signals: u8) {
         *self.0.raised.lock() |= signals;
         self.0.changed.notify_one();

@@ -19,6 +19,9 @@ pub(super) extern "C" fn enter<const FOR_METHOD: bool>(at: Cursor, _: u64, threa
         let object = Object::known(at.get(at.a())).local(thread);
         if !thread.monitor_try_enter(thread.obj(object)) {
             thread.runtime().contend(thread, object);
+            if thread.top != at {
+                return Ok(Resume::at(thread.top));
+            }
         }
         thread.held.push(HeldMonitor { object: thread.obj(object).raw(), is_for_method: FOR_METHOD, frame: at.fp });
         Ok(Resume::at(at.skip(2)))

@@ -48,7 +48,7 @@ super::library! {
         fields {
             VM_THREAD = "eetop", NAME = "name", INTERRUPTED = "interrupted", HOLDER = "holder",
             PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize",
-            GROUP = "group", INHERITED_CONTEXT = "inheritedAccessControlContext",
+            GROUP = "group", ID = "tid", PARK_BLOCKER = "parkBlocker", INHERITED_CONTEXT = "inheritedAccessControlContext",
         }
         methods {
             NEW_NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",

@@ -11,6 +11,7 @@ mod lookup;
 pub(crate) mod properties;
 mod reflect;
 pub(crate) mod releases;
+mod stacks;
 pub(crate) mod startup;
 
 pub(crate) use self::boxing::{read_field, write_field};
@@ -20,6 +21,7 @@ pub(crate) use self::lang::*;
 pub(crate) use self::legacy::*;
 pub(crate) use self::lookup::{JdkClass, JdkField, JdkMethod};
 pub(crate) use self::reflect::*;
+pub(crate) use self::stacks::*;
 
 /// Declares a module for each class, with `CLASS` and a static for each member.
 ///

@@ -20,14 +20,14 @@ pub(super) static ACCESS_CONTROLLER: &[Native] = &[
 
 pub(super) static SECURITY_MANAGER: &[Native] = &[native!("getClassContext", |env: &mut Env| {
     let callers =
-        env.frames().map(|frame| frame.method).filter(|&method| !method.is_native() && !is_call_plumbing(method));
+        env.own_frames().map(|frame| frame.method).filter(|&method| !method.is_native() && !is_call_plumbing(method));
     let classes: Vec<Class> = callers.map(Method::holder).collect();
     env.new_mirror_array(&classes)
 })];
 
 /// The protection domains of the callers, back to the one that last asked for its privileges.
 fn stack_context(env: &mut Env) -> JavaResult<Option<Local>> {
-    let frames: Vec<Frame> = env.frames().collect();
+    let frames: Vec<Frame> = env.own_frames().collect();
     let runner = frames.iter().position(|frame| is_privileged_action_runner(frame.method));
     let context = runner.and_then(|position| env.reference_argument(position, 1)).map(Obj::local);
     let privileged = runner.and_then(|position| match frames[position].method.is_native() {

@@ -25,6 +25,7 @@ pub(crate) use self::class_loader::define_class;
 pub(crate) use self::process::available_processors;
 pub(crate) use self::r#unsafe::{field_offset, page_size};
 use crate::prelude::*;
+use crate::{continuations, stack_walk};
 
 /// There is nothing to register, since natives are found by name.
 static REGISTER_NATIVES: [Native; 2] =
@@ -52,8 +53,13 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/Runtime" => tables![process::RUNTIME, legacy::HINTS],
         b"java/lang/Shutdown" => tables![process::SHUTDOWN],
         b"java/lang/Thread" => tables![thread::NATIVES],
+        b"java/lang/VirtualThread" => tables![continuations::VIRTUAL_THREAD],
         b"java/lang/Throwable" => tables![throwable::THROWABLE],
-        b"java/lang/StackTraceElement" => tables![throwable::STACK_TRACE_ELEMENT],
+        b"java/lang/StackTraceElement" => tables![throwable::STACK_TRACE_ELEMENT, stack_walk::STACK_TRACE_ELEMENT],
+        b"java/lang/NullPointerException" => tables![crate::null_pointer::NATIVES],
+        b"java/lang/StackStreamFactory" => tables![stack_walk::FACTORY],
+        b"java/lang/StackStreamFactory$AbstractStackWalker" => tables![stack_walk::WALKER],
+        b"java/lang/StackFrameInfo" => tables![stack_walk::FRAME_INFO],
         b"java/lang/Math" => tables![math::MATH, math::EXACT],
         b"java/lang/StrictMath" => tables![math::EXACT],
         b"java/lang/Float" | b"java/lang/Double" => tables![math::BITS],
@@ -77,7 +83,8 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"jdk/internal/misc/Signal" | b"sun/misc/Signal" => tables![process::SIGNAL],
         b"jdk/internal/misc/PreviewFeatures" => tables![process::PREVIEW_FEATURES],
         b"jdk/internal/perf/Perf" | b"sun/misc/Perf" => tables![process::PERF],
-        b"jdk/internal/vm/ContinuationSupport" => tables![thread::CONTINUATION_SUPPORT],
+        b"jdk/internal/vm/ContinuationSupport" => tables![continuations::SUPPORT],
+        b"jdk/internal/vm/Continuation" => tables![continuations::CONTINUATION],
         b"jdk/internal/vm/vector/VectorSupport" => tables![math::VECTOR_SUPPORT],
         b"jdk/internal/loader/BootLoader" => tables![class_loader::BOOT_LOADER],
         b"jdk/internal/jimage/NativeImageBuffer" => tables![class_loader::IMAGE_BUFFER],

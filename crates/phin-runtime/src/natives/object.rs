@@ -55,7 +55,7 @@ fn wait(env: &mut Env, this: Local, milliseconds: i64) -> JavaResult<()> {
     let Ok(milliseconds) = u64::try_from(milliseconds) else {
         return env.throw_new(ILLEGAL_ARGUMENT, "timeout value is negative");
     };
-    env.wait_on(this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
+    env.wait_or_unmount(this, (milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
 }
 
 fn refuse_reflective_call(env: &mut Env, name: &str) -> JavaResult<Local> {

@@ -48,8 +48,6 @@ pub(super) static NATIVES: &[Native] = &[
     native!("ensureMaterializedForStackWalk", leaf: |_: &Env| Some(())),
 ];
 
-pub(super) static CONTINUATION_SUPPORT: &[Native] = &[native!("isSupported0", |_: &mut Env| false)];
-
 /// The library takes the ids of threads from here.
 static NEXT_ID: LazyLock<AtomicI64> = LazyLock::new(|| jdk::startup::second_thread_id().into());
 

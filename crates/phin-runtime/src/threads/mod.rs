@@ -14,7 +14,7 @@ use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use self::lifetime::{java_stack_bytes, native_stack_limit, spawn};
-pub(crate) use self::waiting::Status;
+pub(crate) use self::waiting::{INTERRUPTED, Status};
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
@@ -126,15 +126,22 @@ impl Env {
         })
     }
 
-    /// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive. Their
+    /// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
     /// classes stay loaded for the current handle scope.
     pub fn sample_stacks(&mut self, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
         self.with_threads_stopped(|observer, stopped| {
             let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
             let sample = |thread: &Option<Local>| {
-                let platform = vm().threads.find(observer.load(*thread)?)?;
-                let frames = by_id.get(&platform.id.0).into_iter().flat_map(|env| env.frames());
-                let frames: Vec<Frame> = frames.filter(crate::backtrace::is_shown).collect();
+                let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
+                    Some(platform) => {
+                        by_id.get(&platform.id.0).into_iter().flat_map(|env| env.platform_frames()).collect()
+                    }
+                    None => {
+                        let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
+                        carrier.frames_at(carrier.virtual_depths()?).collect()
+                    }
+                };
+                frames.retain(crate::backtrace::is_shown);
                 frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
                 Some(frames)
             };

@@ -8,7 +8,7 @@ use crate::exceptions::ILLEGAL_MONITOR_STATE;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
-const INTERRUPTED: &str = "java/lang/InterruptedException";
+pub(crate) const INTERRUPTED: &str = "java/lang/InterruptedException";
 
 /// A thread's state, in the bits that JVMTI gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +24,15 @@ pub(crate) enum Status {
     Blocked = 0x401,
 }
 
+impl Status {
+    pub fn from_bits(bits: i32) -> Option<Self> {
+        use Status::*;
+        let all =
+            [New, Terminated, Runnable, Sleeping, Waiting, WaitingWithTimeout, Parked, ParkedWithTimeout, Blocked];
+        all.into_iter().find(|&status| status as i32 == bits)
+    }
+}
+
 fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
     mutator.load(thread).is_some_and(|thread| thread.get_volatile::<u8>(jdk::thread::INTERRUPTED.offset()) != 0)
 }
@@ -33,12 +42,14 @@ impl Env {
         let thread = self.platform.object;
         self.set_thread_attribute(thread, ThreadAttribute::Status, status as i32);
         let result = wait(self, thread);
+        self.awaited = None;
         self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Runnable as i32);
         result
     }
 
     pub fn enter_monitor(&mut self, object: Local) {
         if !self.monitor_try_enter(self.obj(object)) {
+            self.awaited = Some(object);
             self.with_status(Status::Blocked, |env, _| env.monitor_enter(object));
         }
     }
@@ -46,6 +57,7 @@ impl Env {
     /// `Object.wait`.
     pub fn wait_on(&mut self, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
         let status = if timeout.is_some() { Status::WaitingWithTimeout } else { Status::Waiting };
+        self.awaited = Some(object);
         match self.with_status(status, |env, thread| env.wait(object, timeout, |it| is_interrupted(it, thread))) {
             Ok(Wakeup::Interrupted) => self.consume_interrupt().throw_without_message(INTERRUPTED),
             Ok(_) => Ok(()),

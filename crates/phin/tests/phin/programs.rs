@@ -9,17 +9,24 @@ fixtures!("programs":
     Hello,
     InstanceMain,
     Lambdas,
+    NullMessages,
     OwnLoader,
     Records,
+    ReflectiveCalls,
     Sockets,
+    StackWalking,
     Streams,
+    ThreadDump,
     ThreadPools,
+    VirtualMonitors,
+    VirtualStacks,
     VirtualThreads,
 );
 
 /// The smaller ones, with objects moving under the VM's feet. A prime interval lands on different chances in each loop.
 mod gc_stress {
     fixtures!("programs", options ["--gc-stress=101"]: Concatenation, Lambdas, OwnLoader, Records, ThreadPools);
+    fixtures!("programs", options ["--gc-stress=1009"]: StackWalking, VirtualMonitors);
     fixtures!("programs", options ["--gc-stress=211", "--verify-heap"]: Hello);
 }
 
