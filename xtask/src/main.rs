@@ -36,7 +36,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
 bench, apps, openjdk and mutants also take:
-      --jdk RELEASE          Use this JDK; may be repeated
+      --jdk RELEASE          Use this JDK; may be repeated (openjdk always uses 17)
       --profile NAME         Build phin with this Cargo profile (default: release)
       --vm FILE              Use this build of phin, or `java` to try the harness on HotSpot";
 

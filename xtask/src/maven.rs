@@ -20,12 +20,7 @@ pub fn repository_option() -> String {
 pub fn build(folder: &Path, goals: &[&str]) -> Result<()> {
     install::program("mvn", "maven")?;
     let mut maven = Command::new("mvn");
-    shell::check(
-        maven
-            .args(["--batch-mode", "--quiet", "-Djansi.noreset=true", &repository_option()])
-            .args(goals)
-            .current_dir(folder),
-    )
+    shell::check(maven.args(["--batch-mode", "--quiet", &repository_option()]).args(goals).current_dir(folder))
 }
 
 /// A folder with `artifacts` (`group:name:version[:classifier[:type]]`) and all that they need at run time.

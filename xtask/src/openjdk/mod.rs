@@ -60,6 +60,9 @@ const HOTSPOT_HOOKS: &[&str] = &[
     "RedefineClassHelper",
 ];
 
+/// A line with one of these does not count: it says that its flags are optional, or it only turns verification off.
+const PORTABLE_FLAGS: &[&str] = &["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-BytecodeVerification"];
+
 pub fn main(mut arguments: Arguments) -> Result<bool> {
     let only_failed = arguments.contains("--failed");
     let selection = Selection::parse(arguments)?;
@@ -99,14 +102,18 @@ fn eligible(jtreg: &Jtreg<'_>, mut tests: Vec<String>) -> Result<Vec<String>> {
     tests.retain(|test| !LEFT_OUT.iter().any(|part| test.to_lowercase().contains(part)));
     tests.retain(|test| {
         let text = fs::read(jtreg.file(test)).unwrap_or_default();
-        let text = String::from_utf8_lossy(&text);
-        !HOTSPOT_HOOKS.iter().any(|hook| text.contains(hook))
+        !String::from_utf8_lossy(&text).lines().any(needs_hotspot)
     });
     let known = jtreg.kept("hotspot")?;
     let unknown: Vec<String> = tests.iter().filter(|test| !known.contains_key(*test)).cloned().collect();
     let verdicts = jtreg.run("hotspot", &Vm::HotSpot, &unknown)?;
     tests.retain(|test| verdicts.get(test).is_some_and(|verdict| verdict.starts_with(PASSED)));
     Ok(tests)
+}
+
+fn needs_hotspot(line: &str) -> bool {
+    let has_any = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
+    has_any(HOTSPOT_HOOKS) && !has_any(PORTABLE_FLAGS)
 }
 
 fn failures(jtreg: &Jtreg<'_>, vm: &Vm, tests: &[String]) -> Result<Verdicts> {

@@ -60,11 +60,8 @@ fn download(scratch: &Path) -> Result<PathBuf> {
 /// The stock class that describes the VM to jtreg needs HotSpot's WhiteBox.
 fn replace_properties_class(suite: &Suite, tests: &Path) -> Result<()> {
     let root = tests.join(suite.root).join("TEST.ROOT");
-    let mut text = fs::read_to_string(&root)?;
-    // In a properties file, the last definition wins.
-    text += &format!("\nrequires.extraPropDefns={}\n", fixtures("openjdk/VmProperties.java").display());
-    for setting in ["bootlibs", "libs", "javacOpts", "vmOpts"] {
-        text += &format!("requires.extraPropDefns.{setting}=\n");
-    }
-    Ok(fs::write(root, text)?)
+    let unfolded = fs::read_to_string(&root)?.replace("\\\n", "");
+    let ours = format!("requires.extraPropDefns={}\n", fixtures("openjdk/VmProperties.java").display());
+    let others = unfolded.lines().filter(|line| !line.starts_with("requires.extraPropDefns"));
+    Ok(fs::write(root, others.chain([&*ours]).collect::<Vec<_>>().join("\n"))?)
 }
