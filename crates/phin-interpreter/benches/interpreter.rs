@@ -11,12 +11,15 @@ use phin_testkit::Fixture;
 
 fn interpret(criterion: &mut Criterion) {
     let classes = Fixture::load("interpreter/Kernels").unwrap().classes(&Jdk::installed().pop().unwrap()).unwrap();
-    let kernels = [("arithmetic", 100_000), ("sieve", 100_000), ("fibonacci", 22), ("dispatch", 100_000), ("allocate", 100_000)];
+    let kernels =
+        [("arithmetic", 100_000), ("sieve", 100_000), ("fibonacci", 22), ("dispatch", 100_000), ("allocate", 100_000)];
     for (tier, threshold) in [("baseline", u32::MAX), ("optimized", Machine::DEFAULT_HOT_THRESHOLD)] {
         let mut vm = mock::Vm::new(&classes, threshold, 0);
         for (name, size) in kernels {
             let method = vm.method("Kernels", name);
-            criterion.bench_function(&format!("interpret/{name}/{tier}"), |bencher| bencher.iter(|| vm.call(method, size).unwrap()));
+            criterion.bench_function(&format!("interpret/{name}/{tier}"), |bencher| {
+                bencher.iter(|| vm.call(method, size).unwrap())
+            });
         }
     }
 }

@@ -99,6 +99,11 @@ impl Thread {
         &*self.machine.runtime
     }
 
+    /// The room for Java frames that it was made with.
+    pub fn stack_bytes(&self) -> usize {
+        self.stack.len() - RESERVED_BYTES - SLACK_BYTES
+    }
+
     pub(crate) fn stack_start(&mut self) -> *mut u64 {
         self.stack.as_mut_ptr().cast()
     }

@@ -93,7 +93,11 @@ impl Generator {
             Type::Bool => (&["(a > b)", "x.z", "(LIMIT > 3)"], BOOLS),
             Type::Node => (&["x", "y", "x", "y", "$n", "FIXED"], NODES),
         };
-        if depth == 0 || self.random.u32(..4) == 0 { self.pick(leaves, 0) } else { self.pick(forms, (depth - 1).min(2)) }
+        if depth == 0 || self.random.u32(..4) == 0 {
+            self.pick(leaves, 0)
+        } else {
+            self.pick(forms, (depth - 1).min(2))
+        }
     }
 
     fn method(&mut self, index: usize) -> String {
@@ -116,7 +120,8 @@ impl Generator {
 pub fn program(seed: u64, methods: usize, calls: i32) -> String {
     let mut generator = Generator { random: Rng::with_seed(seed), names: 0 };
     let bodies: String = (0..methods).map(|index| generator.method(index)).collect();
-    let prints = (0..methods).map(|index| format!("for (int n = 0; n < {calls}; n++) System.out.println(m{index}(n));\n"));
+    let prints =
+        (0..methods).map(|index| format!("for (int n = 0; n < {calls}; n++) System.out.println(m{index}(n));\n"));
     format!(
         "class Generated extends Model {{
             static boolean isOracle;

@@ -39,7 +39,12 @@ fn check_generated(hot_threshold: u32, stress: u32) {
         for name in (0..METHODS).map(|index| format!("m{index}")) {
             let method = vm.method("Generated", &name);
             for argument in 0..CALLS {
-                assert_eq!(Some(vm.call(method, argument)), expected.next(), "{name}({argument}) in {}", folder.display());
+                assert_eq!(
+                    Some(vm.call(method, argument)),
+                    expected.next(),
+                    "{name}({argument}) in {}",
+                    folder.display()
+                );
             }
         }
     }

@@ -11,7 +11,9 @@ use phin_classfile::{BaseType, Bci, Instruction, Mutf8, PoolIndex, Release};
 use phin_classpath::{BootClassPath, BootOverrides, Jdk};
 use phin_heap::{Heap, Layout, Local, RootVisitor, Width};
 use phin_interpreter::*;
-use phin_linker::{Cause, Dispatch, ExceptionKind, FieldUse, InvokeKind, LinkageError, Loader, Module, ModuleSpec, ThreadId};
+use phin_linker::{
+    Cause, Dispatch, ExceptionKind, FieldUse, InvokeKind, LinkageError, Loader, Module, ModuleSpec, ThreadId,
+};
 use phin_loader::{ClassBytes, Executor, Host, Registry};
 
 const STATICS_OFFSET: u32 = 16;
@@ -41,7 +43,8 @@ impl Vm {
             library: BootClassPath::open(&jdk, &BootOverrides::default()).unwrap(),
             folder: folder.into(),
         }));
-        let config = phin_heap::Config { max_bytes: Some(64 << 20), stress: NonZeroU32::new(stress), ..Default::default() };
+        let config =
+            phin_heap::Config { max_bytes: Some(64 << 20), stress: NonZeroU32::new(stress), ..Default::default() };
         let machine = Box::leak(Box::new(Machine::new(&*world, hot_threshold)));
         let mut thread = Box::new(Thread::new(machine, &Heap::new(config, Roots).unwrap(), 256 << 10).unwrap());
         // SAFETY: It is boxed.
@@ -119,8 +122,10 @@ impl Host<Running> for Session<'_> {
         });
         let mirror = heap.permanent_owner().new_cell();
         install_class(class, Residence { shape, mirror, statics_offset: STATICS_OFFSET }, false);
-        let references: Vec<u32> = layout.static_reference_offsets().iter().map(|offset| STATICS_OFFSET + offset).collect();
-        let statics = new_shape(Layout::Instance { size: STATICS_OFFSET + layout.static_size(), references: &references });
+        let references: Vec<u32> =
+            layout.static_reference_offsets().iter().map(|offset| STATICS_OFFSET + offset).collect();
+        let statics =
+            new_shape(Layout::Instance { size: STATICS_OFFSET + layout.static_size(), references: &references });
         install_mirror_shape(statics, class.ancestry().last().unwrap(), class);
         let object = self.0.new_instance(statics).unwrap();
         self.0.set_cell(mirror, object);
@@ -170,7 +175,9 @@ impl Runtime for &'static World {
             Instruction::CheckCast(index) => Action::CheckCast(class(host, index)),
             Instruction::InstanceOf(index) => Action::InstanceOf(class(host, index)),
             Instruction::NewMultiArray(index, _) => Action::NewMultiArray(class(host, index)),
-            Instruction::NewArray(of) => Action::NewArray(registry.array_of(host, registry.primitive(Some(of))).unwrap()),
+            Instruction::NewArray(of) => {
+                Action::NewArray(registry.array_of(host, registry.primitive(Some(of))).unwrap())
+            }
             Instruction::NewReferenceArray(index) => {
                 let component = class(host, index);
                 Action::NewArray(registry.array_of(host, component).unwrap())
@@ -216,7 +223,9 @@ impl Runtime for &'static World {
         Ok(|thread, _, _| {
             let marker = 0_u8;
             if thread.native_depth() == 1 {
-                PROBED_DEPTHS.with_borrow_mut(|depths| depths.insert(std::ptr::from_ref(std::hint::black_box(&marker)) as usize));
+                PROBED_DEPTHS.with_borrow_mut(|depths| {
+                    depths.insert(std::ptr::from_ref(std::hint::black_box(&marker)) as usize)
+                });
             }
             Ok(0)
         })

@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use phin_classfile::pool::{DynamicRef, MethodHandleRef};
 use phin_classfile::{Bci, Constant, FieldType, MethodDescriptor, Mutf8, PoolIndex, Tag};
 use phin_interpreter::{Action, Fault};
-use phin_linker::{Cause, ExceptionKind, LinkageError, Reason};
+use phin_linker::{Cause, ExceptionKind, LinkageError, Reason, Signature};
 use rustc_hash::FxHashMap;
 
 use crate::classes::{bad_constant, class_data};
@@ -211,6 +211,7 @@ impl Env {
             );
             return self.throw_new("java/lang/IncompatibleClassChangeError", message);
         }
+        self.resolve_handle_target(accessor, holder, Signature::new(member.name, member.descriptor), handle.kind)?;
         let member_type = match handle.kind.is_field() {
             true => {
                 self.accessible_type(accessor, FieldType::parse(member.descriptor)).map(|it| self.mirror(it).local())?

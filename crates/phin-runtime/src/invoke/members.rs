@@ -97,6 +97,30 @@ impl Env {
         self.set(member, &VM_TARGET, target as u64);
     }
 
+    /// Resolves the member of a method handle constant, so that a failure is the error that an instruction would get.
+    pub(super) fn resolve_handle_target(
+        &mut self,
+        accessor: Class,
+        class: Class,
+        signature: Signature<'_>,
+        kind: ReferenceKind,
+    ) -> JavaResult<()> {
+        self.describe_handles()?;
+        let (member, class) = (self.allocate(&jdk::member_name::CLASS)?, self.linked_holder(class)?);
+        resolve_as(
+            self,
+            member,
+            Lookup { accessor: Some(accessor), constrains: true, ..Lookup::new(class, signature) },
+            kind,
+        )
+    }
+
+    /// The class in which the members of `class` are looked up.
+    fn linked_holder(&mut self, class: Class) -> JavaResult<Class> {
+        let class = if class.is_array() { self.class(&jdk::object::CLASS)? } else { class };
+        self.link(class).map(|()| class)
+    }
+
     /// The descriptor for a member's type, which is a `MethodType`, a `Class` or a descriptor already.
     fn descriptor_of(&self, member_type: Local) -> Mutf8Buf {
         let class = self.class_of(member_type);
@@ -169,9 +193,7 @@ fn resolve(
     else {
         return env.throw_new(ILLEGAL_ARGUMENT, "nothing to resolve");
     };
-    let class = env.mirrored(class);
-    let class = if class.is_array() { env.class(&jdk::object::CLASS)? } else { class };
-    env.link(class)?;
+    let class = env.linked_holder(env.mirrored(class))?;
     let (name, descriptor) = (env.mutf8(name), env.descriptor_of(member_type));
     let lookup = Lookup {
         accessor: caller,
@@ -187,12 +209,7 @@ fn resolve(
         // Probing for ready-made code is common, and an exception would only be thrown away.
         return Ok(None);
     }
-    let resolved = if kind.is_field() {
-        resolve_field(env, member, lookup, kind)
-    } else {
-        resolve_method(env, member, lookup, kind)
-    };
-    match resolved {
+    match resolve_as(env, member, lookup, kind) {
         Ok(()) => Ok(Some(member)),
         Err(thrown) if is_speculative => Ok(Some(env.catch(thrown)).and(None)),
         Err(thrown) => Err(thrown),
@@ -200,6 +217,10 @@ fn resolve(
 }
 
 type MemberLookup<'a> = Lookup<'a, phin_interpreter::Running>;
+
+fn resolve_as(env: &mut Env, member: Local, lookup: MemberLookup<'_>, kind: ReferenceKind) -> JavaResult<()> {
+    if kind.is_field() { resolve_field(env, member, lookup, kind) } else { resolve_method(env, member, lookup, kind) }
+}
 
 fn has_method(lookup: MemberLookup<'_>) -> bool {
     let is_polymorphic = |method: Method| method.is_signature_polymorphic() && method.name() == lookup.signature.name();

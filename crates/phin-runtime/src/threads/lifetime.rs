@@ -9,7 +9,8 @@ use crate::prelude::*;
 
 const DEFAULT_STACK_BYTES: u64 = 1 << 20;
 const MIN_STACK_BYTES: u64 = 128 << 10;
-/// Java frames are on a stack of their own, so the native one is only for the VM and for libraries.
+/// Java frames are on a stack of their own, so the native one is only for the VM and for libraries. It gets this much
+/// more than that one, since loading and reflection recurse on both.
 const NATIVE_STACK_BYTES: usize = 4 << 20;
 /// What is left of the native stack when Java code is last entered, for a library's frames and for throwing.
 const NATIVE_STACK_MARGIN: usize = 192 << 10;
@@ -44,13 +45,14 @@ unsafe impl Send for Unattached {}
 /// Runs `body` on a new thread of the operating system, as a running mutator.
 pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
     let builder = std::thread::Builder::new().name(name.replace('\0', ""));
+    let native_stack_bytes = NATIVE_STACK_BYTES + env.stack_bytes();
     let unattached = Unattached(env);
     let run = move || {
         let Unattached(mut env) = { unattached };
         env.attach();
         body(&mut env);
     };
-    builder.stack_size(NATIVE_STACK_BYTES + java_stack_bytes(0)).spawn(run).map(drop)
+    builder.stack_size(native_stack_bytes).spawn(run).map(drop)
 }
 
 impl Env {
