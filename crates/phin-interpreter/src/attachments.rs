@@ -99,6 +99,7 @@ pub struct MethodState {
 #[derive(Default)]
 pub(crate) struct ActiveMethod {
     pub substitute: OnceLock<Substitute>,
+    bytecode: OnceLock<Option<phin_classfile::Code<'static>>>,
     /// A [`NativeFn`], or null.
     native: AtomicPtr<()>,
     /// Counted by baseline code, without synchronization.
@@ -162,4 +163,10 @@ impl MethodState {
     pub(crate) fn profile(&self) -> MutexGuard<'_, Profile> {
         self.active().profile.lock()
     }
+}
+
+/// The body of a method that runs. Finding it in the class file again for each instruction would show in start-up time.
+#[inline]
+pub(crate) fn bytecode(method: Method) -> Option<&'static phin_classfile::Code<'static>> {
+    method.attachment().active().bytecode.get_or_init(|| method.code()).as_ref()
 }

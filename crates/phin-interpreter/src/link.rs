@@ -123,6 +123,10 @@ pub(crate) struct Profile {
 
 impl Profile {
     fn position(&self, bci: Bci) -> Result<usize, usize> {
+        // Instructions mostly first run in order.
+        if self.links.last().is_none_or(|&(last, _)| last < bci) {
+            return Err(self.links.len());
+        }
         self.links.binary_search_by_key(&bci, |&(at, _)| at)
     }
 

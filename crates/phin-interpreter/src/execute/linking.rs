@@ -10,6 +10,7 @@ use phin_classfile::{Bci, Instruction, MethodDescriptor};
 
 use super::calls::{argument_count, call_selected, receiver};
 use super::{Cursor, Object, Resume, detour, encode_action};
+use crate::attachments::bytecode;
 use crate::link::Receivers;
 use crate::{Action, Class, Fault, JavaResult, Method, Target, Thread, VirtualCall};
 
@@ -21,7 +22,7 @@ pub(super) extern "C" fn unlinked(at: Cursor, _: u64, thread: &mut Thread) -> u6
 pub(super) fn link(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let code = at.code();
     let (method, bci) = code.positions(code.site_at(at.ip)).next().expect("a site has a position");
-    let decoded = method.code().and_then(|code| code.instruction_at(bci).ok()).expect("a site has an instruction");
+    let decoded = bytecode(method).and_then(|code| code.instruction_at(bci).ok()).expect("a site has an instruction");
     let instruction = decoded.instruction;
     match instruction {
         // A test of null resolves nothing (JVMS 6.5).
@@ -37,7 +38,11 @@ pub(super) fn link(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
             *method.attachment().profile().record(bci, action)
         }
     };
-    let inputs = listed_inputs(method, instruction);
+    let inputs = match action {
+        Action::Call(Target::Static(callee) | Target::Special(callee)) => callee.argument_count(),
+        Action::Call(Target::Virtual(call)) => call.resolved.argument_count(),
+        _ => listed_inputs(method, instruction),
+    };
     if let Action::Call(Target::Virtual(call)) = action {
         return link_virtual_call(thread, at, (method, bci), call, inputs);
     }

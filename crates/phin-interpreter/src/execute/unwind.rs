@@ -43,7 +43,7 @@ fn catch_in(thread: &mut Thread, frame: Cursor) -> Option<Cursor> {
         return None;
     }
     let (method, bci) = code.positions(code.site_at(frame.ip)).last()?;
-    for handler in method.code()?.handlers.iter().filter(|handler| handler.covers(bci)) {
+    for handler in crate::attachments::bytecode(method)?.handlers.iter().filter(|handler| handler.covers(bci)) {
         let exception = thread.take_exception()?;
         let caught = handler.catch_type.map(|index| thread.runtime().catch_class(thread, method.holder(), index));
         // A failure to resolve the class takes the exception's place, and the search goes on for that.

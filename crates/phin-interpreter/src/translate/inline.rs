@@ -15,6 +15,7 @@ use super::facts::{Fact, Facts, Place};
 use super::outline::Outline;
 use super::stack::Value;
 use super::{Walk, argument_kinds};
+use crate::attachments::bytecode;
 use crate::ir::{Label, Op, Reg, Scope, inline_chain};
 use crate::{Action, Class, Inlining, Method, Target, VirtualCall};
 
@@ -59,7 +60,7 @@ impl Walk<'_, '_> {
     pub(super) fn may_inline(&self, callee: Method, call: Call) -> bool {
         let (machine, body) = (self.output.machine, &self.output.body);
         let substitute = machine.substitute(callee);
-        let Some(code) = callee.code().filter(|_| substitute.leaf.is_none() && !substitute.is_native) else {
+        let Some(code) = bytecode(callee).filter(|_| substitute.leaf.is_none() && !substitute.is_native) else {
             return false;
         };
         let inlining = machine.runtime.inlining(callee);
@@ -78,7 +79,7 @@ impl Walk<'_, '_> {
             Inlining::Never => false,
         };
         let is_plain = || {
-            let outline = Outline::of(Some(&code), &[]);
+            let outline = Outline::of(Some(code), &[]);
             !outline.has_monitors && !outline.has_subroutines
         };
         is_worthwhile
@@ -138,7 +139,7 @@ impl Walk<'_, '_> {
         self.output.body.scopes.push(Scope { method: callee, caller: Some(self.origin) });
 
         let kinds = argument_kinds(callee);
-        let mut walk = Walk::new(self.output, callee, callee.code(), &kinds, base);
+        let mut walk = Walk::new(self.output, callee, bytecode(callee), &kinds, base);
         let mut local = Local(0);
         for (argument, &kind) in arguments.iter_mut().zip(&kinds) {
             if let Some(value) = argument.take_if(|_| walk.outline.is_written(local)) {

@@ -24,6 +24,7 @@ use self::inline::Inlined;
 use self::outline::Outline;
 use self::stack::Value;
 use self::subroutines::Subroutines;
+use crate::attachments::bytecode;
 use crate::ir::{Body, Inst, Op, Origin, Reg, Scope, Var};
 use crate::runtime::Intrinsic;
 use crate::{Machine, Method};
@@ -43,7 +44,7 @@ pub(crate) fn translate(machine: &Machine, method: Method, tier: Tier) -> Body {
         Output { machine, tier, body: Body::default(), cold: Vec::new(), facts: Facts::default(), this: None };
     output.body.scopes.push(Scope { method, caller: None });
     output.body.parameters = (0..).zip(&parameters).map(|(index, &kind)| var(Reg(index), kind)).collect();
-    let code = method.code().filter(|_| !machine.substitute(method).is_native);
+    let code = bytecode(method).filter(|_| !machine.substitute(method).is_native);
     let mut walk = Walk::new(&mut output, method, code, &parameters, Reg(0));
     walk.output.body.locals = walk.temporaries.0.into();
     walk.output.body.registers = walk.temporaries.0.into();
@@ -91,7 +92,7 @@ struct Output<'m> {
 struct Walk<'o, 'm> {
     output: &'o mut Output<'m>,
     method: Method,
-    code: Option<Code<'static>>,
+    code: Option<&'static Code<'static>>,
     outline: Outline,
     base: Reg,
     temporaries: Reg,
@@ -109,13 +110,13 @@ impl<'o, 'm> Walk<'o, 'm> {
     fn new(
         output: &'o mut Output<'m>,
         method: Method,
-        code: Option<Code<'static>>,
+        code: Option<&'static Code<'static>>,
         parameters: &[Kind],
         base: Reg,
     ) -> Self {
-        let outline = Outline::of(code.as_ref(), parameters);
+        let outline = Outline::of(code, parameters);
         let locals = outline.local_count << u16::from(outline.has_subroutines);
-        output.body.insts.reserve(code.as_ref().map_or(0, |code| code.bytes.len() / 3) + 4);
+        output.body.insts.reserve(code.map_or(0, |code| code.bytes.len() / 3) + 4);
         Self {
             origin: Origin { scope: output.body.scopes.len() as u16 - 1, bci: 0 },
             blocks: Blocks::new(&mut output.body, outline.blocks.len()),
