@@ -41,6 +41,7 @@ mod types;
 pub use attachments::{Class, ClassState, Extension, Field, Method, MethodState, Residence, Running};
 pub use call::{Arguments, Value};
 pub use frames::Frame;
+pub use ir::operators::{Binary, Unary};
 pub use link::{Action, MemberCall, Target, VirtualCall};
 pub use runtime::{
     Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,

@@ -27,6 +27,9 @@ struct Lowering<'a> {
     jumps: Vec<Jump>,
     cells: FxHashMap<u32, OwnerCell>,
     accumulator: Option<Reg>,
+    /// The instruction before, with its own handler, if instructions are being paired.
+    previous: Option<(usize, Handler)>,
+    tier: Tier,
 }
 
 /// A distance in bytes that goes in the high half of a word, once its label is placed.
@@ -41,7 +44,8 @@ pub(crate) fn lower(machine: &Machine, mutator: &Mutator, body: &Body, tier: Tie
     let mut words = Vec::with_capacity(body.insts.len() * 3 + 1);
     words.push(0);
     let (labels, jumps, cells) = (vec![0; body.labels], Vec::new(), FxHashMap::default());
-    let mut lowering = Lowering { machine, mutator, body, words, labels, jumps, cells, accumulator: None };
+    let mut lowering =
+        Lowering { machine, mutator, body, words, labels, jumps, cells, accumulator: None, previous: None, tier };
     let stops = body.stops();
     let (mut sites, mut loop_entries) = (Vec::with_capacity(stops.len()), Vec::new());
     for (index, inst) in (0..).zip(&body.insts) {
@@ -68,7 +72,7 @@ pub(crate) fn lower(machine: &Machine, mutator: &Mutator, body: &Body, tier: Tie
         sites: sites.into(),
         landings: body.handlers.iter().map(|handler| (handler.target, labels[handler.landing.index()])).collect(),
         loop_entries: loop_entries.into(),
-        roots: if tier == Tier::Optimized { RootMaps::of(body).into() } else { OnceLock::new() },
+        roots: if tier != Tier::Baseline { RootMaps::of(body).into() } else { OnceLock::new() },
     }
     .seal()
 }
@@ -118,6 +122,7 @@ impl Lowering<'_> {
             | Op::Unary(_)
             | Op::Binary(..)
             | Op::ArrayLength
+            | Op::RawLoad(_)
             | Op::ArrayLoad(_)
             | Op::Catch
             | Op::Native => inst.output.map(|output| output.reg),
@@ -126,6 +131,12 @@ impl Lowering<'_> {
     }
 
     fn start(&mut self, handler: Handler, operands: u64) {
+        if self.tier != Tier::Baseline
+            && let Some((start, first)) = self.previous.replace((self.words.len(), handler))
+            && let Some(both) = execute::paired(first, handler)
+        {
+            self.words[start] = both as usize as u64;
+        }
         self.words.extend([handler as usize as u64, operands]);
     }
 

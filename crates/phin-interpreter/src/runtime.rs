@@ -3,11 +3,11 @@
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU32;
 
-use phin_classfile::{Bci, Instruction, PoolIndex};
+use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_heap::Local;
 use phin_linker::LinkageError;
 
-use crate::{Action, Arguments, Class, Field, JavaResult, Method, Thread, Thrown};
+use crate::{Action, Arguments, Binary, Class, Field, JavaResult, Method, Thread, Thrown, Unary};
 
 /// The VM, as the interpreter sees it. A method that takes the thread may run Java code and stop for a collection;
 /// the others must do neither.
@@ -92,6 +92,14 @@ pub enum Intrinsic {
     IsConstant,
     /// Continues as the code of its receiver, a method handle.
     InvokeBasic,
+    /// A static method that computes this of its argument.
+    Unary(Unary),
+    /// A static method that computes this of its arguments.
+    Binary(Binary),
+    /// Reads a value of this type, where `None` is a reference, at the object and the offset that follow its receiver.
+    RawLoad(Option<BaseType>),
+    /// Writes its last argument likewise, with no fence.
+    RawStore(BaseType),
 }
 
 /// A class library's advice on inlining a method.
@@ -185,6 +193,11 @@ impl Machine {
     /// Must come before any method handle is invoked. Later calls change nothing.
     pub fn set_handle_layout(&self, layout: HandleLayout) {
         self.handle_layout.get_or_init(|| layout);
+    }
+
+    /// The calls after which a method's profile is taken to be complete.
+    pub(crate) fn final_threshold(&self) -> u32 {
+        self.hot_threshold.saturating_mul(24)
     }
 
     pub(crate) fn handle_layout(&self) -> HandleLayout {

@@ -3,26 +3,48 @@
 use std::marker::PhantomData;
 
 use super::sources::{Acc, RegB, RegC, SmallC, Source, Wide};
+use super::steps::{Next, Step, alone};
 use super::{Cursor, Encoding, Handler, detour, finish};
 use crate::ir::operators::{Binary, PerOperator, Unary};
 use crate::{Fault, Thread};
 
-pub(super) extern "C" fn copy<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    finish(at, S::WORDS, S::read(at, accumulator), thread)
+pub(super) struct Move<S>(PhantomData<S>);
+
+impl<S: Source> Step for Move<S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        finish::<N>(at, S::WORDS, S::read(at, accumulator), thread)
+    }
 }
 
-extern "C" fn unary<const OPERATOR: usize, S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    finish(at, 2, Unary::ALL[OPERATOR].apply(S::read(at, accumulator)), thread)
+/// A constant in `c`, zero-extended.
+pub(super) struct Narrow;
+
+impl Step for Narrow {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+        finish::<N>(at, 2, at.c().into(), thread)
+    }
 }
 
-extern "C" fn binary<const OPERATOR: usize, L: Source, R: Source>(
-    at: Cursor,
-    accumulator: u64,
-    thread: &mut Thread,
-) -> u64 {
-    match Binary::ALL[OPERATOR].apply(L::read(at, accumulator), R::read(at, accumulator)) {
-        Some(result) => finish(at, R::WORDS, result, thread),
-        None => detour(at, |thread, _| thread.fail(Fault::DivisionByZero), thread),
+pub(super) struct Apply1<const OPERATOR: usize, S>(PhantomData<S>);
+
+impl<const OPERATOR: usize, S: Source> Step for Apply1<OPERATOR, S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        finish::<N>(at, 2, Unary::ALL[OPERATOR].apply(S::read(at, accumulator)), thread)
+    }
+}
+
+pub(super) struct Apply2<const OPERATOR: usize, L, R>(PhantomData<(L, R)>);
+
+impl<const OPERATOR: usize, L: Source, R: Source> Step for Apply2<OPERATOR, L, R> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        match Binary::ALL[OPERATOR].apply(L::read(at, accumulator), R::read(at, accumulator)) {
+            Some(result) => finish::<N>(at, R::WORDS, result, thread),
+            None => detour(at, |thread, _| thread.fail(Fault::DivisionByZero), thread),
+        }
     }
 }
 
@@ -32,7 +54,7 @@ impl<S: Source> PerOperator for UnaryHandler<S> {
     type Output = Handler;
 
     fn build<const OPERATOR: usize>() -> Handler {
-        unary::<OPERATOR, S>
+        alone::<Apply1<OPERATOR, S>>
     }
 }
 
@@ -42,18 +64,14 @@ impl<L: Source, R: Source> PerOperator for BinaryHandler<L, R> {
     type Output = Handler;
 
     fn build<const OPERATOR: usize>() -> Handler {
-        binary::<OPERATOR, L, R>
+        alone::<Apply2<OPERATOR, L, R>>
     }
 }
 
 pub(super) fn encode_constant(bits: u64) -> Encoding {
-    extern "C" fn narrow(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-        finish(at, 2, at.c().into(), thread)
-    }
-
     match u32::try_from(bits) {
-        Ok(bits) => Encoding::of(narrow).with_c(bits),
-        Err(_) => Encoding::of(copy::<Wide>).with_wide(bits),
+        Ok(bits) => Encoding::of(alone::<Narrow>).with_c(bits),
+        Err(_) => Encoding::of(alone::<Move<Wide>>).with_wide(bits),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::sources::Source;
+use super::steps::{Next, Step};
 use super::{Cursor, Detour, FRAME_HEADER, Handler, Object, Resume, detour, go, linking};
 use crate::code::Word;
 use crate::{Arguments, Fault, JavaResult, Method, Thread};
@@ -184,12 +185,22 @@ fn leave(frame: Cursor, result: u64, thread: &mut Thread) -> u64 {
     go(caller, result, thread)
 }
 
-pub(super) extern "C" fn return_value<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    leave(at, S::read(at, accumulator), thread)
+pub(super) struct ReturnValue<S>(PhantomData<S>);
+
+impl<S: Source> Step for ReturnValue<S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        leave(at, S::read(at, accumulator), thread)
+    }
 }
 
-pub(super) extern "C" fn return_void(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    go(at.caller(), 0, thread)
+pub(super) struct ReturnVoid;
+
+impl Step for ReturnVoid {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+        go(at.caller(), 0, thread)
+    }
 }
 
 pub(super) extern "C" fn try_leaf(at: Cursor, _: u64, thread: &mut Thread) -> u64 {

@@ -3,6 +3,7 @@
 use std::marker::PhantomData;
 
 use super::sources::{Acc, RegA, RegB, SmallB, Source, Wide};
+use super::steps::{Next, Step, alone};
 use super::{Cursor, Encoding, Handler, Object, Resume, detour, go};
 use crate::Thread;
 use crate::ir::operators::{PerOperator, Test};
@@ -29,28 +30,39 @@ extern "C" fn poll(at: Cursor, distance: u64, thread: &mut Thread) -> u64 {
     detour(at, stop, thread)
 }
 
-pub(super) extern "C" fn jump(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    take(at, at.c() as i32, thread)
+pub(super) struct Jump;
+
+impl Step for Jump {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+        take(at, at.c() as i32, thread)
+    }
 }
 
-extern "C" fn branch<const TEST: usize, L: Source, R: Source>(
-    at: Cursor,
-    accumulator: u64,
-    thread: &mut Thread,
-) -> u64 {
-    if Test::ALL[TEST].holds(L::read(at, accumulator), R::read(at, accumulator)) {
-        return take(at, at.c() as i32, thread);
+pub(super) struct Branch<const TEST: usize, L, R>(PhantomData<(L, R)>);
+
+impl<const TEST: usize, L: Source, R: Source> Step for Branch<TEST, L, R> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        if Test::ALL[TEST].holds(L::read(at, accumulator), R::read(at, accumulator)) {
+            return take(at, at.c() as i32, thread);
+        }
+        N::go(at.skip(R::WORDS), accumulator, thread)
     }
-    go(at.skip(R::WORDS), accumulator, thread)
 }
 
 /// Falls through if the object's shape is the one in the wide operand.
-pub(super) extern "C" fn guard<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    let bits = S::read(at, accumulator);
-    if Object::new(bits).is_some_and(|object| object.shape_id() == at.wide() as u32) {
-        return go(at.skip(3), bits, thread);
+pub(super) struct Guard<S>(PhantomData<S>);
+
+impl<S: Source> Step for Guard<S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        let bits = S::read(at, accumulator);
+        if Object::new(bits).is_some_and(|object| object.shape_id() == at.wide() as u32) {
+            return N::go(at.skip(3), bits, thread);
+        }
+        take(at, at.c() as i32, thread)
     }
-    take(at, at.c() as i32, thread)
 }
 
 /// The key and the distance of a switch's case, where case zero is the default.
@@ -92,7 +104,7 @@ impl<L: Source, R: Source> PerOperator for BranchHandler<L, R> {
     type Output = Handler;
 
     fn build<const TEST: usize>() -> Handler {
-        branch::<TEST, L, R>
+        alone::<Branch<TEST, L, R>>
     }
 }
 

@@ -4,7 +4,7 @@
 //! ever at an instruction that lowering made from verified bytecode, with that code's frame, and each handler reads
 //! only the operands that were encoded for it. So registers are in range and hold values of the types that are read.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Release};
 
 use phin_heap::{Local, Mutator, OwnerCell, Primitive, Ref, Shape};
 
@@ -31,8 +31,8 @@ impl Cursor {
     /// The operand at a byte offset from the instruction's start, or behind it.
     #[inline(always)]
     pub fn operand<T: Primitive>(self, offset: isize) -> T {
-        // SAFETY: The module's invariant. An operand that linking writes is read only by handlers installed later.
-        unsafe { T::load(self.ip.byte_offset(offset) as usize, Relaxed) }
+        // SAFETY: The module's invariant. Linking changes an operand only before it installs a handler that reads it.
+        unsafe { self.ip.byte_offset(offset).cast::<T>().read() }
     }
 
     #[inline(always)]

@@ -2,7 +2,8 @@
 
 use super::calls::{Monomorphic, Polymorphic, Special, Static, WithLeaf, caller};
 use super::sources::{Acc, Cell, RegA, RegB, Wide};
-use super::{Handler, arithmetic, arrays, calls, control, fields, handles, linking, monitors, objects, tiers};
+use super::steps::alone;
+use super::{Handler, arithmetic, arrays, calls, control, fields, handles, linking, memory, monitors, objects, tiers};
 use crate::ir::Op;
 use crate::link::Receivers;
 use crate::{Action, Class, Machine, Method, Target};
@@ -58,23 +59,25 @@ pub(crate) fn unlinked() -> Encoding {
 /// For an instruction of `method` that has no symbolic reference. `cached` is the input that the accumulator holds.
 pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, cached: Option<usize>) -> Encoding {
     match *op {
-        Op::Move => either(cached, arithmetic::copy::<Acc>, arithmetic::copy::<RegB>),
-        Op::Catch => Encoding::of(arithmetic::copy::<Acc>),
+        Op::Move => either(cached, alone::<arithmetic::Move<Acc>>, alone::<arithmetic::Move<RegB>>),
+        Op::Catch => Encoding::of(alone::<arithmetic::Move<Acc>>),
         Op::Constant(bits) => arithmetic::encode_constant(bits),
         Op::Unary(operator) => arithmetic::encode_unary(operator, cached),
         Op::Binary(operator, constant) => arithmetic::encode_binary(operator, constant, cached),
-        Op::Jump(_) => Encoding::of(control::jump),
+        Op::Jump(_) => Encoding::of(alone::<control::Jump>),
         Op::Branch(test, constant, _) => control::encode_branch(test, constant, cached),
-        Op::Guard(class, _) => either(cached, control::guard::<Acc>, control::guard::<RegA>)
+        Op::Guard(class, _) => either(cached, alone::<control::Guard<Acc>>, alone::<control::Guard<RegA>>)
             .with_wide(class.attachment().shape().id().into()),
-        Op::Return if inputs == 0 => Encoding::of(calls::return_void),
-        Op::Return => either(cached, calls::return_value::<Acc>, calls::return_value::<RegA>),
+        Op::Return if inputs == 0 => Encoding::of(alone::<calls::ReturnVoid>),
+        Op::Return => either(cached, alone::<calls::ReturnValue<Acc>>, alone::<calls::ReturnValue<RegA>>),
         Op::Throw => Encoding::of(objects::throw),
         Op::Overflow => Encoding::of(objects::overflow),
         Op::NullCheck => either(cached, objects::null_check::<Acc>, objects::null_check::<RegA>),
-        Op::ArrayLength => either(cached, arrays::length::<Acc>, arrays::length::<RegB>),
+        Op::ArrayLength => either(cached, alone::<arrays::Length<Acc>>, alone::<arrays::Length<RegB>>),
         Op::ArrayLoad(kind) => Encoding::of(arrays::loader(kind, cached)),
         Op::ArrayStore(kind) => Encoding::of(arrays::storer(kind, cached)),
+        Op::RawLoad(base_type) => Encoding::of(memory::accessors(base_type)[0]),
+        Op::RawStore(base_type) => Encoding::of(memory::accessors(Some(base_type))[1]),
         Op::MonitorEnter => Encoding::of(monitors::enter::<false>),
         Op::MonitorExit => Encoding::of(monitors::exit),
         Op::LockMethod => Encoding::of(monitors::enter::<true>),
@@ -82,7 +85,7 @@ pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, 
         Op::TryLeaf => Encoding::of(calls::try_leaf).with_method(method),
         Op::Native => Encoding::of(calls::native).with_method(method),
         Op::EnterHandle => Encoding::of(handles::enter_handle).with_wide(machine.handle_layout().to_word()),
-        Op::CountCall => Encoding::of(tiers::count_call).with_c(machine.hot_threshold).with_method(method),
+        Op::CountCall(limit) => Encoding::of(tiers::count_call).with_c(limit).with_method(method),
         Op::CountLoop => Encoding::of(tiers::count_loop).with_wide(1),
         Op::Label(_)
         | Op::LoopEntry
@@ -101,7 +104,7 @@ pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize, c
     match *action {
         Action::GetField(field) | Action::GetStatic(field) => fields::encode_get(field, cached),
         Action::PutField(field) | Action::PutStatic(field) => fields::encode_put(field, cached),
-        Action::New(class) => Encoding::of(objects::new_instance).with_class(class),
+        Action::New(class) => Encoding::of(alone::<objects::NewInstance>).with_class(class),
         Action::NewArray(class) => {
             either(cached, objects::new_array::<Acc>, objects::new_array::<RegB>).with_class(class)
         }
@@ -109,13 +112,13 @@ pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize, c
             Encoding::of(objects::new_multi_array).with_operands(inputs as u64).with_class(class)
         }
         Action::CheckCast(class) => {
-            either(cached, objects::check_cast::<Acc>, objects::check_cast::<RegA>).with_class(class)
+            either(cached, alone::<objects::CheckCast<Acc>>, alone::<objects::CheckCast<RegA>>).with_class(class)
         }
         Action::InstanceOf(class) => {
-            either(cached, objects::instance_of::<Acc>, objects::instance_of::<RegB>).with_class(class)
+            either(cached, alone::<objects::InstanceOf<Acc>>, alone::<objects::InstanceOf<RegB>>).with_class(class)
         }
-        Action::Constant(bits) => Encoding::of(arithmetic::copy::<Wide>).with_wide(bits),
-        Action::LoadCell(cell) => Encoding::of(arithmetic::copy::<Cell>).with_wide(cell.as_ptr() as u64),
+        Action::Constant(bits) => Encoding::of(alone::<arithmetic::Move<Wide>>).with_wide(bits),
+        Action::LoadCell(cell) => Encoding::of(alone::<arithmetic::Move<Cell>>).with_wide(cell.as_ptr() as u64),
         Action::Call(target) => encode_call(machine, target, inputs),
     }
 }

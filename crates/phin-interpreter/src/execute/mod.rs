@@ -14,9 +14,11 @@ mod encoding;
 mod fields;
 mod handles;
 mod linking;
+mod memory;
 mod monitors;
 mod objects;
 mod sources;
+mod steps;
 mod tiers;
 mod unwind;
 
@@ -25,6 +27,7 @@ pub(crate) use self::control::switch_handler;
 pub(crate) use self::cursor::{Cursor, FRAME_HEADER, Object};
 pub(crate) use self::encoding::{Encoding, encode, encode_action, unlinked};
 pub(crate) use self::monitors::HeldMonitor;
+pub(crate) use self::steps::paired;
 pub(crate) use self::tiers::untranslated_entry;
 use crate::{Fault, JavaResult, Thread};
 
@@ -93,9 +96,9 @@ fn go(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
 
 /// Writes an instruction's result to register `a`, and goes on `words` words later.
 #[inline(always)]
-fn finish(at: Cursor, words: usize, result: u64, thread: &mut Thread) -> u64 {
+fn finish<N: steps::Next>(at: Cursor, words: usize, result: u64, thread: &mut Thread) -> u64 {
     at.set(at.a(), result);
-    go(at.skip(words), result, thread)
+    N::go(at.skip(words), result, thread)
 }
 
 /// Leaves the rest of the instruction at `at` to `slow`, which finds its inputs in their registers.

@@ -1,18 +1,26 @@
 //! Allocation, type checks and `athrow`.
 
+use std::marker::PhantomData;
+
 use phin_heap::{Local, Pointer};
 
 use super::calls::{argument, argument_count, end_of_call};
 use super::sources::{RegA, Source};
+use super::steps::{Any, Next, Step};
 use super::{Cursor, Object, Resume, detour, finish, go, null_pointer};
 use crate::types::TypeInfo;
 use crate::{Class, Fault, JavaResult, Thread};
 
-pub(super) extern "C" fn new_instance(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    // SAFETY: A handler's thread is running, and the shape is that of a class that `new` may instantiate.
-    match unsafe { thread.try_new_instance(at.shape()) } {
-        Some(object) => finish(at, 2, object.0.into(), thread),
-        None => detour(at, |thread, at| thread.new_object(named_class(at)).map(|it| allocated(at, it)), thread),
+pub(super) struct NewInstance;
+
+impl Step for NewInstance {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+        // SAFETY: A handler's thread is running, and the shape is that of a class that `new` may instantiate.
+        match unsafe { thread.try_new_instance(at.shape()) } {
+            Some(object) => finish::<N>(at, 2, object.0.into(), thread),
+            None => detour(at, |thread, at| thread.new_object(named_class(at)).map(|it| allocated(at, it)), thread),
+        }
     }
 }
 
@@ -23,7 +31,7 @@ pub(super) extern "C" fn new_array<L: Source>(at: Cursor, accumulator: u64, thre
 
     // SAFETY: A handler's thread is running, and the shape is that of an array class.
     match unsafe { thread.try_new_array(at.shape(), L::read(at, accumulator) as u32) } {
-        Some(array) => finish(at, 2, array.0.into(), thread),
+        Some(array) => finish::<Any>(at, 2, array.0.into(), thread),
         None => detour(at, collect_and_allocate, thread),
     }
 }
@@ -50,32 +58,42 @@ fn allocated(at: Cursor, object: Local) -> Resume {
     Resume::after(at, 2, object.raw().0.into())
 }
 
-pub(super) extern "C" fn check_cast<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    fn search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        let bits = at.get(at.a());
-        let from = Object::known(bits).type_info();
-        if !from.is_subtype_of(named_class(at)) {
-            return thread.fail(Fault::ClassCast { from: from.class(), to: named_class(at) });
-        }
-        Ok(Resume::with(at.skip(2), bits))
-    }
+pub(super) struct CheckCast<S>(PhantomData<S>);
 
-    let bits = S::read(at, accumulator);
-    if Object::new(bits).is_some_and(|object| object.type_info().quick_subtype_test(at.c()) != Some(true)) {
-        return detour(at, search, thread);
+impl<S: Source> Step for CheckCast<S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        fn search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+            let bits = at.get(at.a());
+            let from = Object::known(bits).type_info();
+            if !from.is_subtype_of(named_class(at)) {
+                return thread.fail(Fault::ClassCast { from: from.class(), to: named_class(at) });
+            }
+            Ok(Resume::with(at.skip(2), bits))
+        }
+
+        let bits = S::read(at, accumulator);
+        if Object::new(bits).is_some_and(|object| object.type_info().quick_subtype_test(at.c()) != Some(true)) {
+            return detour(at, search, thread);
+        }
+        N::go(at.skip(2), bits, thread)
     }
-    go(at.skip(2), bits, thread)
 }
 
-pub(super) extern "C" fn instance_of<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    fn search(_: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        Ok(Resume::after(at, 2, Object::known(at.get(at.b())).type_info().is_subtype_of(named_class(at)).into()))
-    }
+pub(super) struct InstanceOf<S>(PhantomData<S>);
 
-    let Some(object) = Object::new(S::read(at, accumulator)) else { return finish(at, 2, 0, thread) };
-    match object.type_info().quick_subtype_test(at.c()) {
-        Some(is_instance) => finish(at, 2, is_instance.into(), thread),
-        None => detour(at, search, thread),
+impl<S: Source> Step for InstanceOf<S> {
+    #[inline(always)]
+    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+        fn search(_: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+            Ok(Resume::after(at, 2, Object::known(at.get(at.b())).type_info().is_subtype_of(named_class(at)).into()))
+        }
+
+        let Some(object) = Object::new(S::read(at, accumulator)) else { return finish::<N>(at, 2, 0, thread) };
+        match object.type_info().quick_subtype_test(at.c()) {
+            Some(is_instance) => finish::<N>(at, 2, is_instance.into(), thread),
+            None => detour(at, search, thread),
+        }
     }
 }
 

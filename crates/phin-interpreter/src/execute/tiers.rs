@@ -10,7 +10,8 @@ use crate::lower::lower;
 use crate::translate::{Tier, translate};
 use crate::{JavaResult, Method, Thread};
 
-/// A method with many loops is translated again as each first becomes hot, but not without end.
+/// A method with many loops is translated again as each first becomes hot, but not without end. Only the first two
+/// translations count calls, so this is never what keeps one that does.
 const MAX_TRANSLATIONS: usize = 12;
 
 /// The entry of every method that has no code. The caller leaves the method in the accumulator.
@@ -42,13 +43,23 @@ fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'st
     unsafe { Code::with_entry(method.attachment().entry()) }
 }
 
+/// The code that follows `running`, which has counted `calls`.
+#[inline(never)]
+fn optimize(thread: &Thread, running: &Code, calls: u32) -> &'static Code {
+    let method = running.method();
+    let translations = method.attachment().active().translations.lock().len();
+    let is_newest = method.attachment().entry() == running.entry();
+    let tier = if calls < thread.machine().final_threshold() { Tier::Provisional } else { Tier::Optimized };
+    install(thread, method, tier, if is_newest && translations < MAX_TRANSLATIONS { translations } else { 0 })
+}
+
 /// `c` is the number of calls that make the method hot.
 pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     let method = at.method();
     let Some(calls) = method.attachment().if_active().map(|active| &active.calls) else { unreachable!() };
     let count = calls.load(Relaxed);
     if count >= at.c() {
-        return go(at.switch_code(install(thread, method, Tier::Optimized, 1).entry()), 0, thread);
+        return go(at.switch_code(optimize(thread, at.code(), count).entry()), 0, thread);
     }
     calls.store(count + 1, Relaxed);
     go(at.skip(3), 0, thread)
@@ -56,7 +67,7 @@ pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> 
 
 /// The wide operand counts down. It starts at one, so that the profile learns of the first iteration.
 pub(super) extern "C" fn count_loop(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    let remaining = at.wide();
+    let remaining = at.word(2).load(Relaxed);
     if remaining <= 1 {
         return detour(at, leave_for_optimized_code, thread);
     }
@@ -75,10 +86,7 @@ fn leave_for_optimized_code(thread: &mut Thread, at: Cursor) -> JavaResult<Resum
     if method.attachment().profile().enter_loop(header) {
         return stay(machine.hot_threshold.into());
     }
-    let translations = method.attachment().active().translations.lock().len();
-    let is_newest = method.attachment().entry() == running.entry();
-    let expected = if is_newest && translations < MAX_TRANSLATIONS { translations } else { 0 };
-    let newest = install(thread, method, Tier::Optimized, expected);
+    let newest = optimize(thread, running, u32::MAX);
     let Some(entry) = newest.loop_entry(header).filter(|_| newest.entry() != running.entry()) else {
         return stay(u64::MAX);
     };

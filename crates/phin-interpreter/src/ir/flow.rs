@@ -23,6 +23,16 @@ impl Body {
         self.insts.retain(|_| dead.next() == Some(false));
     }
 
+    /// For each instruction, whether it is a move after which nothing reads its source.
+    pub(super) fn last_moves(&self) -> Vec<bool> {
+        let mut is_last = vec![false; self.insts.len()];
+        self.walk_live(&mut self.live_at_labels(), |index, inst, live| {
+            is_last[index] =
+                matches!(inst.op, Op::Move) && !self.is_local(inst.inputs[0].reg) && !live.contains(inst.inputs[0]);
+        });
+        is_last
+    }
+
     /// Reports the roots at each of the instructions `stops`, which are indices in rising order, from last to first.
     pub fn roots(&self, stops: &[u32], mut report: impl FnMut(Roots<'_>)) {
         let mut held = self.held_locals(stops);
@@ -93,7 +103,7 @@ impl Body {
         // Another thread can make this one throw wherever it polls.
         let polls = !inst.op.targets().is_empty();
         let handlers = if inst.op.can_throw() || polls { &self.handlers[..] } else { &[] };
-        let bci = self.outermost_bci(inst.origin);
+        let bci = if handlers.is_empty() { 0 } else { self.outermost_bci(inst.origin) };
         let covering = handlers.iter().filter(move |handler| handler.covered.contains(&bci));
         inst.op.targets().iter().copied().chain(covering.map(|handler| handler.landing))
     }

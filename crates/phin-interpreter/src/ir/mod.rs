@@ -4,14 +4,15 @@
 //! register, and every read or write says whether it is of a reference, from which [`flow`] derives the collector's maps.
 
 mod bits;
+mod coalesce;
 pub(crate) mod flow;
 pub(crate) mod operators;
 mod tidy;
 
 use std::ops::Range;
 
-use phin_classfile::Bci;
 use phin_classfile::instruction::ArrayKind;
+use phin_classfile::{BaseType, Bci};
 use phin_heap::Ref;
 use smallvec::SmallVec;
 
@@ -109,6 +110,8 @@ pub(crate) enum Op {
     ArrayLength,
     ArrayLoad(ArrayKind),
     ArrayStore(ArrayKind),
+    RawLoad(Option<BaseType>),
+    RawStore(BaseType),
     MonitorEnter,
     MonitorExit,
     /// Takes the monitor of a synchronized method.
@@ -129,8 +132,8 @@ pub(crate) enum Op {
     /// Stands for a method whose frame is too large for any stack.
     Overflow,
 
-    /// Counts calls, and moves to optimized code once there are enough.
-    CountCall,
+    /// Counts calls, and moves to better code once there are this many.
+    CountCall(u32),
     /// Counts iterations likewise.
     CountLoop,
     /// Where a frame that is running other code for this method can move to this code. It does nothing.
@@ -178,7 +181,17 @@ impl Op {
         use Op::*;
         let is_quiet = matches!(
             self,
-            Label(_) | Return | Catch | LockMethod | TryLeaf | CountCall | CountLoop | LoopEntry | KeepAlive
+            Label(_)
+                | Return
+                | Catch
+                | LockMethod
+                | TryLeaf
+                | CountCall(_)
+                | RawLoad(_)
+                | RawStore(_)
+                | CountLoop
+                | LoopEntry
+                | KeepAlive
         );
         !is_quiet && !self.is_pure() && self.targets().is_empty()
     }

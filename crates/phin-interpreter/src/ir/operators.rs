@@ -14,12 +14,13 @@ macro_rules! operators {
     ($(#[$doc:meta])* $name:ident { $($variant:ident),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub(crate) enum $name { $($variant),* }
+        #[allow(missing_docs, reason = "each is named for what it computes and its operands' type")]
+        pub enum $name { $($variant),* }
 
         impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
+            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
 
-            pub fn select<P: PerOperator>(self) -> P::Output {
+            pub(crate) fn select<P: PerOperator>(self) -> P::Output {
                 match self { $(Self::$variant => P::build::<{ Self::$variant as usize }>()),* }
             }
         }
@@ -34,6 +35,8 @@ operators! {
         LongToInt, LongToFloat, LongToDouble,
         FloatToInt, FloatToLong, FloatToDouble,
         DoubleToInt, DoubleToLong, DoubleToFloat,
+        SqrtDouble, AbsInt, AbsDouble, LeadingZerosInt, LeadingZerosLong, TrailingZerosInt, TrailingZerosLong,
+        BitCountInt, BitCountLong, ReverseBytesInt, ReverseBytesLong,
     }
 }
 
@@ -45,6 +48,7 @@ operators! {
         AddFloat, SubFloat, MulFloat, DivFloat, RemFloat,
         AddDouble, SubDouble, MulDouble, DivDouble, RemDouble,
         CompareLong, CompareFloatLow, CompareFloatHigh, CompareDoubleLow, CompareDoubleHigh,
+        MinInt, MaxInt, RotateLeftInt, RotateRightInt, RotateLeftLong, RotateRightLong,
     }
 }
 
@@ -71,7 +75,7 @@ fn float_bits(value: f32) -> u64 {
 impl Unary {
     /// Rust's casts saturate and turn NaN into zero, as Java's do.
     #[inline(always)]
-    pub fn apply(self, bits: u64) -> u64 {
+    pub(crate) fn apply(self, bits: u64) -> u64 {
         let (int, long, float, double) = (bits as i32, bits as i64, f32::from_bits(bits as u32), f64::from_bits(bits));
         match self {
             Self::NegateInt => int_bits(int.wrapping_neg()),
@@ -94,6 +98,17 @@ impl Unary {
             Self::DoubleToInt => int_bits(double as i32),
             Self::DoubleToLong => double as i64 as u64,
             Self::DoubleToFloat => float_bits(double as f32),
+            Self::SqrtDouble => double.sqrt().to_bits(),
+            Self::AbsInt => int_bits(int.wrapping_abs()),
+            Self::AbsDouble => double.abs().to_bits(),
+            Self::LeadingZerosInt => int.leading_zeros().into(),
+            Self::LeadingZerosLong => long.leading_zeros().into(),
+            Self::TrailingZerosInt => int.trailing_zeros().into(),
+            Self::TrailingZerosLong => long.trailing_zeros().into(),
+            Self::BitCountInt => int.count_ones().into(),
+            Self::BitCountLong => long.count_ones().into(),
+            Self::ReverseBytesInt => int_bits(int.swap_bytes()),
+            Self::ReverseBytesLong => bits.swap_bytes(),
         }
     }
 }
@@ -101,7 +116,7 @@ impl Unary {
 impl Binary {
     /// `None` is an integer division by zero.
     #[inline(always)]
-    pub fn apply(self, left: u64, right: u64) -> Option<u64> {
+    pub(crate) fn apply(self, left: u64, right: u64) -> Option<u64> {
         let (i, j) = (left as i32, right as i32);
         let (l, m) = (left as i64, right as i64);
         let (f, g) = (f32::from_bits(left as u32), f32::from_bits(right as u32));
@@ -142,6 +157,12 @@ impl Binary {
             Self::MulDouble => (d * e).to_bits(),
             Self::DivDouble => (d / e).to_bits(),
             Self::RemDouble => (d % e).to_bits(),
+            Self::MinInt => int_bits(i.min(j)),
+            Self::MaxInt => int_bits(i.max(j)),
+            Self::RotateLeftInt => int_bits(i.rotate_left(j as u32)),
+            Self::RotateRightInt => int_bits(i.rotate_right(j as u32)),
+            Self::RotateLeftLong => left.rotate_left(j as u32),
+            Self::RotateRightLong => left.rotate_right(j as u32),
             Self::CompareLong => order(l < m, l > m),
             Self::CompareFloatLow => f.partial_cmp(&g).map_or(int_bits(-1), |_| order(f < g, f > g)),
             Self::CompareFloatHigh => f.partial_cmp(&g).map_or(1, |_| order(f < g, f > g)),
@@ -150,18 +171,18 @@ impl Binary {
         })
     }
 
-    pub fn can_fail(self) -> bool {
+    pub(crate) fn can_fail(self) -> bool {
         matches!(self, Self::DivInt | Self::RemInt | Self::DivLong | Self::RemLong)
     }
 
     /// Floating-point operators are left out: swapping their operands changes which NaN comes out.
-    pub fn commutes(self) -> bool {
+    pub(crate) fn commutes(self) -> bool {
         use Binary::*;
         matches!(self, AddInt | MulInt | AndInt | OrInt | XorInt | AddLong | MulLong | AndLong | OrLong | XorLong)
     }
 
     /// The test of this comparison's operands that holds when its result passes `test` against zero.
-    pub fn fused_with(self, test: Test) -> Option<Test> {
+    pub(crate) fn fused_with(self, test: Test) -> Option<Test> {
         use Test::*;
         let by_condition = match self {
             Self::CompareLong => [EqLong, NeLong, LtLong, GeLong, GtLong, LeLong],
@@ -176,7 +197,7 @@ impl Binary {
 impl Test {
     #[inline(always)]
     #[expect(clippy::neg_cmp_op_on_partial_ord, reason = "the negated tests are the ones that NaN passes")]
-    pub fn holds(self, left: u64, right: u64) -> bool {
+    pub(crate) fn holds(self, left: u64, right: u64) -> bool {
         let (i, j) = (left as i32, right as i32);
         let (l, m) = (left as i64, right as i64);
         let (d, e) = (f64::from_bits(left), f64::from_bits(right));
@@ -207,12 +228,12 @@ impl Test {
     }
 
     /// Each test is declared next to its negation.
-    pub fn negated(self) -> Self {
+    pub(crate) fn negated(self) -> Self {
         Self::ALL[self as usize ^ 1]
     }
 
     /// The same test with its operands exchanged.
-    pub fn mirrored(self) -> Self {
+    pub(crate) fn mirrored(self) -> Self {
         use Test::*;
         const PAIRS: [(Test, Test); 8] = [
             (LtInt, GtInt),

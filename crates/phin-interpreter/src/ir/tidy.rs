@@ -7,6 +7,7 @@ const MAX_COPIED: usize = 4;
 
 impl Body {
     pub fn tidy(&mut self) {
+        self.coalesce_moves();
         self.thread_jumps();
         self.remove_unreachable_code();
         self.remove_dead_code();

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use phin_classfile::instruction::{Condition, Kind, Relation};
-use phin_classfile::{Bci, ExceptionHandler};
+use phin_classfile::{Bci, Decoded, ExceptionHandler, Instruction};
 use smallvec::SmallVec;
 
 use super::facts::{Fact, Facts, Place};
@@ -133,6 +133,13 @@ impl Walk<'_, '_> {
     }
 
     pub(super) fn jump(&mut self, target: Bci) {
+        // `return a ? b : c` need not merge its paths first. With handlers, the return's own range would matter.
+        if let Some(code) = self.code.filter(|code| !self.stack.is_empty() && code.handlers.is_empty())
+            && let Ok(decoded @ Decoded { instruction: Instruction::Return(_), .. }) = code.instruction_at(target)
+        {
+            self.instruction(decoded);
+            return;
+        }
         self.settle_all();
         let label = self.edge_to(target);
         self.emit(Op::Jump(label), None, []);

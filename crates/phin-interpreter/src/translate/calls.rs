@@ -1,7 +1,7 @@
 //! The invocation instructions: finding the one method that a call reaches, and methods whose meaning is known.
 
 use phin_classfile::instruction::{InvokeKind, Kind};
-use phin_classfile::{MethodDescriptor, Mutf8, PoolIndex};
+use phin_classfile::{FieldType, MethodDescriptor, Mutf8, PoolIndex};
 use smallvec::SmallVec;
 
 use super::Walk;
@@ -19,13 +19,15 @@ pub(super) struct Call {
     /// Counting the receiver.
     pub arguments: usize,
     pub result: Option<Kind>,
+    pub declared_result: Option<FieldType<'static>>,
 }
 
 impl Call {
-    fn new(descriptor: Mutf8<'_>, has_receiver: bool) -> Self {
+    fn new(descriptor: Mutf8<'static>, has_receiver: bool) -> Self {
         let descriptor = MethodDescriptor::parse(descriptor).expect("verified code has well-formed descriptors");
         let arguments = descriptor.parameters().len() + usize::from(has_receiver);
-        Self { arguments, result: descriptor.return_type().map(|returned| returned.kind()) }
+        let declared_result = descriptor.return_type();
+        Self { arguments, result: declared_result.map(FieldType::kind), declared_result }
     }
 }
 
@@ -41,10 +43,14 @@ impl Walk<'_, '_> {
     }
 
     fn call(&mut self, call: Call) -> Flow {
-        match self.linked() {
+        let flow = match self.linked() {
             Some(Action::Call(target)) => self.call_target(call, target),
             _ => self.emit_call(call, Op::Unlinked(Form::Call)),
+        };
+        if let (Flow::Continues, Some(FieldType::Base(declared))) = (flow, call.declared_result) {
+            self.note_fits(declared);
         }
+        flow
     }
 
     fn call_target(&mut self, call: Call, target: Target) -> Flow {
@@ -126,6 +132,7 @@ impl Walk<'_, '_> {
     fn apply_intrinsic(&mut self, intrinsic: Intrinsic, call: Call) -> bool {
         let first = call.arguments.checked_sub(1).map(|depth| self.peek(depth));
         let exact = first.and_then(|first| self.exact_class(first.place));
+        let result = call.result.unwrap_or(Kind::Int);
         match (intrinsic, first, exact) {
             (Intrinsic::ObjectInit, _, Some(class)) if !TypeInfo::of_class(class).has_finalizer() => _ = self.pop(),
             (Intrinsic::GetClass, _, Some(class)) => {
@@ -143,9 +150,20 @@ impl Walk<'_, '_> {
             (Intrinsic::KeepAlive, ..) => self.consume::<1>(Op::KeepAlive),
             (Intrinsic::Reinterpret, ..) => {
                 let value = self.pop();
-                self.push(Value { kind: call.result.unwrap_or(value.kind), ..value });
+                self.push(Value { kind: result, ..value });
             }
             (Intrinsic::WeakFence, Some(receiver), _) if self.is_not_null(receiver.place) => _ = self.pop(),
+            (Intrinsic::Unary(operator), ..) => self.unary(operator, result),
+            (Intrinsic::Binary(operator), ..) => self.binary(operator, result),
+            (Intrinsic::RawLoad(base_type), Some(receiver), _) if self.is_not_null(receiver.place) => {
+                let place = self.pop_inputs::<2>();
+                self.pop();
+                self.produce(Op::RawLoad(base_type), result, place);
+            }
+            (Intrinsic::RawStore(base_type), Some(receiver), _) if self.is_not_null(receiver.place) => {
+                self.consume::<3>(Op::RawStore(base_type));
+                self.pop();
+            }
             (Intrinsic::IsConstant, ..) => {
                 let is_constant = matches!(self.pop().place, Place::Object { .. });
                 self.push_constant(Kind::Int, is_constant.into());

@@ -4,6 +4,7 @@ use phin_classfile::instruction::{BinaryOp, Comparison, Kind};
 use phin_classfile::{BaseType, FieldType};
 
 use super::Walk;
+use super::facts::{Fact, Place};
 use crate::ir::Op;
 use crate::ir::operators::{Binary, Unary};
 
@@ -37,7 +38,7 @@ impl Walk<'_, '_> {
         self.binary(operator, Kind::Int);
     }
 
-    fn binary(&mut self, operator: Binary, result: Kind) {
+    pub(super) fn binary(&mut self, operator: Binary, result: Kind) {
         let (left, right) = (self.peek(1), self.peek(0));
         if let Some(folded) = left.constant().zip(right.constant()).and_then(|(a, b)| operator.apply(a, b)) {
             self.pop();
@@ -62,6 +63,11 @@ impl Walk<'_, '_> {
     }
 
     pub(super) fn convert(&mut self, from: Kind, to: BaseType) {
+        if let Place::Reg(reg) = self.peek(0).place
+            && matches!(self.output.facts.about(reg), Some(Fact::Fits(known)) if known == to || known == BaseType::Boolean && to.kind() == Kind::Int)
+        {
+            return;
+        }
         let operator = match (from, to) {
             (_, BaseType::Boolean) => Unary::IntToBoolean,
             (_, BaseType::Byte) => Unary::IntToByte,
@@ -81,9 +87,20 @@ impl Walk<'_, '_> {
             (_, BaseType::Double) => Unary::FloatToDouble,
         };
         self.unary(operator, to.kind());
+        self.note_fits(to);
     }
 
-    fn unary(&mut self, operator: Unary, result: Kind) {
+    /// The value on top is one of that type, so narrowing it to that would change nothing.
+    pub(super) fn note_fits(&mut self, base_type: BaseType) {
+        if self.is_optimizing()
+            && matches!(base_type, BaseType::Boolean | BaseType::Byte | BaseType::Char | BaseType::Short)
+            && let Place::Reg(reg) = self.peek(0).place
+        {
+            self.output.facts.learn(reg, Fact::Fits(base_type));
+        }
+    }
+
+    pub(super) fn unary(&mut self, operator: Unary, result: Kind) {
         if let Some(bits) = self.peek(0).constant() {
             self.pop();
             return self.push_constant(result, operator.apply(bits));
@@ -94,7 +111,7 @@ impl Walk<'_, '_> {
 
     /// `ireturn` keeps only the bits of the declared type (JVMS 6.5). The JDK's own code has no others to drop.
     pub(super) fn narrow_result(&mut self) {
-        let is_trusted = self.method.holder().loader().is_boot() && !self.method.holder().is_hidden();
+        let is_trusted = self.method.holder().loader().is_boot();
         match self.method.return_type() {
             Some(FieldType::Base(narrow)) if narrow != BaseType::Int && !is_trusted => self.convert(Kind::Int, narrow),
             _ => {}

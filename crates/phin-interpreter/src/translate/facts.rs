@@ -1,6 +1,6 @@
 //! What is known about registers at one point of a translation.
 
-use phin_classfile::Bci;
+use phin_classfile::{BaseType, Bci};
 use phin_heap::Ref;
 
 use crate::Class;
@@ -34,6 +34,8 @@ pub(super) enum Fact {
     /// It is an instance of exactly this class.
     Exactly(Class),
     NotNull,
+    /// It is an `int` in the range of this narrower type.
+    Fits(BaseType),
     /// It holds a return address of the subroutine that starts there.
     ReturnsFrom(Bci),
 }

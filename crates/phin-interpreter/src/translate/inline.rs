@@ -14,7 +14,7 @@ use super::calls::Call;
 use super::facts::{Fact, Facts, Place};
 use super::outline::Outline;
 use super::stack::Value;
-use super::{Walk, argument_kinds};
+use super::{Tier, Walk, argument_kinds};
 use crate::attachments::bytecode;
 use crate::ir::{Label, Op, Reg, Scope, inline_chain};
 use crate::{Action, Class, Inlining, Method, Target, VirtualCall};
@@ -27,7 +27,7 @@ struct Limits {
 }
 
 const SMALL: Limits = Limits { bytes: 40, depth: 12, instructions: 2500 };
-const HOT: Limits = Limits { bytes: 160, depth: 6, instructions: 600 };
+const HOT: Limits = Limits { bytes: 260, depth: 8, instructions: 800 };
 const FORCED: Limits = Limits { bytes: 4000, depth: 48, instructions: 5000 };
 /// Inlining stops long before registers or scopes run out of numbers.
 const MAX_FIRST_REGISTER: u16 = 2000;
@@ -70,7 +70,10 @@ impl Walk<'_, '_> {
                 && body.insts.len() <= limits.instructions
                 && callers().count() <= limits.depth
         };
-        let is_hot = || callee.attachment().active().calls.load(Relaxed) >= machine.hot_threshold / 2;
+        let is_hot = || {
+            self.output.tier == Tier::Optimized
+                && callee.attachment().active().calls.load(Relaxed) >= machine.hot_threshold / 2
+        };
         let is_worthwhile = match inlining {
             Inlining::Always => fits(&FORCED),
             Inlining::IfWorthwhile => {

@@ -1,7 +1,7 @@
 //! Instructions on fields, objects, arrays and the constant pool.
 
 use phin_classfile::instruction::{ArrayKind, Kind};
-use phin_classfile::{Constant, FieldType, PoolIndex};
+use phin_classfile::{BaseType, Constant, FieldType, PoolIndex};
 use phin_heap::Ref;
 
 use super::Walk;
@@ -63,8 +63,7 @@ impl Walk<'_, '_> {
         let constancy = self.output.machine.runtime.constancy(field);
         let bits = (constancy != Constancy::Mutable).then(read)??;
         let place = match (bits, kind) {
-            // A final instance field reads as zero until its constructor has stored it.
-            (0, _) if constancy == Constancy::Stable || !field.is_static() => return None,
+            (0, _) if constancy == Constancy::Stable => return None,
             (1.., Kind::Reference) => {
                 Place::Object { object: Ref(bits as u32), is_stable_array: constancy == Constancy::Stable }
             }
@@ -97,7 +96,9 @@ impl Walk<'_, '_> {
             return self.push(value);
         }
         let object = self.pop_input();
+        let declared = if let Op::Linked(Action::GetField(field)) = op { field.base_type() } else { None };
         self.access(op, object, |walk, op| _ = walk.produce(op, kind, [object]));
+        declared.into_iter().for_each(|declared| self.note_fits(declared));
     }
 
     pub(super) fn put_field(&mut self) {
@@ -169,6 +170,11 @@ impl Walk<'_, '_> {
         }
         let inputs = self.pop_inputs::<2>();
         self.produce(Op::ArrayLoad(kind), kind.kind(), inputs);
+        match kind {
+            ArrayKind::Byte => self.note_fits(BaseType::Byte),
+            ArrayKind::Char => self.note_fits(BaseType::Char),
+            _ => {}
+        }
     }
 
     pub(super) fn check_cast(&mut self) {
@@ -199,6 +205,7 @@ impl Walk<'_, '_> {
         }
         let input = self.pop_input();
         self.produce(action.map_or(Op::Unlinked(Form::Short), Op::Linked), Kind::Int, [input]);
+        self.note_fits(BaseType::Boolean);
     }
 
     fn is_known_instance(&self, value: Value, class: crate::Class) -> Option<bool> {

@@ -2,7 +2,7 @@
 //!
 //! The operand stack exists only here. Loads and constants push a note of where their value is, and the instruction
 //! that consumes it reads it from there. A method is first translated at [`Tier::Baseline`], which looks at nothing but
-//! its bytecode and so gives the same body every time. [`Tier::Optimized`] also uses what that code has linked.
+//! its bytecode and so gives the same body every time. The later tiers also use what that code has linked.
 
 mod blocks;
 mod calls;
@@ -35,6 +35,8 @@ pub(crate) const MAX_REGISTERS: usize = u16::MAX as usize - 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tier {
     Baseline,
+    /// Optimized with little inlining, and still counting calls, since paths that have yet to run are left unlinked.
+    Provisional,
     Optimized,
 }
 
@@ -59,7 +61,7 @@ pub(crate) fn translate(machine: &Machine, method: Method, tier: Tier) -> Body {
         output.body.insts = vec![overflow];
         output.body.handlers.clear();
         output.body.registers = output.body.locals;
-    } else if tier == Tier::Optimized {
+    } else if tier != Tier::Baseline {
         output.body.insts.append(&mut output.cold);
         output.body.tidy();
     }
@@ -134,15 +136,18 @@ impl<'o, 'm> Walk<'o, 'm> {
     }
 
     fn is_optimizing(&self) -> bool {
-        self.output.tier == Tier::Optimized
+        self.output.tier != Tier::Baseline
     }
 
     fn prologue(&mut self) {
         if self.output.machine.substitute(self.method).leaf.is_some() {
             self.emit(Op::TryLeaf, None, []);
         }
-        if self.code.is_some() && !self.is_optimizing() {
-            self.emit(Op::CountCall, None, []);
+        match self.output.tier {
+            _ if self.code.is_none() => {}
+            Tier::Baseline => self.emit(Op::CountCall(self.output.machine.hot_threshold), None, []),
+            Tier::Provisional => self.emit(Op::CountCall(self.output.machine.final_threshold()), None, []),
+            Tier::Optimized => {}
         }
         if !self.method.is_static() && !self.outline.is_written(Local(0)) {
             self.output.this = Some(Reg(0));
