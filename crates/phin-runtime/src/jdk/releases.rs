@@ -77,14 +77,16 @@ pub(crate) fn is_trusted_final(field: Field) -> bool {
 pub(crate) fn constancy(field: Field) -> Constancy {
     let holder = field.holder();
     let (is_boot, name) = (holder.loader().is_boot(), holder.name().as_bytes());
-    if annotations::of_field(field).contains(Marks::STABLE) {
+    // A final field of a primitive type says more: its zero stays too.
+    if annotations::of_field(field).contains(Marks::STABLE) && !(field.is_final() && field.base_type().is_some()) {
         return Constancy::Stable;
     }
     let is_set_by_vm = is_boot && matches!(name, b"java/lang/System" | b"java/lang/invoke/CallSite");
     // Before class file version 53, any method of a class may write its final fields.
     let is_enforced = is_boot || holder.version().major >= 53 || !holder.methods().any(|it| writes_late(it, field));
-    let is_handle_state = is_boot && field.is_final() && name.starts_with(b"java/lang/invoke/");
-    if (is_handle_state || is_trusted_final(field)) && !is_set_by_vm && is_enforced {
+    let is_library_value =
+        is_boot && field.is_final() && (name.starts_with(b"java/lang/invoke/") || name == b"java/lang/String");
+    if (is_library_value || is_trusted_final(field)) && !is_set_by_vm && is_enforced {
         Constancy::Final
     } else {
         Constancy::Mutable

@@ -1,6 +1,6 @@
-//! Floating-point functions that the processor or the C library does better than bytecode.
+//! Functions of numbers that the processor or the C library does better than bytecode.
 
-use phin_interpreter::Intrinsic;
+use phin_interpreter::{Binary, Intrinsic, Unary};
 
 use super::{Native, native};
 use crate::prelude::*;
@@ -9,6 +9,14 @@ macro_rules! of_double {
     ($name:literal, $function:expr) => {
         native!($name, leaf: |_: &Env, value: f64| Some($function(value)))
     };
+}
+
+const fn unary(name: &'static str, operator: Unary) -> Native {
+    Native::named(name).intrinsic(Intrinsic::Unary(operator))
+}
+
+const fn binary(name: &'static str, operator: Binary) -> Native {
+    Native::named(name).intrinsic(Intrinsic::Binary(operator))
 }
 
 /// `Math` may be off by one unit in the last place, which the C library never exceeds. `StrictMath` may not.
@@ -27,10 +35,32 @@ pub(super) static MATH: &[Native] = &[
 
 /// These have only one right answer.
 pub(super) static EXACT: &[Native] = &[
-    of_double!("sqrt", f64::sqrt),
+    of_double!("sqrt", f64::sqrt).intrinsic(Intrinsic::Unary(Unary::SqrtDouble)),
+    unary("abs", Unary::AbsInt).descriptor("(I)"),
+    unary("abs", Unary::AbsDouble).descriptor("(D)"),
+    binary("min", Binary::MinInt).descriptor("(II)"),
+    binary("max", Binary::MaxInt).descriptor("(II)"),
     of_double!("floor", f64::floor),
     of_double!("ceil", f64::ceil),
     of_double!("rint", f64::round_ties_even),
+];
+
+pub(super) static INTEGER: &[Native] = &[
+    unary("numberOfLeadingZeros", Unary::LeadingZerosInt),
+    unary("numberOfTrailingZeros", Unary::TrailingZerosInt),
+    unary("bitCount", Unary::BitCountInt),
+    unary("reverseBytes", Unary::ReverseBytesInt),
+    binary("rotateLeft", Binary::RotateLeftInt),
+    binary("rotateRight", Binary::RotateRightInt),
+];
+
+pub(super) static LONG: &[Native] = &[
+    unary("numberOfLeadingZeros", Unary::LeadingZerosLong),
+    unary("numberOfTrailingZeros", Unary::TrailingZerosLong),
+    unary("bitCount", Unary::BitCountLong),
+    unary("reverseBytes", Unary::ReverseBytesLong),
+    binary("rotateLeft", Binary::RotateLeftLong),
+    binary("rotateRight", Binary::RotateRightLong),
 ];
 
 pub(super) static BITS: &[Native] = &[

@@ -5,28 +5,35 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
+use phin_classfile::BaseType;
 use phin_heap::{Primitive, Ref};
 use phin_interpreter::Intrinsic;
 
 use super::{Native, Raw, Unused, native};
 use crate::prelude::*;
 
+macro_rules! load {
+    ($method:expr, $name:ident, $rust:ty, $stored:ty) => {
+        native!($method, leaf: get::<$rust, $stored>).intrinsic(Intrinsic::RawLoad(Some(BaseType::$name)))
+    };
+}
+
 macro_rules! accessors {
-    ($($name:literal: $rust:ty as $stored:ty),*; $($rest:expr),* $(,)?) => {
+    ($($name:ident: $rust:ty as $stored:ty),*; $($rest:expr),* $(,)?) => {
         &[$(
-            native!(concat!("get", $name), leaf: get::<$rust, $stored>),
-            native!(concat!("get", $name, "Volatile"), leaf: get::<$rust, $stored>),
-            native!(concat!("put", $name), leaf: put::<$rust, $stored, false>),
-            native!(concat!("put", $name, "Volatile"), leaf: put::<$rust, $stored, true>),
+            load!(concat!("get", stringify!($name)), $name, $rust, $stored),
+            load!(concat!("get", stringify!($name), "Volatile"), $name, $rust, $stored),
+            native!(concat!("put", stringify!($name)), leaf: put::<$rust, $stored, false>).intrinsic(Intrinsic::RawStore(BaseType::$name)),
+            native!(concat!("put", stringify!($name), "Volatile"), leaf: put::<$rust, $stored, true>),
         )* $($rest),*]
     };
 }
 
 pub(super) static NATIVES: &[Native] = accessors! {
-    "Int": i32 as i32, "Long": i64 as i64, "Byte": i8 as i8, "Boolean": bool as i8, "Char": u16 as u16,
-    "Short": i16 as i16, "Float": f32 as f32, "Double": f64 as f64;
-    native!("getReference", leaf: get_reference),
-    native!("getReferenceVolatile", leaf: get_reference),
+    Int: i32 as i32, Long: i64 as i64, Byte: i8 as i8, Boolean: bool as i8, Char: u16 as u16,
+    Short: i16 as i16, Float: f32 as f32, Double: f64 as f64;
+    native!("getReference", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None)),
+    native!("getReferenceVolatile", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None)),
     native!("putReference", leaf: put_reference::<false>),
     native!("putReferenceVolatile", leaf: put_reference::<true>),
     native!("compareAndSetInt", leaf: compare_and_set::<i32>),
@@ -40,14 +47,14 @@ pub(super) static NATIVES: &[Native] = accessors! {
     native!("putLongRelease", leaf: put::<i64, i64, false>),
     native!("putReferenceRelease", leaf: put_reference::<false>),
     native!("putReferenceOpaque", leaf: put_reference::<false>),
-    native!("getIntUnaligned", leaf: get::<i32, i32>).descriptor("(Ljava/lang/Object;J)"),
-    native!("getLongUnaligned", leaf: get::<i64, i64>).descriptor("(Ljava/lang/Object;J)"),
-    native!("getCharUnaligned", leaf: get::<u16, u16>).descriptor("(Ljava/lang/Object;J)"),
-    native!("getShortUnaligned", leaf: get::<i16, i16>).descriptor("(Ljava/lang/Object;J)"),
-    native!("putIntUnaligned", leaf: put::<i32, i32, false>).descriptor("(Ljava/lang/Object;JI)"),
-    native!("putLongUnaligned", leaf: put::<i64, i64, false>).descriptor("(Ljava/lang/Object;JJ)"),
-    native!("putCharUnaligned", leaf: put::<u16, u16, false>).descriptor("(Ljava/lang/Object;JC)"),
-    native!("putShortUnaligned", leaf: put::<i16, i16, false>).descriptor("(Ljava/lang/Object;JS)"),
+    load!("getIntUnaligned", Int, i32, i32).descriptor("(Ljava/lang/Object;J)"),
+    load!("getLongUnaligned", Long, i64, i64).descriptor("(Ljava/lang/Object;J)"),
+    load!("getCharUnaligned", Char, u16, u16).descriptor("(Ljava/lang/Object;J)"),
+    load!("getShortUnaligned", Short, i16, i16).descriptor("(Ljava/lang/Object;J)"),
+    native!("putIntUnaligned", leaf: put::<i32, i32, false>).intrinsic(Intrinsic::RawStore(BaseType::Int)).descriptor("(Ljava/lang/Object;JI)"),
+    native!("putLongUnaligned", leaf: put::<i64, i64, false>).intrinsic(Intrinsic::RawStore(BaseType::Long)).descriptor("(Ljava/lang/Object;JJ)"),
+    native!("putCharUnaligned", leaf: put::<u16, u16, false>).intrinsic(Intrinsic::RawStore(BaseType::Char)).descriptor("(Ljava/lang/Object;JC)"),
+    native!("putShortUnaligned", leaf: put::<i16, i16, false>).intrinsic(Intrinsic::RawStore(BaseType::Short)).descriptor("(Ljava/lang/Object;JS)"),
     native!("fullFence", leaf: |_: &Env| {
         std::sync::atomic::fence(SeqCst);
         Some(())

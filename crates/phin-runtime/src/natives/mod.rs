@@ -6,6 +6,7 @@
 mod access_control;
 mod arraycopy;
 pub(crate) mod binding;
+mod bulk;
 mod class;
 mod class_loader;
 mod legacy;
@@ -42,7 +43,14 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
     match class {
         b"java/lang/Object" => tables![object::OBJECT],
         b"java/lang/String" => tables![object::STRING],
-        b"java/lang/StringUTF16" => tables![object::STRING_UTF16],
+        b"java/lang/StringUTF16" => tables![object::STRING_UTF16, bulk::STRING_UTF16],
+        b"java/lang/StringLatin1" => tables![bulk::STRING_LATIN1],
+        b"java/lang/StringCoding" => tables![bulk::STRING_CODING],
+        b"java/lang/Integer" => tables![math::INTEGER],
+        b"java/lang/Long" => tables![math::LONG],
+        b"java/math/BigInteger" => tables![bulk::BIG_INTEGER],
+        b"java/util/Arrays" => tables![bulk::ARRAYS],
+        b"jdk/internal/util/ArraysSupport" => tables![bulk::ARRAYS_SUPPORT],
         b"java/lang/Class" => tables![class::NATIVES],
         b"java/lang/ClassLoader" => tables![class_loader::CLASS_LOADER, legacy::CLASS_LOADER],
         b"java/lang/Package" => tables![legacy::PACKAGE],

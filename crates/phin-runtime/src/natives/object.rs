@@ -14,7 +14,7 @@ pub(super) static OBJECT: &[Native] = &[
         .replacing_bytecode(),
     native!("getClass", leaf: |env: &Env, this: Raw| this.obj(env).map(class_of)).intrinsic(Intrinsic::GetClass),
     native!("hashCode", leaf: |env: &Env, this: Raw| this.obj(env).map(Obj::identity_hash)),
-    native!("clone", clone),
+    native!("clone", clone, leaf: clone_small_array),
     native!("notify", |env: &mut Env, this: Local| env.notify(env.obj(this)).or_else(|_| env.not_the_owner())),
     native!("notifyAll", |env: &mut Env, this: Local| env.notify_all(env.obj(this)).or_else(|_| env.not_the_owner())),
     native!("wait", wait),
@@ -40,6 +40,16 @@ fn register_finalizer(env: &mut Env, object: Local) -> JavaResult<()> {
         env.invoke(&jdk::finalizer::REGISTER, &[object.into()])?;
     }
     Ok(())
+}
+
+fn clone_small_array(env: &Env, this: Raw) -> Option<Raw> {
+    let array = this.obj(env).filter(|object| object.shape().is_array())?;
+    // SAFETY: The thread is running, and the copy is a current array of the same shape and length.
+    unsafe {
+        let copy = env.try_new_array(array.shape(), array.length())?;
+        env.copy_elements(array.raw(), 0, copy, 0, array.length());
+        Some(Raw::of(env.adopt(copy)))
+    }
 }
 
 fn clone(env: &mut Env, this: Local) -> JavaResult<Local> {
