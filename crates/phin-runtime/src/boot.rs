@@ -42,7 +42,7 @@ pub enum BootError {
 pub fn run(options: Options) -> Result<Infallible, BootError> {
     // Otherwise the C library extends each thread's memory by a system call for every page.
     // SAFETY: Setting an option has no precondition.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, 4 << 20) };
+    unsafe { libc::mallopt(libc::M_TOP_PAD, 32 << 20) };
     new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
     signals::install_handlers();
     threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
