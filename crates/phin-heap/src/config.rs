@@ -12,9 +12,19 @@ pub const MIN_HEAP_BYTES: usize = 2 << 20;
 /// How to build a [`Heap`](crate::Heap).
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// `-Xmx`, clamped to [`MIN_HEAP_BYTES`] and [`MAX_HEAP_BYTES`]. The default is a quarter of the memory that the
+    /// `-Xmx`, clamped to [`MIN_HEAP_BYTES`] and [`MAX_HEAP_BYTES`]. The default is a share of the memory that the
     /// process may use.
     pub max_bytes: Option<usize>,
+    /// That share, in percent. The default is a quarter, or up to a half where that is under 128 MiB.
+    pub percentage: Option<f64>,
+    /// That memory, in place of what the system says.
+    pub memory_bytes: Option<usize>,
+    /// Leaves the control group's limit out of what the system says.
+    pub ignores_container: bool,
+    /// `-Xms`: the old space may reach this before it is collected. No memory is taken ahead of need.
+    pub initial_bytes: usize,
+    /// `-Xmn`: the most that eden and the survivor spaces may take.
+    pub young_bytes: Option<usize>,
     /// Collects at every n-th allocation, poll or blocking call, and poisons the memory that objects leave.
     pub stress: Option<NonZeroU32>,
     /// Verifies the heap before and after every collection, and panics at a fault.
@@ -23,7 +33,28 @@ pub struct Config {
 
 impl Config {
     pub(crate) fn resolved_max_bytes(&self) -> usize {
-        let wanted = self.max_bytes.unwrap_or_else(|| limits::usable_memory() / 4);
+        let wanted = self.max_bytes.unwrap_or_else(|| {
+            let memory = self.memory_bytes.unwrap_or_else(|| limits::usable_memory(!self.ignores_container));
+            let by_default = (memory / 4).max((memory / 2).min(128 << 20));
+            self.percentage.map_or(by_default, |share| (memory as f64 * share / 100.0) as usize).max(self.initial_bytes)
+        });
         wanted.clamp(MIN_HEAP_BYTES, MAX_HEAP_BYTES).next_multiple_of(1 << 20)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_maximum_follows_memory_and_never_undercuts_the_initial_size() {
+        let mebibytes = |memory: usize, percentage, initial: usize| {
+            let config = Config { memory_bytes: Some(memory << 20), percentage, initial_bytes: initial << 20, ..Config::default() };
+            config.resolved_max_bytes() >> 20
+        };
+        assert_eq!(mebibytes(4096, None, 0), 1024);
+        assert_eq!(mebibytes(100, None, 0), 50);
+        assert_eq!(mebibytes(1000, Some(75.0), 0), 750);
+        assert_eq!(mebibytes(4096, None, 2000), 2000);
     }
 }

@@ -20,6 +20,24 @@ pub trait Host: Send + Sync + 'static {
     /// Gives the client words of the owners that a full collection found dead. Their cells are stale by now, and
     /// are freed with their shapes when this returns.
     fn owners_died(&self, _clients: &[usize]) {}
+
+    /// Tells of a collection that has just ended.
+    fn collected(&self, _pause: &Pause) {}
+}
+
+/// One collection.
+#[derive(Clone, Copy, Debug)]
+pub struct Pause {
+    /// How many came before it.
+    pub number: u64,
+    /// Whether it was of the whole heap.
+    pub is_full: bool,
+    /// The bytes in use when it began.
+    pub bytes_before: usize,
+    /// The bytes in use when it ended.
+    pub bytes_after: usize,
+    /// How long it took.
+    pub time: std::time::Duration,
 }
 
 /// Receives the roots of a thread.

@@ -9,7 +9,7 @@ use phin_heap::*;
 
 #[test]
 fn an_oversized_heap_is_clamped_and_uses_all_32_bits_of_a_reference() {
-    let vm = Vm::with(Config { max_bytes: Some(usize::MAX), stress: None, verify: true });
+    let vm = Vm::with(Config { max_bytes: Some(usize::MAX), verify: true, ..Config::default() });
     assert_eq!(vm.heap.max_bytes(), MAX_HEAP_BYTES);
     let mut thread = vm.thread();
     let (head, tail) = (thread.node(1), thread.node(2));

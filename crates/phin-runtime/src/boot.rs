@@ -62,8 +62,14 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         injected: jdk::releases::injected_fields(release),
         ..phin_loader::Config::new(Release(release as u16))
     };
+    let size = |bytes: Option<u64>| bytes.map(|bytes| bytes as usize);
     let heap = phin_heap::Config {
-        max_bytes: options.resources.max_heap.map(|bytes| bytes as usize),
+        max_bytes: size(options.resources.max_heap),
+        percentage: options.resources.heap_percentage,
+        memory_bytes: size(options.resources.memory),
+        ignores_container: options.resources.ignore_container,
+        initial_bytes: size(options.resources.initial_heap).unwrap_or(0),
+        young_bytes: size(options.resources.young_generation),
         stress: options.diagnostics.gc_stress.and_then(NonZeroU32::new),
         verify: options.diagnostics.verify_heap,
     };

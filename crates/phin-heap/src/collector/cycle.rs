@@ -8,7 +8,7 @@ use super::references::SoftPolicy;
 use super::{compact, mark, scavenge, verifier};
 use crate::heap::Storage;
 use crate::memory::generations::Claim;
-use crate::{Heap, OutOfMemory, Owner, World};
+use crate::{Heap, OutOfMemory, Owner, Pause, World};
 
 /// Exists only while the world is stopped and no critical section is open, so its holder may move any object.
 pub struct Cycle<'a> {
@@ -43,17 +43,17 @@ impl Cycle<'_> {
     }
 
     pub fn minor(&mut self) {
-        let start = self.begin();
+        let (start, before) = self.begin();
         let persistence = scavenge::scavenge(self);
         let Storage { generations, policy, counters } = &mut *self.storage;
         policy.after_minor(generations, start.elapsed(), persistence);
         counters.minor.record(start);
-        self.end();
+        self.end(false, start, before);
     }
 
     /// Tells whether any object survived only through a soft reference.
     pub fn full(&mut self, soft_policy: SoftPolicy, pending_bytes: Option<usize>) -> bool {
-        let start = self.begin();
+        let (start, before) = self.begin();
         // Held throughout, so that no owner appears between marking and sweeping.
         let mut owners = self.heap.owners.lock();
         let marking = mark::mark(self, &owners, soft_policy);
@@ -63,7 +63,7 @@ impl Cycle<'_> {
         self.unload(dead);
         self.storage.policy.after_full(&mut self.storage.generations, pending_bytes);
         self.storage.counters.full.record(start);
-        self.end();
+        self.end(true, start, before);
         marking.softly_held
     }
 
@@ -78,16 +78,19 @@ impl Cycle<'_> {
         self.heap.full_collection_due.store(false, Relaxed);
     }
 
-    fn begin(&self) -> Instant {
+    /// Gives the time, and the bytes in use.
+    fn begin(&self) -> (Instant, usize) {
         self.verify("before");
         let start = Instant::now();
         self.world.mutators().for_each(|mutator| mutator.buffer.discard());
         // SAFETY: the world is stopped, and nothing has moved.
         unsafe { self.heap.monitors.lock().deflate() };
-        start
+        (start, self.storage.generations.used())
     }
 
-    fn end(&self) {
+    fn end(&self, is_full: bool, start: Instant, bytes_before: usize) {
+        let (number, bytes_after) = (self.storage.counters.collections() - 1, self.storage.generations.used());
+        self.heap.host.collected(&Pause { number, is_full, bytes_before, bytes_after, time: start.elapsed() });
         self.verify("after");
         self.heap.pending.announce();
     }

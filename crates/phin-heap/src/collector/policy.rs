@@ -38,6 +38,7 @@ pub struct Policy {
     /// What the last full collection left.
     live_bytes: usize,
     max_bytes: usize,
+    min_old_limit: usize,
     overdraft: usize,
     resumed: Instant,
     allocated_at_last_full: u64,
@@ -45,12 +46,13 @@ pub struct Policy {
 }
 
 impl Policy {
-    pub fn new(geometry: &Geometry) -> Self {
+    pub fn new(geometry: &Geometry, initial_bytes: usize) -> Self {
         Self {
             eden_bytes: MIN_EDEN_BYTES.min(geometry.eden.len()),
             tenuring_age: MAX_TENURING_AGE,
             live_bytes: 0,
             max_bytes: geometry.old.len(),
+            min_old_limit: initial_bytes.max(MIN_OLD_LIMIT),
             overdraft: 0,
             resumed: Instant::now(),
             allocated_at_last_full: 0,
@@ -69,7 +71,7 @@ impl Policy {
     /// shares what is left with it.
     fn old_limit(&self) -> usize {
         let (live, max) = (self.live_bytes, self.max_bytes);
-        let wanted = (live * 5 / 2).max(live + 2 * self.eden_bytes).max(MIN_OLD_LIMIT);
+        let wanted = (live * 5 / 2).max(live + 2 * self.eden_bytes).max(self.min_old_limit);
         let beside_young = max.saturating_sub(self.eden_bytes + 2 * self.survivor_bytes());
         wanted.min(beside_young.max(live + (max - live) * 2 / 3))
     }

@@ -4,9 +4,9 @@ use std::fs;
 use std::path::Path;
 
 /// The least of physical memory, the control group's limit and the address-space limit.
-pub fn usable_memory() -> usize {
-    let membership = fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
-    let group = control_group_limit(Path::new("/sys/fs/cgroup"), &membership);
+pub fn usable_memory(counts_group: bool) -> usize {
+    let membership = counts_group.then(|| fs::read_to_string("/proc/self/cgroup").ok()).flatten();
+    let group = membership.and_then(|membership| control_group_limit(Path::new("/sys/fs/cgroup"), &membership));
     physical_memory().min(address_space_limit()).min(group.unwrap_or(usize::MAX))
 }
 

@@ -57,11 +57,11 @@ impl Host for MockHost {
 impl Vm {
     /// A heap that is verified around every collection.
     pub fn verified(mebibytes: usize) -> Self {
-        Self::with(Config { max_bytes: Some(mebibytes * MIB), stress: None, verify: true })
+        Self::with(Config { max_bytes: Some(mebibytes * MIB), verify: true, ..Config::default() })
     }
 
     pub fn stressed(interval: u32) -> Self {
-        Self::with(Config { max_bytes: Some(8 * MIB), stress: NonZeroU32::new(interval), verify: true })
+        Self::with(Config { max_bytes: Some(8 * MIB), stress: NonZeroU32::new(interval), verify: true, ..Config::default() })
     }
 
     pub fn plain(mebibytes: usize) -> Self {

@@ -10,7 +10,7 @@ use crate::jdk::JdkField;
 use crate::prelude::*;
 
 /// Roughly what a class's metadata and code take for each byte of its file.
-const METADATA_PER_FILE_BYTE: usize = 4;
+const METADATA_PER_FILE_BYTE: usize = 2;
 
 impl Env {
     #[inline]
@@ -45,10 +45,22 @@ impl Env {
         }
         let mirror = mirror?;
         vm().heap.charge(owner, class.file().map_or(0, |file| file.bytes().len()) * METADATA_PER_FILE_BYTE + 512);
+        if !class.loader().is_boot() {
+            self.check_metadata_limit()?;
+        }
         match self.loader_object(class.loader()).filter(|_| !class.is_hidden() && !class.is_array()) {
             Some(loader) => self.invoke(&jdk::class_loader::ADD_CLASS, &[loader.into(), mirror.into()]).map(drop),
             None => Ok(()),
         }
+    }
+
+    /// `-XX:MaxMetaspaceSize`. The bootstrap loader may go past it, since reporting the error takes its classes.
+    fn check_metadata_limit(&mut self) -> JavaResult<()> {
+        let is_exceeded = || vm().options.resources.max_metadata.is_some_and(|max| vm().heap.statistics().charged as u64 > max);
+        if is_exceeded() {
+            self.collect_full();
+        }
+        if is_exceeded() { self.throw_new(crate::exceptions::OUT_OF_MEMORY, "Metaspace") } else { Ok(()) }
     }
 
     fn complete_first_classes(&mut self, mirror_class: Class) -> JavaResult<()> {

@@ -1,6 +1,8 @@
 //! What the collector asks of the VM: the roots of each thread, and freeing the classes of loaders that have died.
 
-use phin_heap::RootVisitor;
+use std::io::Write;
+
+use phin_heap::{Pause, RootVisitor};
 use phin_interpreter::Thread;
 use rustc_hash::FxHashSet;
 
@@ -12,6 +14,17 @@ impl phin_heap::Host for Collector {
     unsafe fn scan_thread(&self, client: *mut (), visitor: &mut dyn RootVisitor) {
         // SAFETY: Every mutator was attached by a `Thread`.
         unsafe { Thread::scan(client, visitor) }
+    }
+
+    /// `-verbose:gc`, in HotSpot's format.
+    fn collected(&self, pause: &Pause) {
+        if vm().options.diagnostics.verbose_gc {
+            let (uptime, sort) = (vm().started.elapsed().as_secs_f64(), if pause.is_full { "Full" } else { "Young" });
+            let [before, after, max] = [pause.bytes_before, pause.bytes_after, vm().heap.max_bytes()].map(|bytes| bytes >> 20);
+            let (number, time) = (pause.number, pause.time.as_secs_f64() * 1000.0);
+            // A closed stream must not end the program.
+            _ = writeln!(std::io::stdout(), "[{uptime:.3}s][info][gc] GC({number}) Pause {sort} {before}M->{after}M({max}M) {time:.3}ms");
+        }
     }
 
     fn owners_died(&self, clients: &[usize]) {

@@ -12,6 +12,7 @@ fixtures!("programs":
     NullMessages,
     OwnLoader,
     Records,
+    ResourceLimits,
     ReflectiveCalls,
     Sockets,
     StackWalking,
