@@ -49,7 +49,12 @@ mod tests {
     #[test]
     fn the_default_maximum_follows_memory_and_never_undercuts_the_initial_size() {
         let mebibytes = |memory: usize, percentage, initial: usize| {
-            let config = Config { memory_bytes: Some(memory << 20), percentage, initial_bytes: initial << 20, ..Config::default() };
+            let config = Config {
+                memory_bytes: Some(memory << 20),
+                percentage,
+                initial_bytes: initial << 20,
+                ..Config::default()
+            };
             config.resolved_max_bytes() >> 20
         };
         assert_eq!(mebibytes(4096, None, 0), 1024);

@@ -65,7 +65,8 @@ impl Heap {
     /// Reserves the heap's addresses, touching none of them.
     pub fn new(config: Config, host: impl Host) -> Result<Arc<Self>, ReserveError> {
         let max_bytes = config.resolved_max_bytes();
-        let (geometry, mappings) = Geometry::reserve(max_bytes, config.young_bytes).map_err(|source| ReserveError { max_bytes, source })?;
+        let (geometry, mappings) =
+            Geometry::reserve(max_bytes, config.young_bytes).map_err(|source| ReserveError { max_bytes, source })?;
         let storage = Storage {
             generations: Generations::new(&geometry),
             policy: Policy::new(&geometry, config.initial_bytes),

@@ -35,7 +35,8 @@ pub struct Geometry {
 
 impl Geometry {
     pub fn reserve(max_bytes: usize, young_bytes: Option<usize>) -> io::Result<(Self, [Mapping; 2])> {
-        let allowed = young_bytes.map_or(MAX_EDEN_BYTES, |young| (young / (SURVIVOR_RATIO + 2) * SURVIVOR_RATIO).max(1 << 19));
+        let allowed =
+            young_bytes.map_or(MAX_EDEN_BYTES, |young| (young / (SURVIVOR_RATIO + 2) * SURVIVOR_RATIO).max(1 << 19));
         let eden_bytes = (max_bytes / 3).min(allowed).next_multiple_of(SURVIVOR_RATIO * PAGE_BYTES);
         let survivor_bytes = eden_bytes / SURVIVOR_RATIO;
         let sizes = [max_bytes, survivor_bytes, eden_bytes, survivor_bytes];

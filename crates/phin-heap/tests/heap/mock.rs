@@ -61,7 +61,12 @@ impl Vm {
     }
 
     pub fn stressed(interval: u32) -> Self {
-        Self::with(Config { max_bytes: Some(8 * MIB), stress: NonZeroU32::new(interval), verify: true, ..Config::default() })
+        Self::with(Config {
+            max_bytes: Some(8 * MIB),
+            stress: NonZeroU32::new(interval),
+            verify: true,
+            ..Config::default()
+        })
     }
 
     pub fn plain(mebibytes: usize) -> Self {

@@ -56,7 +56,8 @@ impl Env {
 
     /// `-XX:MaxMetaspaceSize`. The bootstrap loader may go past it, since reporting the error takes its classes.
     fn check_metadata_limit(&mut self) -> JavaResult<()> {
-        let is_exceeded = || vm().options.resources.max_metadata.is_some_and(|max| vm().heap.statistics().charged as u64 > max);
+        let is_exceeded =
+            || vm().options.resources.max_metadata.is_some_and(|max| vm().heap.statistics().charged as u64 > max);
         if is_exceeded() {
             self.collect_full();
         }
