@@ -18,6 +18,8 @@ use crate::prelude::*;
 use crate::vm::Vm;
 use crate::{Options, exit, launch, signals, threads};
 
+const BOOT_FAILURE: &str = "Error occurred during initialization of VM";
+
 /// Set once threads other than `main` can be given a `Thread`.
 pub(crate) static CLASS_LIBRARY_IS_UP: OnceLock<()> = OnceLock::new();
 
@@ -94,12 +96,16 @@ fn run_main_thread(env: &mut Env) {
     if let Err(cause) = crate::jni::open_core_libraries(env) {
         exit::fatal(format_args!("{cause}"));
     }
+    if let Err(cause) = crate::jvmti::load_agents(env) {
+        println!("{BOOT_FAILURE}\n{cause}");
+        exit::halt(env, 1);
+    }
     match jdk::startup::start_class_library(env) {
         Ok(true) => *CLASS_LIBRARY_IS_UP.get_or_init(|| ()),
         Ok(false) => exit::halt(env, 1),
         Err(thrown) => report_boot_failure(env, thrown),
     }
-    let status = i32::from(launch::launch(env).is_err());
+    let status = i32::from(crate::jvmti::start_agents(env).and_then(|()| launch::launch(env)).is_err());
     env.end_thread();
     exit::shut_down(env);
     exit::halt(env, status)
@@ -107,7 +113,7 @@ fn run_main_thread(env: &mut Env) {
 
 /// The class library may not be able to print yet, so this does without it. HotSpot writes to standard output too.
 fn report_boot_failure(env: &mut Env, thrown: Thrown) -> ! {
-    println!("Error occurred during initialization of VM");
+    println!("{BOOT_FAILURE}");
     let causes = std::iter::successors(Some(env.catch(thrown)), |&exception| env.exception_cause(exception));
     for (position, exception) in causes.take(8).enumerate() {
         let message = env.exception_message(exception).map(|message| format!(": {message}")).unwrap_or_default();

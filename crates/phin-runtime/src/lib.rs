@@ -25,6 +25,7 @@
 //! | `reflect` | `java.lang.reflect` |
 //! | `natives` | The native methods that the VM implements |
 //! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
+//! | `jvmti`, `management` | What stands behind `java.lang.instrument` and `java.lang.management` |
 
 mod backtrace;
 mod boot;
@@ -38,6 +39,7 @@ mod exit;
 mod invoke;
 mod jdk;
 mod jni;
+mod jvmti;
 mod launch;
 mod natives;
 mod null_pointer;

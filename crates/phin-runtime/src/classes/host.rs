@@ -9,6 +9,7 @@ use phin_linker::{Cause, Error, ExceptionKind, LinkageError, ThreadId};
 use phin_loader::{ClassBytes, Event, Executor, Host};
 
 use super::{class_data, owner_of};
+use crate::jvmti::{Candidate, transform};
 use crate::prelude::*;
 
 pub(crate) struct LoaderHost<'e>(pub &'e mut Env);
@@ -43,13 +44,14 @@ impl Host<Running> for LoaderHost<'_> {
         };
         let found = found
             .map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
-        Ok(found.map(|class| {
-            let source: Arc<str> = match class.origin {
-                Origin::Image(module) => ["jrt:/", module].concat().into(),
-                Origin::Path(path) => path.to_string_lossy().into(),
-            };
-            ClassBytes { bytes: class.bytes, source: Some(source) }
-        }))
+        let Some(class) = found else { return Ok(None) };
+        let source: Arc<str> = match class.origin {
+            Origin::Image(module) => ["jrt:/", module].concat().into(),
+            Origin::Path(path) => path.to_string_lossy().into(),
+        };
+        let candidate = Candidate { loader: module.loader(), name: Some(name), protection_domain: None };
+        let bytes = self.catching(|env| transform(env, candidate, class.bytes)).map_err(Error::Thrown)?;
+        Ok(Some(ClassBytes { bytes, source: Some(source) }))
     }
 
     fn load_class(&mut self, loader: Loader, name: Mutf8<'_>, _: Cause) -> phin_linker::Result<Option<Class>, Local> {

@@ -13,12 +13,13 @@ use phin_classfile::{FieldType, Mutf8, PoolIndex};
 use phin_heap::OwnerCell;
 use phin_interpreter::Running;
 use phin_linker::{Cause, Error};
-use phin_loader::Registry;
+use phin_loader::{Definition, Registry};
 
 pub(crate) use self::host::{LoaderHost, MirrorData, bad_constant};
 pub(crate) use self::loaders::owner_of;
 pub(crate) use self::modifiers::{is_record, modifiers};
 pub(crate) use self::unload::Collector;
+use crate::jvmti::{Candidate, transform};
 use crate::prelude::*;
 
 /// What the runtime keeps for a class.
@@ -59,6 +60,18 @@ impl Env {
     /// Loads a class or an array class by its internal name, or throws `NoClassDefFoundError`.
     pub fn load_class(&mut self, loader: Loader, name: Mutf8<'_>, cause: Cause) -> JavaResult<Class> {
         self.ask(|registry, host| registry.load(host, loader, name, cause))
+    }
+
+    /// Defines a class from bytes that the program has supplied, once agents have seen them.
+    pub fn define_from(
+        &mut self,
+        bytes: Vec<u8>,
+        definition: Definition<'_, Running, MirrorData>,
+    ) -> JavaResult<Class> {
+        let protection_domain = definition.payload.and_then(|data| data.protection_domain);
+        let candidate = Candidate { loader: definition.loader, name: definition.name, protection_domain };
+        let bytes = if definition.hidden.is_some() { bytes.into() } else { transform(self, candidate, bytes.into())? };
+        self.ask(|registry, host| registry.define(host, bytes, definition))
     }
 
     pub fn load_boot(&mut self, name: &str) -> JavaResult<Class> {

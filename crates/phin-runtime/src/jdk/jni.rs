@@ -1,4 +1,6 @@
-//! The classes that load native libraries, and those that JNI itself names.
+//! The classes that load native libraries and agents, and those that JNI itself names.
+
+use phin_linker::Signature;
 
 use crate::prelude::*;
 
@@ -20,9 +22,17 @@ super::library! {
         methods { NEW = "<init>" "(JJ)V", NEW_LEGACY = "<init>" "(JI)V" }
     }
     any_virtual_thread = "java/lang/BaseVirtualThread" {}
+    modules = "jdk/internal/module/Modules" {
+        methods { TRANSFORMED_BY_AGENT = "transformedByAgent" }
+    }
     property_table = "java/util/Hashtable" {
         methods { PUT = "put" }
     }
+}
+
+/// The method by which a system class loader takes an agent's jar.
+pub(crate) fn class_path_extension() -> Signature<'static> {
+    Signature::of("appendToClassPathForInstrumentation", "(Ljava/lang/String;)V")
 }
 
 /// The newest version of JNI that this release's libraries know.

@@ -30,7 +30,7 @@ impl Default for ThreadState {
 /// `JNIEnv *`, on the thread that it belongs to, while that is in a library's code.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct JniEnv(*mut ThreadState);
+pub(crate) struct JniEnv(*mut ThreadState);
 
 impl JniEnv {
     pub fn of(env: *mut Env) -> Self {
@@ -85,7 +85,7 @@ impl JniEnv {
 impl Env {
     /// Runs a library's code, which may call back in.
     #[inline]
-    pub(super) fn in_library<T>(&mut self, code: impl FnOnce(JniEnv) -> T) -> T {
+    pub(crate) fn in_library<T>(&mut self, code: impl FnOnce(JniEnv) -> T) -> T {
         let outer_frames = std::mem::replace(&mut self.jni.outer_frames, self.jni.frames.len());
         // SAFETY: The thread is running, and `code` can reach the VM only through the `JniEnv`.
         unsafe { self.enter_native() };

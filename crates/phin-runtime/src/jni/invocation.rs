@@ -4,6 +4,7 @@ use phin_classfile::Mutf8;
 
 use super::boundary::JniEnv;
 use super::types::{Entry, JNI_ERR, JNI_OK, Object, Out, RESERVED, Text, entries};
+use crate::jvmti::Environment;
 use crate::prelude::*;
 use crate::threads::java_stack_bytes;
 
@@ -15,9 +16,9 @@ const VERSION_1_1: i32 = 0x0001_0001;
 
 /// What a `JavaVM *` points to.
 #[repr(C)]
-pub(super) struct JavaVm(&'static [Entry; 8]);
+pub(crate) struct JavaVm(&'static [Entry; 8]);
 
-pub(super) static JAVA_VM: JavaVm =
+pub(crate) static JAVA_VM: JavaVm =
     JavaVm(&entries![RESERVED, RESERVED, RESERVED, destroy, attach::<false>, detach, get_env, attach::<true>]);
 
 /// `JavaVMAttachArgs`.
@@ -42,7 +43,7 @@ extern "C" fn get_env(_: &JavaVm, out: Out<usize>, version: i32) -> i32 {
     let found = match JniEnv::current() {
         None => Err(JNI_EDETACHED),
         Some(jni) if is_supported(version) => Ok(jni.address()),
-        Some(_) => Err(JNI_EVERSION),
+        Some(_) => Environment::open(version).map(|it| std::ptr::from_ref(it).addr()).ok_or(JNI_EVERSION),
     };
     out.set(found.unwrap_or(0));
     found.err().unwrap_or(JNI_OK)

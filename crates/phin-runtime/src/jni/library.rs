@@ -12,7 +12,7 @@ static LIBJAVA: OnceLock<Library> = OnceLock::new();
 /// A handle from `dlopen`, which the class library keeps and closes.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Library(NonNull<c_void>);
+pub(crate) struct Library(NonNull<c_void>);
 
 // SAFETY: The dynamic linker's functions may be called on any thread.
 unsafe impl Send for Library {}

@@ -21,7 +21,9 @@ mod types;
 mod x86_64;
 
 pub(crate) use self::binding::{Binding, bind};
-pub(crate) use self::boundary::ThreadState;
+pub(crate) use self::boundary::{JniEnv, ThreadState};
 pub(crate) use self::functions::new_direct_buffer;
-pub(crate) use self::library::open_core_libraries;
+pub(crate) use self::invocation::{JAVA_VM, JavaVm};
+pub(crate) use self::library::{Library, open_core_libraries};
+pub(crate) use self::types::{Buffer, Entry, Object, Out, Text};
 use self::x86_64 as abi;

@@ -8,7 +8,7 @@ use phin_heap::{Handle, Mark, Primitive};
 use crate::prelude::*;
 
 /// `jobject`, and each of its subtypes.
-pub(super) type Object = Option<Handle>;
+pub(crate) type Object = Option<Handle>;
 
 pub(super) const JNI_OK: i32 = 0;
 pub(super) const JNI_ERR: i32 = -1;
@@ -16,7 +16,7 @@ pub(super) const JNI_ERR: i32 = -1;
 /// An entry of a function table.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Entry(pub *const ());
+pub(crate) struct Entry(pub *const ());
 
 // SAFETY: It is the address of code.
 unsafe impl Sync for Entry {}
@@ -34,7 +34,7 @@ pub(super) use entries;
 /// A `const char *`.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Text(*const c_char);
+pub(crate) struct Text(*const c_char);
 
 impl Text {
     pub fn as_ptr(self) -> *const c_char {
@@ -54,13 +54,13 @@ impl Text {
 /// Where a caller wants a result, if it does.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Out<T>(*mut T);
+pub(crate) struct Out<T>(*mut T);
 
 impl<T> Out<T> {
     pub fn set(self, value: T) {
         if !self.0.is_null() {
             // SAFETY: See the module's comment.
-            unsafe { self.0.write(value) }
+            unsafe { self.0.write_unaligned(value) }
         }
     }
 }
@@ -68,7 +68,7 @@ impl<T> Out<T> {
 /// A caller's array, whose length is another argument.
 #[derive(Clone, Copy)]
 #[repr(transparent)]
-pub(super) struct Buffer<T>(*mut T);
+pub(crate) struct Buffer<T>(*mut T);
 
 impl<T: Copy> Buffer<T> {
     /// A copy of `items` that C code may keep until [`free`](Self::free). A zero follows it.
@@ -145,7 +145,7 @@ member_ids! {
 }
 
 /// What a function returns to a library. The default stands for failure.
-pub(super) trait Outcome: Default {
+pub(crate) trait Outcome: Default {
     /// Closes the function's handle scope.
     #[inline]
     fn outlive(self, env: &Env, scope: Mark) -> Self {

@@ -1,7 +1,5 @@
 //! Defining and finding classes, for `ClassLoader` and for the bootstrap loader's Java side.
 
-use std::borrow::Cow;
-
 use phin_classfile::{BaseType, Mutf8};
 use phin_linker::{Hidden, Reason};
 use phin_loader::Definition;
@@ -68,7 +66,7 @@ impl Env {
         let (loader, name) = (self.loader_of(loader), name.map(|name| self.internal_name(name)));
         let named = Definition::new(loader, name.as_ref().map(|name| name.as_mutf8()));
         let definition = Definition { source: source.map(Into::into), hidden, payload: Some(data), ..named };
-        self.ask(|registry, host| registry.define(host, Cow::Owned(bytes), definition))
+        self.define_from(bytes, definition)
     }
 }
 

@@ -79,6 +79,9 @@ pub(super) static HINTS: &[Native] = &[
 /// The only constant that is asked for says whether to profile `guardWithTest`.
 pub(super) static HANDLE_LINKER: &[Native] = &[native!("getConstant", |_: &mut Env| 0)];
 
+/// Only a class-data archive could have a cache of lookups.
+pub(super) static URL_CLASS_PATH: &[Native] = &[native!("getLookupCacheURLs", |_: &mut Env| Reference::None)];
+
 pub(super) static REFERENCE: &[Native] = &[native!("tryHandlePending", handle_pending).replacing_bytecode()];
 
 fn get<T: Primitive>(env: &Env, this: Unused, address: i64) -> Option<T> {
@@ -112,7 +115,7 @@ fn define_anonymous(env: &mut Env, _: Unused, host: Class, bytes: Local, patches
         payload: Some(MirrorData { protection_domain: env.protection_domain(host), class_data: None }),
         ..Definition::new(host.loader(), name.as_ref().map(Mutf8Buf::as_mutf8))
     };
-    let class = env.ask(|registry, loader_host| registry.define(loader_host, bytes.into(), definition))?;
+    let class = env.define_from(bytes, definition)?;
     let patches = patches.map(|patches| env.elements(patches)).unwrap_or_default();
     for (index, patch) in (0..=u16::MAX).map(PoolIndex).zip(patches).filter(|(_, patch)| patch.is_some()) {
         match class.pool().tag(index) {

@@ -97,6 +97,8 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"jdk/internal/loader/BootLoader" => tables![class_loader::BOOT_LOADER],
         b"jdk/internal/jimage/NativeImageBuffer" => tables![class_loader::IMAGE_BUFFER],
         b"jdk/internal/reflect/Reflection" | b"sun/reflect/Reflection" => tables![reflection::NATIVES],
+        b"sun/misc/URLClassPath" => tables![legacy::URL_CLASS_PATH],
+        b"sun/instrument/InstrumentationImpl" => tables![crate::jvmti::NATIVES],
         _ => &[],
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use phin_classpath::Jdk;
-use phin_testkit::{End, Fixture, Outcome, Vm, cached_folder};
+use phin_testkit::{End, Fixture, Outcome, Vm, cached_folder, fingerprint};
 
 /// Only a hang gets near this, even in a debug build on a busy machine.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
@@ -51,12 +51,19 @@ pub fn run(command: &mut Command) -> Outcome {
 
 /// The fixture `FOLDER/Name` does on phin, given `options`, what it does on HotSpot.
 pub fn check_fixture(name: &str, options: &[&str]) {
+    check_fixture_with(name, options, |_| Vec::new());
+}
+
+/// As [`check_fixture`], with options that both VMs get on a JDK.
+pub fn check_fixture_with(name: &str, options: &[&str], shared: impl Fn(&Jdk) -> Vec<String>) {
     let fixture = Fixture::load(name).unwrap();
     let options = if phin() == Vm::HotSpot { &[] } else { options };
     let mut failures = Vec::new();
     for jdk in jdks(8).filter(|jdk| fixture.runs_on(jdk)) {
-        let (end, stdout) = expected(&fixture, jdk);
-        let mut command = fixture.command(&phin(), jdk, options).unwrap();
+        let shared = shared(jdk);
+        let shared: Vec<&str> = shared.iter().map(String::as_str).collect();
+        let (end, stdout) = expected(&fixture, jdk, &shared);
+        let mut command = fixture.command(&phin(), jdk, &[options, &shared].concat()).unwrap();
         match difference(end, &stdout, &run(&mut command)) {
             Some(difference) => failures.push(format!("on JDK {}: {command:?}\n{difference}", jdk.version())),
             None => println!("as HotSpot on JDK {}", jdk.version()),
@@ -66,10 +73,11 @@ pub fn check_fixture(name: &str, options: &[&str]) {
 }
 
 /// What HotSpot makes of a fixture. It is asked once, and the answer is kept under `target/`.
-fn expected(fixture: &Fixture, jdk: &Jdk) -> (End, String) {
-    let name = format!("fixtures/hotspot/{}-{}-{}", fixture.name, jdk.feature(), fixture.fingerprint(jdk).unwrap());
+fn expected(fixture: &Fixture, jdk: &Jdk, options: &[&str]) -> (End, String) {
+    let key = fingerprint((fixture.fingerprint(jdk).unwrap(), options));
+    let name = format!("fixtures/hotspot/{}-{}-{key}", fixture.name, jdk.feature());
     let folder = cached_folder(&name, |folder| {
-        let outcome = run(&mut fixture.command(&Vm::HotSpot, jdk, &[])?);
+        let outcome = run(&mut fixture.command(&Vm::HotSpot, jdk, options)?);
         let (End::Status(status), false) = (outcome.end, outcome.stdout.is_empty()) else {
             anyhow::bail!("a fixture must print and end; on HotSpot: {}\n{}", outcome.end, outcome.last_words());
         };

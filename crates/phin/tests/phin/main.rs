@@ -4,9 +4,11 @@
 #[macro_use]
 mod harness;
 
+mod agents;
 mod bad_input;
 mod home;
 mod javac;
+mod jni;
 mod launcher;
 mod lifecycle;
 mod programs;

@@ -57,9 +57,9 @@ absent! {
     JVM_GetStackTraceElement JVM_GetSystemPackage JVM_GetSystemPackages JVM_GetVmArguments JVM_Halt
     JVM_HasReferencePendingList JVM_HoldsLock JVM_IHashCode JVM_InitClassName JVM_InitStackTraceElement
     JVM_InitStackTraceElementArray JVM_InitializeFromArchive JVM_InternString JVM_Interrupt JVM_InvokeMethod
-    JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsConstructorIx JVM_IsContainerized JVM_IsContinuationsSupported
-    JVM_IsDumpingClassList JVM_IsFinalizationEnabled JVM_IsHiddenClass JVM_IsInterface JVM_IsInterrupted
-    JVM_IsPreviewEnabled JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSameClassPackage JVM_IsSharingEnabled JVM_IsThreadAlive
+    JVM_IsArrayClass JVM_IsCDSDumpingEnabled JVM_IsConstructorIx JVM_IsContinuationsSupported JVM_IsDumpingClassList
+    JVM_IsFinalizationEnabled JVM_IsHiddenClass JVM_IsInterface JVM_IsInterrupted JVM_IsPreviewEnabled
+    JVM_IsPrimitiveClass JVM_IsRecord JVM_IsSameClassPackage JVM_IsSharingEnabled JVM_IsThreadAlive
     JVM_IsVMGeneratedMethodIx JVM_KnownToNotExist JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker
     JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MaxMemory JVM_MonitorNotify JVM_MonitorNotifyAll
     JVM_MonitorWait JVM_MoreStackWalk JVM_NanoTime JVM_NeedsClassInitBarrierForCDS JVM_NewArray

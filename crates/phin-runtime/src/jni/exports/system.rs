@@ -111,3 +111,15 @@ extern "C" fn JVM_GetVersionInfo(_: JniEnv, info: Buffer<u32>, bytes: usize) {
     words[0] = part(env!("CARGO_PKG_VERSION_MAJOR")) << 24 | part(env!("CARGO_PKG_VERSION_MINOR")) << 16;
     info.write(&words);
 }
+
+/// The control groups are mounted read-only, or they keep processors from this process.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_IsContainerized() -> bool {
+    // SAFETY: Zeroes are a valid `statvfs`, which is ours to write.
+    let (is_read_only, online) = unsafe {
+        let mut mount = std::mem::zeroed::<libc::statvfs>();
+        libc::statvfs(c"/sys/fs/cgroup".as_ptr(), &raw mut mount);
+        (mount.f_flag & libc::ST_RDONLY != 0, libc::sysconf(libc::_SC_NPROCESSORS_ONLN))
+    };
+    JVM_IsUseContainerSupport() && (is_read_only || i64::from(JVM_ActiveProcessorCount()) < online)
+}

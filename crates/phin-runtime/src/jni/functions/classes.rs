@@ -29,7 +29,7 @@ pub(super) extern "C" fn define(jni: JniEnv, name: Text, loader: Object, bytes: 
     jni.object(|env| {
         let definition =
             Definition { cause: cause(env), ..Definition::new(env.loader_of(env.local(loader)), name.get()) };
-        let class = env.ask(|registry, host| registry.define(host, bytes.to_vec(length).into(), definition))?;
+        let class = env.define_from(bytes.to_vec(length), definition)?;
         Ok(class.attachment().mirror())
     })
 }
