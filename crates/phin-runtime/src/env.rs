@@ -31,6 +31,7 @@ pub(crate) struct Env {
     pub stack_walks: Vec<crate::stack_walk::Walk>,
     /// The object whose monitor the thread is blocked on or waits on.
     pub awaited: Option<Local>,
+    pub pauses: crate::threads::Pauses,
     /// The operating system's number for the thread, once it is attached.
     pub system_id: libc::pid_t,
     /// An `OutOfMemoryError` is being made.
@@ -78,6 +79,7 @@ impl Env {
             continuations: Default::default(),
             stack_walks: Vec::new(),
             awaited: None,
+            pauses: Default::default(),
             system_id: 0,
             is_out_of_memory: false,
         }))

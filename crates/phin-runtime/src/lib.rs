@@ -41,6 +41,7 @@ mod jdk;
 mod jni;
 mod jvmti;
 mod launch;
+mod management;
 mod natives;
 mod null_pointer;
 pub mod options;

@@ -3,7 +3,8 @@
 use std::io::Write;
 
 use phin_heap::{Pause, RootVisitor};
-use phin_interpreter::Thread;
+use phin_interpreter::{Running, Thread};
+use phin_loader::Event;
 use rustc_hash::FxHashSet;
 
 use crate::prelude::*;
@@ -16,8 +17,9 @@ impl phin_heap::Host for Collector {
         unsafe { Thread::scan(client, visitor) }
     }
 
-    /// `-verbose:gc`, in HotSpot's format.
     fn collected(&self, pause: &Pause) {
+        crate::management::note_heap_use(pause.bytes_before);
+        // `-verbose:gc`, in HotSpot's format.
         if vm().options.diagnostics.verbose_gc {
             let (uptime, sort) = (vm().started.elapsed().as_secs_f64(), if pause.is_full { "Full" } else { "Young" });
             let [before, after, max] =
@@ -33,10 +35,14 @@ impl phin_heap::Host for Collector {
 
     fn owners_died(&self, clients: &[usize]) {
         let dead: FxHashSet<usize> = clients.iter().copied().collect();
+        let report = |event: Event<'_, Running>| {
+            if let Event::Unloaded { class } = event {
+                crate::management::count_unloaded(class);
+            }
+            crate::events::report(None, event);
+        };
         // SAFETY: Whatever points into an arena also keeps its owner alive: objects by their shapes, frames by the scan
         // above, and other arenas by `keep_alive`. A stopped thread is not in the loader crate, or is calling its host.
-        unsafe {
-            vm().registry.unload(|arena| dead.contains(&arena.address()), |event| crate::events::report(None, event))
-        };
+        unsafe { vm().registry.unload(|arena| dead.contains(&arena.address()), report) };
     }
 }

@@ -22,6 +22,7 @@ const UNCONDITIONAL: i32 = 0x20;
 pub(crate) static NATIVES: &[Native] = &[
     native!("init", init),
     native!("expand", expand),
+    native!("getMembers", list_methods),
     native!("resolve", resolve).descriptor("(Ljava/lang/invoke/MemberName;Ljava/lang/Class;IZ)"),
     native!("resolve", |env: &mut Env, member: Local, caller: Option<Class>, is_speculative: bool| {
         resolve(env, member, caller, 0, is_speculative)
@@ -161,6 +162,30 @@ fn init(env: &mut Env, member: Local, reflected: Local) -> JavaResult<()> {
         env.init_member(member, method);
     }
     Ok(())
+}
+
+/// JDK 8 lists a class's own methods this way. Returns how many there are after `skipped`, even beyond `members`.
+#[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
+fn list_methods(
+    env: &mut Env,
+    class: Class,
+    name: Option<Local>,
+    descriptor: Option<Local>,
+    sorts: i32,
+    _caller: Option<Class>,
+    skipped: i32,
+    members: Local,
+) -> JavaResult<i32> {
+    if sorts != IS_METHOD || name.is_some() || descriptor.is_some() {
+        return env.not_implemented("searches with MethodHandleNatives.getMembers");
+    }
+    env.link(class)?;
+    let methods = class.methods().filter(|method| !method.name().as_bytes().starts_with(b"<")).skip(skipped as usize);
+    methods
+        .clone()
+        .zip(env.elements(members).into_iter().flatten())
+        .for_each(|(it, member)| env.init_member(member, it));
+    Ok(methods.count() as i32)
 }
 
 /// Fills in the name and the type of a member that has only its target.

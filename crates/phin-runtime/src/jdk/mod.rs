@@ -8,6 +8,7 @@ mod jni;
 mod lang;
 mod legacy;
 mod lookup;
+mod management;
 pub(crate) mod properties;
 mod reflect;
 pub(crate) mod releases;
@@ -20,6 +21,7 @@ pub(crate) use self::jni::*;
 pub(crate) use self::lang::*;
 pub(crate) use self::legacy::*;
 pub(crate) use self::lookup::{JdkClass, JdkField, JdkMethod};
+pub(crate) use self::management::*;
 pub(crate) use self::reflect::*;
 pub(crate) use self::stacks::*;
 

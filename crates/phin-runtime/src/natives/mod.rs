@@ -23,7 +23,8 @@ mod r#unsafe;
 
 pub(crate) use self::binding::{Native, Raw, Unused, native};
 pub(crate) use self::class_loader::define_class;
-pub(crate) use self::process::available_processors;
+pub(crate) use self::process::{available_processors, since_epoch, vm_arguments};
+pub(crate) use self::thread::all_threads;
 pub(crate) use self::r#unsafe::{field_offset, page_size};
 use crate::prelude::*;
 use crate::{continuations, stack_walk};
@@ -107,7 +108,7 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
 pub(crate) fn find(method: Method) -> Option<&'static Native> {
     let class = Some(method.holder()).filter(|class| class.loader().is_boot())?.name().as_bytes();
     let (own, name) = (natives_of(class), jdk::current_name(method));
-    let tables = own.iter().copied().chain([crate::reflect::natives_of(class)]);
+    let tables = own.iter().copied().chain([crate::reflect::natives_of(class), crate::management::natives_of(class)]);
     tables
         .chain((!own.is_empty()).then_some(&REGISTER_NATIVES[..]))
         .flatten()

@@ -45,10 +45,7 @@ pub(super) static VM: &[Native] = &[
             loaders.into_iter().find(|it| matches!(it.kind(), LoaderKind::Application | LoaderKind::User))?,
         )
     }),
-    native!("getRuntimeArguments", |env: &mut Env| {
-        let string = env.class(&jdk::string::CLASS)?;
-        env.new_array_from(string, &vm().options.vm_arguments, |env, argument| env.new_string(argument))
-    }),
+    native!("getRuntimeArguments", vm_arguments),
     native!("getNanoTimeAdjustment", |_: &mut Env, origin: i64| {
         let now = since_epoch();
         let seconds = (now.as_secs() as i64).saturating_sub(origin);
@@ -97,7 +94,12 @@ fn set_stream(env: &mut Env, field: &JdkField, stream: Option<Local>) -> JavaRes
     env.class(&jdk::system::CLASS).map(|system| env.mirror(system).set_ref_volatile(field.offset(), stream))
 }
 
-pub(super) fn since_epoch() -> Duration {
+pub(crate) fn vm_arguments(env: &mut Env) -> JavaResult<Local> {
+    let string = env.class(&jdk::string::CLASS)?;
+    env.new_array_from(string, &vm().options.vm_arguments, |env, argument| env.new_string(argument))
+}
+
+pub(crate) fn since_epoch() -> Duration {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
 }
 

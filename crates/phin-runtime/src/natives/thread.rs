@@ -76,7 +76,7 @@ fn take_interrupt(env: &mut Env, this: Local, clear: bool) -> bool {
     if clear { env.obj(this).compare_exchange(flag, 1_u8, 0) == 1 } else { env.obj(this).get_volatile::<u8>(flag) == 1 }
 }
 
-fn all_threads(env: &mut Env) -> JavaResult<Local> {
+pub(crate) fn all_threads(env: &mut Env) -> JavaResult<Local> {
     let threads = vm().threads.all();
     env.new_array_with(&jdk::thread::CLASS, &threads.iter().map(|thread| thread.object).collect::<Vec<_>>())
 }

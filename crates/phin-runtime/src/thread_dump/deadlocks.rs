@@ -16,16 +16,7 @@ pub(super) struct Report<'a> {
 
 impl<'a> Report<'a> {
     pub fn of(threads: &'a [Sample<'a>]) -> Self {
-        let by_lock_id: FxHashMap<_, _> = threads.iter().map(|thread| thread.env.lock_id()).zip(0..).collect();
-        let by_object: FxHashMap<_, _> = threads.iter().map(|thread| thread.thread.raw().0).zip(0..).collect();
-        let owner = |thread: &Sample<'_>| match (thread.status, thread.awaited()?) {
-            (Status::Blocked, object) => by_lock_id.get(&object.lock_owner()?).copied(),
-            (_, object) if jdk::ownable_synchronizer::CLASS.is_supertype_of(class_of(object)) => {
-                by_object.get(&object.get_ref(jdk::ownable_synchronizer::OWNER.offset())?.raw().0).copied()
-            }
-            _ => None,
-        };
-        Self { threads, cycles: cycles(&threads.iter().map(owner).collect::<Vec<_>>()) }
+        Self { threads, cycles: cycles(&lock_owners(threads)) }
     }
 
     fn write_cycle(&self, f: &mut Formatter<'_>, cycle: &[usize]) -> fmt::Result {
@@ -59,8 +50,22 @@ impl Display for Report<'_> {
     }
 }
 
+/// For each thread, the position of the one that holds the lock that it wants.
+pub(crate) fn lock_owners(threads: &[Sample<'_>]) -> Vec<Option<usize>> {
+    let by_lock_id: FxHashMap<_, _> = threads.iter().map(|thread| thread.env.lock_id()).zip(0..).collect();
+    let by_object: FxHashMap<_, _> = threads.iter().map(|thread| thread.thread.raw().0).zip(0..).collect();
+    let owner = |thread: &Sample<'_>| match (thread.status, thread.awaited()?) {
+        (Status::Blocked, object) => by_lock_id.get(&object.lock_owner()?).copied(),
+        (_, object) if jdk::ownable_synchronizer::CLASS.is_supertype_of(class_of(object)) => {
+            by_object.get(&object.get_ref(jdk::ownable_synchronizer::OWNER.offset())?.raw().0).copied()
+        }
+        _ => None,
+    };
+    threads.iter().map(owner).collect()
+}
+
 /// The cycles of a graph in which each node has at most one successor.
-fn cycles(successors: &[Option<usize>]) -> Vec<Vec<usize>> {
+pub(crate) fn cycles(successors: &[Option<usize>]) -> Vec<Vec<usize>> {
     let mut is_visited = vec![false; successors.len()];
     let from = |start| {
         let reachable = std::iter::successors(Some(start), |&node| successors[node]);

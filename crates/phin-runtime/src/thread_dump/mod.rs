@@ -8,6 +8,7 @@ use std::io::Write as _;
 use phin_heap::Mutator;
 use phin_interpreter::Frame;
 
+pub(crate) use self::deadlocks::{cycles, lock_owners};
 use crate::backtrace::{is_switch_stub, line_number};
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
@@ -38,15 +39,15 @@ fn local_time() -> String {
 }
 
 /// A stopped thread.
-struct Sample<'a> {
-    env: &'a Env,
-    observer: &'a Mutator,
-    thread: Obj<'a>,
-    status: Status,
+pub(crate) struct Sample<'a> {
+    pub env: &'a Env,
+    pub observer: &'a Mutator,
+    pub thread: Obj<'a>,
+    pub status: Status,
 }
 
 impl<'a> Sample<'a> {
-    fn of(observer: &'a Mutator, env: &'a Env) -> Option<Self> {
+    pub fn of(observer: &'a Mutator, env: &'a Env) -> Option<Self> {
         let thread = observer.load(env.platform.object)?;
         let status = ThreadAttribute::Status.locate(thread).and_then(|(holder, at)| Status::from_bits(holder.get(at)));
         status.filter(|status| !matches!(status, Status::New | Status::Terminated)).map(|status| Self {
@@ -61,12 +62,16 @@ impl<'a> Sample<'a> {
         attribute.locate(self.thread).map(|(holder, offset)| holder.get(offset)).unwrap_or_default()
     }
 
+    pub fn id(&self) -> i64 {
+        self.thread.get(jdk::thread::ID.offset())
+    }
+
     fn name(&self) -> String {
         self.thread.get_ref(jdk::thread::NAME.offset()).map(crate::strings::text_of).unwrap_or_default()
     }
 
     /// The object whose monitor it is blocked on or waits on, or that it has parked for.
-    fn awaited(&self) -> Option<Obj<'a>> {
+    pub fn awaited(&self) -> Option<Obj<'a>> {
         match self.status {
             Status::Parked | Status::ParkedWithTimeout => self.thread.get_ref(jdk::thread::PARK_BLOCKER.offset()),
             _ => self.observer.load(self.env.awaited),
@@ -92,7 +97,7 @@ struct Heading<'a>(&'a Sample<'a>);
 impl Display for Heading<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let Self(sample) = self;
-        let (name, id) = (sample.name(), sample.thread.get::<i64>(jdk::thread::ID.offset()));
+        let (name, id) = (sample.name(), sample.id());
         let daemon = if sample.attribute::<u8>(ThreadAttribute::Daemon) == 0 { "" } else { " daemon" };
         let (priority, (doing, state)) = (sample.attribute::<i32>(ThreadAttribute::Priority), describe(sample.status));
         let (address, system_id) = (std::ptr::from_ref(sample.env) as usize, sample.env.system_id);

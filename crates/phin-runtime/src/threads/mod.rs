@@ -14,7 +14,7 @@ use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
 pub(crate) use self::lifetime::{java_stack_bytes, native_stack_limit, spawn};
-pub(crate) use self::waiting::{INTERRUPTED, Status};
+pub(crate) use self::waiting::{INTERRUPTED, Pauses, Status};
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
@@ -53,6 +53,17 @@ struct Alive {
     /// With whether each is a daemon.
     by_id: IndexMap<u64, (Arc<PlatformThread>, bool), FxBuildHasher>,
     user_threads: usize,
+    started: u64,
+    peak: usize,
+}
+
+/// Counts of platform threads.
+pub(crate) struct Census {
+    pub started: u64,
+    pub alive: usize,
+    pub daemons: usize,
+    /// The most that were alive at once.
+    pub peak: usize,
 }
 
 impl Threads {
@@ -60,6 +71,18 @@ impl Threads {
         let mut alive = self.alive.lock();
         alive.user_threads += usize::from(!is_daemon);
         alive.by_id.insert(thread.id.0, (thread, is_daemon));
+        alive.started += 1;
+        alive.peak = alive.peak.max(alive.by_id.len());
+    }
+
+    pub fn census(&self) -> Census {
+        let Alive { ref by_id, user_threads, started, peak } = *self.alive.lock();
+        Census { started, alive: by_id.len(), daemons: by_id.len() - user_threads, peak }
+    }
+
+    pub fn reset_peak(&self) {
+        let mut alive = self.alive.lock();
+        alive.peak = alive.by_id.len();
     }
 
     fn remove(&self, id: ThreadId) {

@@ -33,6 +33,13 @@ impl Status {
     }
 }
 
+/// How often a thread has stopped for a monitor, and how often in any other way.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Pauses {
+    pub blocked: i64,
+    pub waited: i64,
+}
+
 fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
     mutator.load(thread).is_some_and(|thread| thread.get_volatile::<u8>(jdk::thread::INTERRUPTED.offset()) != 0)
 }
@@ -40,6 +47,7 @@ fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
 impl Env {
     fn with_status<T>(&mut self, status: Status, wait: impl FnOnce(&mut Self, Global) -> T) -> T {
         let thread = self.platform.object;
+        *if status == Status::Blocked { &mut self.pauses.blocked } else { &mut self.pauses.waited } += 1;
         self.set_thread_attribute(thread, ThreadAttribute::Status, status as i32);
         let result = wait(self, thread);
         self.awaited = None;

@@ -9,6 +9,7 @@ fixtures!("programs":
     Hello,
     InstanceMain,
     Lambdas,
+    Management,
     NullMessages,
     OwnLoader,
     Records,

@@ -1,7 +1,5 @@
 //! What libraries ask about the VM and the machine.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 
@@ -53,7 +51,7 @@ extern "C" fn JVM_GetTemporaryDirectory(jni: JniEnv) -> Object {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_CurrentTimeMillis() -> i64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as i64)
+    crate::natives::since_epoch().as_millis() as i64
 }
 
 #[unsafe(no_mangle)]
