@@ -102,8 +102,6 @@ pub(crate) struct ActiveMethod {
     bytecode: OnceLock<Option<phin_classfile::Code<'static>>>,
     /// A [`NativeFn`], or null.
     native: AtomicPtr<()>,
-    /// Counted by baseline code, without synchronization.
-    pub calls: AtomicU32,
     /// Stands for this method in dispatch caches; zero until one needs it.
     pub selector: AtomicU32,
     profile: Mutex<Profile>,

@@ -27,6 +27,7 @@ pub(crate) struct SiteIndex(pub u32);
 pub(crate) struct Code {
     /// The address of this `Code`, then the instructions.
     pub words: Box<[Word]>,
+    pub tier: Tier,
     pub registers: u16,
     pub scopes: Box<[Scope]>,
     /// In the order of the instructions.

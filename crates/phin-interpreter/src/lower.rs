@@ -67,6 +67,7 @@ pub(crate) fn lower(machine: &Machine, mutator: &Mutator, body: &Body, tier: Tie
     }
     Code {
         words: words.into_iter().map(Word::new).collect(),
+        tier,
         registers: body.registers as u16,
         scopes: body.scopes.as_slice().into(),
         sites: sites.into(),

@@ -195,7 +195,7 @@ impl Machine {
         self.handle_layout.get_or_init(|| layout);
     }
 
-    /// The calls after which a method's profile is taken to be complete.
+    /// The further calls after which a method's profile is taken to be complete.
     pub(crate) fn final_threshold(&self) -> u32 {
         self.hot_threshold.saturating_mul(24)
     }

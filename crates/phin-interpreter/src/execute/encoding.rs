@@ -85,7 +85,7 @@ pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, 
         Op::TryLeaf => Encoding::of(calls::try_leaf).with_method(method),
         Op::Native => Encoding::of(calls::native).with_method(method),
         Op::EnterHandle => Encoding::of(handles::enter_handle).with_wide(machine.handle_layout().to_word()),
-        Op::CountCall(limit) => Encoding::of(tiers::count_call).with_c(limit).with_method(method),
+        Op::CountCall(limit) => Encoding::of(tiers::count_call).with_wide(limit.into()),
         Op::CountLoop => Encoding::of(tiers::count_loop).with_wide(1),
         Op::Label(_)
         | Op::LoopEntry

@@ -28,7 +28,7 @@ pub(crate) use self::cursor::{Cursor, FRAME_HEADER, Object};
 pub(crate) use self::encoding::{Encoding, encode, encode_action, unlinked};
 pub(crate) use self::monitors::HeldMonitor;
 pub(crate) use self::steps::paired;
-pub(crate) use self::tiers::untranslated_entry;
+pub(crate) use self::tiers::{is_warm, untranslated_entry};
 use crate::{Fault, JavaResult, Thread};
 
 /// Runs one instruction, then all that follow until the outermost frame returns.

@@ -8,7 +8,7 @@ use super::{Cursor, Handler, Resume, detour, go};
 use crate::code::{Code, Word};
 use crate::lower::lower;
 use crate::translate::{Tier, translate};
-use crate::{JavaResult, Method, Thread};
+use crate::{JavaResult, Machine, Method, Thread};
 
 /// A method with many loops is translated again as each first becomes hot, but not without end. Only the first two
 /// translations count calls, so this is never what keeps one that does.
@@ -43,26 +43,39 @@ fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'st
     unsafe { Code::with_entry(method.attachment().entry()) }
 }
 
-/// The code that follows `running`, which has counted `calls`.
-#[inline(never)]
-fn optimize(thread: &Thread, running: &Code, calls: u32) -> &'static Code {
+/// The code that follows `running`: a new translation, unless another thread has made one.
+fn optimize(thread: &Thread, running: &Code, tier: Tier) -> &'static Code {
     let method = running.method();
     let translations = method.attachment().active().translations.lock().len();
     let is_newest = method.attachment().entry() == running.entry();
-    let tier = if calls < thread.machine().final_threshold() { Tier::Provisional } else { Tier::Optimized };
     install(thread, method, tier, if is_newest && translations < MAX_TRANSLATIONS { translations } else { 0 })
 }
 
-/// `c` is the number of calls that make the method hot.
+/// The wide operand counts down. Threads that race lose a few counts, which does no harm.
 pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    let method = at.method();
-    let Some(calls) = method.attachment().if_active().map(|active| &active.calls) else { unreachable!() };
-    let count = calls.load(Relaxed);
-    if count >= at.c() {
-        return go(at.switch_code(optimize(thread, at.code(), count).entry()), 0, thread);
+    #[inline(never)]
+    fn next_entry(thread: &Thread, running: &Code) -> *const Word {
+        optimize(thread, running, if running.tier == Tier::Baseline { Tier::Provisional } else { Tier::Optimized })
+            .entry()
     }
-    calls.store(count + 1, Relaxed);
+
+    let Some(remaining) = at.word(2).load(Relaxed).checked_sub(1) else {
+        return go(at.switch_code(next_entry(thread, at.code())), 0, thread);
+    };
+    at.word(2).store(remaining, Relaxed);
     go(at.skip(3), 0, thread)
+}
+
+/// Whether `method` has had at least half the calls that make it hot.
+pub(crate) fn is_warm(machine: &Machine, method: Method) -> bool {
+    let entry = method.attachment().entry();
+    if entry == untranslated_entry() {
+        return false;
+    }
+    // SAFETY: It is the entry of a translation, and the caller keeps its class loaded.
+    let (code, first) = (unsafe { Code::with_entry(entry) }, Cursor { ip: entry, ..Cursor::NOWHERE });
+    // A method that can be inlined has no leaf, so its baseline code starts with the counter.
+    code.tier != Tier::Baseline || first.word(2).load(Relaxed) <= u64::from(machine.hot_threshold / 2)
 }
 
 /// The wide operand counts down. It starts at one, so that the profile learns of the first iteration.
@@ -86,7 +99,7 @@ fn leave_for_optimized_code(thread: &mut Thread, at: Cursor) -> JavaResult<Resum
     if method.attachment().profile().enter_loop(header) {
         return stay(machine.hot_threshold.into());
     }
-    let newest = optimize(thread, running, u32::MAX);
+    let newest = optimize(thread, running, Tier::Optimized);
     let Some(entry) = newest.loop_entry(header).filter(|_| newest.entry() != running.entry()) else {
         return stay(u64::MAX);
     };

@@ -3,8 +3,6 @@
 //! Only methods without handlers or monitors are inlined, so unwinding needs to know only the outermost method. Nothing
 //! is assumed that a later class could make false, so inlined code never has to be undone.
 
-use std::sync::atomic::Ordering::Relaxed;
-
 use phin_classfile::Local;
 use phin_classfile::instruction::Kind;
 use smallvec::SmallVec;
@@ -70,10 +68,7 @@ impl Walk<'_, '_> {
                 && body.insts.len() <= limits.instructions
                 && callers().count() <= limits.depth
         };
-        let is_hot = || {
-            self.output.tier == Tier::Optimized
-                && callee.attachment().active().calls.load(Relaxed) >= machine.hot_threshold / 2
-        };
+        let is_hot = || self.output.tier == Tier::Optimized && crate::execute::is_warm(machine, callee);
         let is_worthwhile = match inlining {
             Inlining::Always => fits(&FORCED),
             Inlining::IfWorthwhile => {
