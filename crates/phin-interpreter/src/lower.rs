@@ -41,7 +41,7 @@ struct Jump {
 
 /// No safepoint may come between translating `body` and this.
 pub(crate) fn lower(machine: &Machine, mutator: &Mutator, body: &Body, tier: Tier) -> Box<Code> {
-    let mut words = Vec::with_capacity(body.insts.len() * 3 + 1);
+    let mut words = Vec::with_capacity(body.insts.len() * 4 + 1);
     words.push(0);
     let (labels, jumps, cells) = (vec![0; body.labels], Vec::new(), FxHashMap::default());
     let mut lowering =
@@ -142,14 +142,11 @@ impl Lowering<'_> {
     }
 
     fn plain(&mut self, inst: &Inst, encoding: Encoding) {
-        let mut registers = [0; 3];
-        let vars = inst.output.iter().chain(&inst.inputs);
-        registers.iter_mut().zip(vars).for_each(|(field, var)| *field = u64::from(var.reg.0));
-        if encoding.swaps_inputs {
-            let first = usize::from(inst.output.is_some());
-            registers.swap(first, first + 1);
-        }
-        self.start(encoding.handler, registers[0] | registers[1] << 16 | registers[2] << 32 | encoding.operands);
+        let input = |position: usize| inst.inputs.get(position).map_or(0, |var| u64::from(var.reg.0));
+        let first = usize::from(encoding.swaps_inputs);
+        let inputs = input(first) | input(1 - first) << 16 | input(2) << 32;
+        let registers = inst.output.map_or(inputs, |output| inputs << 16 | u64::from(output.reg.0));
+        self.start(encoding.handler, registers | encoding.operands);
         self.words.extend(encoding.wide);
     }
 
@@ -167,21 +164,15 @@ impl Lowering<'_> {
     fn call(&mut self, inst: &Inst, encoding: Encoding) {
         self.start(encoding.handler, encoding.operands);
         self.words.push(encoding.wide.unwrap_or(0));
-        let count = inst.inputs.len();
-        let listed = count + usize::from(count > MAX_FIXED_ARGUMENTS);
-        let fields = (count > MAX_FIXED_ARGUMENTS)
-            .then_some(count as u16)
-            .into_iter()
-            .chain(inst.inputs.iter().map(|input| input.reg.0))
-            .chain(std::iter::repeat_n(0, (listed + 2).next_multiple_of(4) - listed - 2))
-            .chain([inst.output.map_or(inst.top, |output| output.reg).0, inst.top.0 + FRAME_HEADER as u16]);
-        let mut word = 0;
-        for (position, field) in fields.enumerate() {
-            word |= u64::from(field) << (position % 4 * 16);
-            if position % 4 == 3 {
-                self.words.push(std::mem::take(&mut word));
-            }
-        }
+        let (start, count) = (self.words.len(), inst.inputs.len());
+        let first = usize::from(count > MAX_FIXED_ARGUMENTS);
+        let fields = (first + count + 2).next_multiple_of(4);
+        self.words.resize(start + fields / 4, 0);
+        let mut set = |field: usize, value: u16| self.words[start + field / 4] |= u64::from(value) << (field % 4 * 16);
+        set(0, (count * first) as u16);
+        inst.inputs.iter().enumerate().for_each(|(position, input)| set(first + position, input.reg.0));
+        set(fields - 2, inst.output.map_or(inst.top, |output| output.reg).0);
+        set(fields - 1, inst.top.0 + FRAME_HEADER as u16);
     }
 
     /// `c` is the number of cases. Then come words of a key and a distance: the default's, whose key is the lowest, and

@@ -154,7 +154,7 @@ impl Body {
 impl Body {
     /// The indices of the instructions at which a frame can stop. A jump can if it goes backward, so every cycle does.
     pub fn stops(&self) -> Vec<u32> {
-        let mut is_behind = vec![false; self.labels];
+        let mut is_behind = smallvec::SmallVec::<[bool; 64]>::from_elem(false, self.labels);
         let can_stop = |&(_, inst): &(u32, &Inst)| match inst.op {
             Op::Label(label) => {
                 is_behind[label.index()] = true;
@@ -163,6 +163,8 @@ impl Body {
             Op::LockMethod | Op::CountLoop | Op::LoopEntry => true,
             ref op => op.can_throw() || op.targets().iter().any(|label| is_behind[label.index()]),
         };
-        (0..).zip(&self.insts).filter(can_stop).map(|(index, _)| index).collect()
+        let mut stops = Vec::with_capacity(self.insts.len());
+        stops.extend((0..).zip(&self.insts).filter(can_stop).map(|(index, _)| index));
+        stops
     }
 }

@@ -8,6 +8,7 @@ use phin_classfile::{Bci, Decoded, ExceptionHandler, Instruction};
 use smallvec::SmallVec;
 
 use super::facts::{Fact, Facts, Place};
+use super::outline::Block;
 use super::stack::Value;
 use super::{Walk, var};
 use crate::ir::operators::Test;
@@ -60,20 +61,20 @@ impl Walk<'_, '_> {
         let mut reached = Vec::new();
         self.jump(Bci(0));
         while let Some(Reverse(block)) = self.blocks.pending.pop() {
-            let mut bci = self.outline.blocks[block].start;
+            let Block { start, first, .. } = self.outline.blocks[block];
             let end = self.outline.blocks.get(block + 1).map(|next| next.start);
             self.begin_block(block);
-            for handler in unreached.extract_if(.., |handler| handler.covers(bci)) {
+            for handler in unreached.extract_if(.., |handler| handler.covers(start)) {
                 reached.push(self.reach_handler(handler));
             }
-            loop {
-                let decoded = code.instruction_at(bci).expect("verified code decodes");
-                bci = decoded.next;
+            for position in first as usize.. {
+                let decoded = self.outline.instructions[position];
                 if self.instruction(decoded) == Flow::Ends {
                     break;
                 }
-                if Some(bci) == end {
-                    break self.jump(bci);
+                if Some(decoded.next) == end {
+                    self.jump(decoded.next);
+                    break;
                 }
             }
         }
@@ -134,8 +135,9 @@ impl Walk<'_, '_> {
 
     pub(super) fn jump(&mut self, target: Bci) {
         // `return a ? b : c` need not merge its paths first. With handlers, the return's own range would matter.
-        if let Some(code) = self.code.filter(|code| !self.stack.is_empty() && code.handlers.is_empty())
-            && let Ok(decoded @ Decoded { instruction: Instruction::Return(_), .. }) = code.instruction_at(target)
+        if !self.stack.is_empty()
+            && self.code.is_some_and(|code| code.handlers.is_empty())
+            && let decoded @ Decoded { instruction: Instruction::Return(_), .. } = self.outline.first_at(target)
         {
             self.instruction(decoded);
             return;

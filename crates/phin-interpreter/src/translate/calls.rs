@@ -175,7 +175,8 @@ impl Walk<'_, '_> {
 
     /// Pops `count` values into registers, given in the order in which they were pushed.
     pub(super) fn pop_arguments(&mut self, count: usize) -> SmallVec<[Var; 4]> {
-        let mut inputs: SmallVec<[Var; 4]> = (0..count).map(|_| self.pop_input()).collect();
+        let mut inputs = SmallVec::with_capacity(count);
+        (0..count).for_each(|_| inputs.push(self.pop_input()));
         inputs.reverse();
         inputs
     }

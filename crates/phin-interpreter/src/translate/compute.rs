@@ -111,10 +111,11 @@ impl Walk<'_, '_> {
 
     /// `ireturn` keeps only the bits of the declared type (JVMS 6.5). The JDK's own code has no others to drop.
     pub(super) fn narrow_result(&mut self) {
-        let is_trusted = self.method.holder().loader().is_boot();
-        match self.method.return_type() {
-            Some(FieldType::Base(narrow)) if narrow != BaseType::Int && !is_trusted => self.convert(Kind::Int, narrow),
-            _ => {}
+        if !self.method.holder().loader().is_boot()
+            && let Some(FieldType::Base(narrow)) = self.method.return_type()
+            && narrow != BaseType::Int
+        {
+            self.convert(Kind::Int, narrow);
         }
     }
 }

@@ -140,7 +140,7 @@ impl Walk<'_, '_> {
         self.allocate(self.symbolic(Form::Call), lengths);
     }
 
-    fn allocate(&mut self, op: Op, inputs: impl IntoIterator<Item = Var>) {
+    fn allocate(&mut self, op: Op, inputs: impl AsRef<[Var]>) {
         let class = if let Op::Linked(Action::New(class) | Action::NewArray(class)) = op { Some(class) } else { None };
         let reg = self.produce(op, Kind::Reference, inputs);
         if let Some(class) = class {

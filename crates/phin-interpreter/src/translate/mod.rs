@@ -32,6 +32,9 @@ use crate::{Machine, Method};
 /// Registers are numbered in 16 bits. The rest is room for the operand stack's last instruction and a frame header.
 pub(crate) const MAX_REGISTERS: usize = u16::MAX as usize - 16;
 
+/// A list that most methods need no allocation for.
+type Few<T> = SmallVec<[T; 16]>;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Tier {
     Baseline,
@@ -69,8 +72,11 @@ pub(crate) fn translate(machine: &Machine, method: Method, tier: Tier) -> Body {
 }
 
 fn argument_kinds(method: Method) -> SmallVec<[Kind; 8]> {
-    let receiver = (!method.is_static()).then_some(Kind::Reference);
-    receiver.into_iter().chain(method.parsed_descriptor().parameters().map(|parameter| parameter.kind())).collect()
+    let mut kinds = SmallVec::from_elem(Kind::Reference, usize::from(!method.is_static()));
+    if method.argument_count() > kinds.len() {
+        method.parsed_descriptor().parameters().for_each(|parameter| kinds.push(parameter.kind()));
+    }
+    kinds
 }
 
 fn var(reg: Reg, kind: Kind) -> Var {
@@ -118,7 +124,7 @@ impl<'o, 'm> Walk<'o, 'm> {
     ) -> Self {
         let outline = Outline::of(code, parameters);
         let locals = outline.local_count << u16::from(outline.has_subroutines);
-        output.body.insts.reserve(code.map_or(0, |code| code.bytes.len() / 3) + 4);
+        output.body.insts.reserve(code.map_or(0, |code| code.bytes.len() / 2) + 4);
         Self {
             origin: Origin { scope: output.body.scopes.len() as u16 - 1, bci: 0 },
             blocks: Blocks::new(&mut output.body, outline.blocks.len()),
@@ -243,7 +249,7 @@ impl<'o, 'm> Walk<'o, 'm> {
         if self.method.is_synchronized() || self.outline.has_monitors {
             self.emit(Op::UnlockMethod, None, []);
         }
-        self.emit(Op::Return, None, result);
+        self.emit(Op::Return, None, result.as_slice());
     }
 
     fn bci(&self) -> Bci {

@@ -1,12 +1,16 @@
 //! The first look at a method's bytecode: where its blocks start, and which local variables it uses.
 
 use phin_classfile::instruction::Kind;
-use phin_classfile::{Bci, Code, Instruction, Local};
+use phin_classfile::{Bci, Code, Decoded, Instruction, Local};
+
+use super::Few;
 
 /// A run of bytecode that is entered only at its start.
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     pub start: Bci,
+    /// The position of its first instruction in [`Outline::instructions`].
+    pub first: u32,
     /// How many edges of the bytecode lead here.
     pub predecessors: u32,
     /// A jump from this block or a later one leads here.
@@ -25,8 +29,10 @@ struct Usage {
 
 pub(super) struct Outline {
     /// In bytecode order.
-    pub blocks: Vec<Block>,
-    locals: Vec<Usage>,
+    pub blocks: Few<Block>,
+    /// Decoded once, in order.
+    pub instructions: Vec<Decoded<'static>>,
+    locals: Few<Usage>,
     /// The registers that local variables need: the parameters first, one each.
     pub local_count: u16,
     pub has_monitors: bool,
@@ -35,10 +41,11 @@ pub(super) struct Outline {
 
 impl Outline {
     /// The code has passed verification, or is trusted to be able to.
-    pub fn of(code: Option<&Code<'_>>, parameters: &[Kind]) -> Self {
+    pub fn of(code: Option<&Code<'static>>, parameters: &[Kind]) -> Self {
         let mut outline = Self {
-            blocks: Vec::new(),
-            locals: Vec::with_capacity(16),
+            blocks: Few::new(),
+            instructions: Vec::new(),
+            locals: Few::new(),
             local_count: 0,
             has_monitors: false,
             has_subroutines: false,
@@ -50,14 +57,10 @@ impl Outline {
         }
         let Some(code) = code else { return outline };
         let mut edges = Edges::default();
-        let mut falls_through = true;
-        // Bit `n` of a word: the instruction at that index is reached from the one before it.
-        let mut fallen_into = vec![0_u64; code.bytes.len() / 64 + 1];
         edges.starts.push(Bci(0));
+        let mut instructions = Vec::with_capacity(code.bytes.len() / 2 + 1);
         for decoded in code.instructions().map_while(Result::ok) {
-            let at = usize::from(decoded.bci);
-            fallen_into[at / 64] |= u64::from(falls_through) << (at % 64);
-            falls_through = decoded.instruction.falls_through();
+            instructions.push(decoded);
             match decoded.instruction {
                 Instruction::Load(_, local) | Instruction::Ret(local) => _ = outline.note_local(local),
                 Instruction::Store(_, local) | Instruction::Increment(local, _) => {
@@ -80,7 +83,8 @@ impl Outline {
             edges.targets.push(handler.handler);
             edges.spans.push((handler.handler, handler.end));
         }
-        outline.blocks = edges.into_blocks(|at| fallen_into[at / 64] >> (at % 64) & 1 == 1);
+        outline.blocks = edges.into_blocks(&instructions);
+        outline.instructions = instructions;
         outline
     }
 
@@ -106,6 +110,11 @@ impl Outline {
         self.locals[usize::from(local)].is_written
     }
 
+    /// The first instruction of the block that starts at `bci`.
+    pub fn first_at(&self, bci: Bci) -> Decoded<'static> {
+        self.instructions[self.blocks[self.block_at(bci)].first as usize]
+    }
+
     /// The position in `blocks` of the block that starts at `bci`.
     pub fn block_at(&self, bci: Bci) -> usize {
         self.blocks.partition_point(|block| block.start < bci)
@@ -114,12 +123,12 @@ impl Outline {
 
 #[derive(Default)]
 struct Edges {
-    starts: Vec<Bci>,
+    starts: Few<Bci>,
     /// Once for each edge.
-    targets: Vec<Bci>,
-    loop_headers: Vec<Bci>,
+    targets: Few<Bci>,
+    loop_headers: Few<Bci>,
     /// The first and last index that an edge passes backward over; empty for a forward edge.
-    spans: Vec<(Bci, Bci)>,
+    spans: Few<(Bci, Bci)>,
 }
 
 impl Edges {
@@ -132,20 +141,22 @@ impl Edges {
         }
     }
 
-    fn into_blocks(mut self, is_fallen_into: impl Fn(usize) -> bool) -> Vec<Block> {
+    fn into_blocks(mut self, instructions: &[Decoded<'_>]) -> Few<Block> {
         self.starts.sort_unstable();
         self.starts.dedup();
         self.spans.sort_unstable();
         let mut spans = self.spans.into_iter().peekable();
-        let mut spanned_to = None;
+        let (mut spanned_to, mut first) = (None, 0);
         let block = |&start: &Bci| {
             while let Some((_, last)) = spans.next_if(|&(first, _)| first <= start) {
                 spanned_to = spanned_to.max(Some(last));
             }
-            let predecessors = is_fallen_into(start.into()).into();
-            Block { start, predecessors, is_loop_header: false, is_in_loop: spanned_to >= Some(start) }
+            first += instructions[first..].iter().take_while(|decoded| decoded.bci < start).count();
+            let predecessors = (first == 0 || instructions[first - 1].instruction.falls_through()).into();
+            let is_in_loop = spanned_to >= Some(start);
+            Block { start, first: first as u32, predecessors, is_loop_header: false, is_in_loop }
         };
-        let mut blocks: Vec<Block> = self.starts.iter().map(block).collect();
+        let mut blocks: Few<Block> = self.starts.iter().map(block).collect();
         let position = |bci: Bci| self.starts.partition_point(|&start| start < bci);
         self.targets.into_iter().for_each(|target| blocks[position(target)].predecessors += 1);
         self.loop_headers.into_iter().for_each(|header| blocks[position(header)].is_loop_header = true);

@@ -6,6 +6,8 @@
 use phin_classfile::Local;
 use phin_classfile::instruction::{Kind, StackOp};
 
+use smallvec::SmallVec;
+
 use super::facts::{Fact, Place};
 use super::{MAX_REGISTERS, Walk, var};
 use crate::ir::operators::Binary;
@@ -39,7 +41,7 @@ impl Walk<'_, '_> {
         Reg(index.min(MAX_REGISTERS) as u16)
     }
 
-    pub(super) fn emit(&mut self, op: Op, output: Option<Var>, inputs: impl IntoIterator<Item = Var>) {
+    pub(super) fn emit(&mut self, op: Op, output: Option<Var>, inputs: impl AsRef<[Var]>) {
         if let Some(output) = output {
             self.output.facts.forget(output.reg);
         }
@@ -47,14 +49,14 @@ impl Walk<'_, '_> {
         self.output.body.insts.push(Inst {
             op,
             output,
-            inputs: inputs.into_iter().collect(),
+            inputs: SmallVec::from_slice(inputs.as_ref()),
             origin: self.origin,
             top,
         });
     }
 
     /// Emits an instruction and pushes its result.
-    pub(super) fn produce(&mut self, op: Op, kind: Kind, inputs: impl IntoIterator<Item = Var>) -> Reg {
+    pub(super) fn produce(&mut self, op: Op, kind: Kind, inputs: impl AsRef<[Var]>) -> Reg {
         let reg = self.temporary(self.stack.len());
         self.emit(op, Some(var(reg, kind)), inputs);
         self.push(Value { kind, place: Place::Reg(reg) });
@@ -91,9 +93,10 @@ impl Walk<'_, '_> {
     }
 
     /// The value `depth` values below the top, at the best place known for it.
+    #[inline]
     pub(super) fn peek(&self, depth: usize) -> Value {
-        let value = self.stack.iter().rev().flatten().nth(depth).expect("verified code does not underflow its stack");
-        self.refine(*value)
+        let mut values = self.stack.iter().rev().filter_map(|&entry| entry);
+        self.refine(values.nth(depth).expect("verified code does not underflow its stack"))
     }
 
     fn refine(&self, value: Value) -> Value {
