@@ -6,7 +6,7 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::process::Command;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use phin_testkit::Vm;
 
 use super::Trial;
@@ -87,8 +87,14 @@ fn maven_build(it: &mut Trial<'_>) -> Result<String> {
     Ok(log.lines().rfind(|line| line.contains("Tests run:")).unwrap_or_default().into())
 }
 
+/// Flat memory is asked of phin alone, because HotSpot's compilers make its own grow by chance.
 fn redeploy(it: &mut Trial<'_>) -> Result<String> {
-    it.driver(&["-Xmx96m", "Redeploy", "50"])
+    const MAX_GROWTH_KILOBYTES: i64 = 16 * 1024;
+    let outcome = it.step(it.java(it.classes()?).args(["-Xmx96m", "Redeploy", "50"]))?;
+    let growth = outcome.stderr.lines().find_map(|line| line.strip_prefix("KB of growth in the second half: "));
+    let growth: i64 = growth.context("the driver did not tell its growth")?.parse()?;
+    ensure!(*it.vm == Vm::HotSpot || growth < MAX_GROWTH_KILOBYTES, "memory grew by {growth} KB in 25 redeployments");
+    Ok(outcome.stdout)
 }
 
 /// The application leaves itself in a static field of the server, and `--diagnose` must name that field.
