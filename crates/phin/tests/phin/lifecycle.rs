@@ -34,3 +34,10 @@ fixtures!("lifecycle":
     VerifyErrors,
     VerifyNone,
 );
+
+/// The same rules hold in optimized code, which these short programs would otherwise never reach.
+mod optimized {
+    fixtures!("lifecycle", options ["-XX:CompileThreshold=1"]:
+        Arithmetic, DynamicLinkage, Exceptions, InitThreads, InitTriggers, Monitors, OldVersions, Selection, Unloading,
+    );
+}
