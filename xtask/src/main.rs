@@ -2,6 +2,7 @@
 
 mod apps;
 mod bench;
+mod conflicts;
 mod install;
 mod maven;
 mod mutants;
@@ -28,6 +29,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   apps [NAME...]             Run real applications on HotSpot and on phin, and compare
       --quick                Only the quick ones
       --fresh                Run HotSpot again, and do not use its kept result
+  conflicts [NAME...]        Run `phin check` on real version conflicts, and confirm each on HotSpot
   openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
       --failed               Only those that failed last time
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
@@ -55,6 +57,7 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "test" => return test(&arguments),
         "bench" => bench::main(Arguments::from_vec(arguments))?,
         "apps" => apps::main(Arguments::from_vec(arguments))?,
+        "conflicts" => conflicts::main(Arguments::from_vec(arguments))?,
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
         "peers" => peers::main().map(|()| true)?,

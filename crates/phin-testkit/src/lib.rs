@@ -13,6 +13,7 @@
 #![cfg(unix)]
 
 mod cache;
+mod case;
 mod fixture;
 mod process;
 mod vm;
@@ -21,6 +22,7 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 pub use cache::{cached_folder, fingerprint};
+pub use case::{Case, Entries, entries_of, jar};
 pub use fixture::{Fixture, javac, sources_in};
 pub use process::{End, Outcome, run};
 pub use vm::Vm;

@@ -1,5 +1,6 @@
 //! The `phin` command. Each subcommand has a folder, with a `main` that takes its arguments and gives the exit status.
 
+mod check;
 #[cfg(can_run)]
 mod home;
 #[cfg(can_run)]
@@ -17,6 +18,7 @@ fn main() {
 
     let status =
         run::as_jdk_tool(name, &arguments).unwrap_or_else(|| match arguments.first().and_then(|a| a.to_str()) {
+            Some("check") => check::main(&arguments[1..]),
             Some("home") => home::main(&arguments[1..]),
             Some("run") => run::main(&arguments[1..]),
             _ => run::main(&arguments),

@@ -6,6 +6,7 @@ mod harness;
 
 mod agents;
 mod bad_input;
+mod check;
 mod home;
 mod javac;
 mod jni;

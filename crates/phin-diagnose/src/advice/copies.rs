@@ -1,0 +1,89 @@
+//! Copies of a class that lose to an earlier one, though they do not have its fault.
+
+use phin_classfile::{ClassFile, ClassFlags, FormatOptions, MethodFlags, Mutf8Buf};
+use phin_linker::error::{ClassSort, MemberInfo, Misuse, SelectionProblem, SupertypeProblem};
+use phin_linker::{Attachments, Fault};
+
+use super::subject::is_about_sort;
+use super::{Party, Subject, Surroundings};
+
+/// The sources of such copies. Each is judged by its own declarations, without loading it.
+pub(super) fn that_would_link<A: Attachments>(
+    fault: &Fault,
+    subject: &Subject,
+    surroundings: &impl Surroundings<A>,
+) -> Vec<String> {
+    let mut sources = Vec::new();
+    for suspect in suspects(fault, subject, surroundings) {
+        let name = suspect.internal_name();
+        let encoded = Mutf8Buf::from(name.as_str());
+        let options = FormatOptions { release: surroundings.release(), preview: false, name: Some(encoded.as_mutf8()) };
+        for copy in surroundings.copies(&name) {
+            let is_loser = suspect.source.as_deref() != Some(&copy.source) && !sources.contains(&copy.source);
+            if is_loser && ClassFile::parse_checked(&copy.bytes, &options).is_ok_and(|file| mends(fault, &file)) {
+                sources.push(copy.source);
+            }
+        }
+    }
+    sources
+}
+
+/// The classes of which another copy could make the difference.
+fn suspects<A: Attachments>(fault: &Fault, subject: &Subject, surroundings: &impl Surroundings<A>) -> Vec<Party> {
+    match fault {
+        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference }
+            if reference.name.as_mutf8() != "<init>" =>
+        {
+            let class = surroundings.class(&reference.class).into_iter();
+            class
+                .flat_map(|class| class.ancestry().chain(class.all_interfaces().iter().copied()))
+                .map(Party::of)
+                .collect()
+        }
+        Fault::Selection { .. } => subject.from.iter().cloned().collect(),
+        _ => Some(&subject.target).filter(|target| target.source.is_some()).cloned().into_iter().collect(),
+    }
+}
+
+/// The member's flags in `file`, if it is declared there.
+fn declared(file: &ClassFile<'_>, member: &MemberInfo) -> Option<MethodFlags> {
+    let wanted = (member.name.as_mutf8(), member.descriptor.as_mutf8());
+    let methods = file.methods().map(|method| ((method.name(), method.descriptor()), method.access_flags().bits()));
+    let fields = file.fields().map(|field| ((field.name(), field.descriptor()), field.access_flags().bits()));
+    methods.chain(fields).find(|found| found.0 == wanted).map(|found| MethodFlags::from_bits_retain(found.1))
+}
+
+fn mends(fault: &Fault, file: &ClassFile<'_>) -> bool {
+    let flags = file.access_flags();
+    let has = |member, test: &dyn Fn(MethodFlags) -> bool| declared(file, member).is_some_and(test);
+    match fault {
+        Fault::Format { .. } => true,
+        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference } => has(reference, &|_| true),
+        Fault::MemberAccess { member, .. } => has(member, &|it| it.contains(MethodFlags::PUBLIC)),
+        Fault::OverridesFinal { method, .. } => !has(method, &|it| it.contains(MethodFlags::FINAL)),
+        Fault::Selection { resolved, problem, .. } if !matches!(problem, SelectionProblem::NotImplemented(_)) => {
+            has(resolved, &|it| it.contains(MethodFlags::PUBLIC) && !it.contains(MethodFlags::ABSTRACT))
+        }
+        Fault::Misuse { class, .. } if is_about_sort(fault) => {
+            flags.contains(ClassFlags::INTERFACE) != (class.sort == ClassSort::Interface)
+        }
+        Fault::Misuse { member, misuse, .. } => match misuse {
+            Misuse::Static | Misuse::NotStatic => has(member, &|it| (it ^ member.flags).contains(MethodFlags::STATIC)),
+            Misuse::IndirectSuperinterface(_) => false,
+            _ => has(member, &|it| !it.contains(MethodFlags::FINAL)),
+        },
+        Fault::Supertype { problem, .. } => match problem {
+            SupertypeProblem::IsInterface => !flags.contains(ClassFlags::INTERFACE),
+            SupertypeProblem::IsClass => flags.contains(ClassFlags::INTERFACE),
+            _ => {
+                flags.contains(ClassFlags::PUBLIC)
+                    && !flags.contains(ClassFlags::FINAL)
+                    && file.permitted_subclasses().is_none()
+            }
+        },
+        Fault::ClassAccess { target, .. } => flags.contains(ClassFlags::PUBLIC) && target.module.name.is_none(),
+        Fault::Instantiation { .. } => !flags.contains(ClassFlags::ABSTRACT),
+        Fault::Verify { misfit: Some((_, expected)), .. } => file.super_name() == Some(expected.as_mutf8()),
+        _ => false,
+    }
+}

@@ -1,0 +1,216 @@
+//! The inputs, as the loaders that they imply, each with an index of its classes.
+
+mod catalog;
+mod modules;
+
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+
+pub(super) use catalog::Catalog;
+use indexmap::IndexMap;
+pub(super) use modules::define_modules;
+use phin_classfile::ClassFile;
+use phin_classpath::limits::MAX_ENTRY_BYTES;
+use phin_classpath::{Application, BootClassPath, BootOverrides, ClassPath, Delegation, Jdk, Layout, Source};
+use rayon::prelude::*;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use crate::{CheckError, Options};
+
+/// A jar or folder, in one loader.
+pub(super) struct Place {
+    pub source: Source,
+    /// Its shortest name that no other place has.
+    pub label: Arc<str>,
+    pub realm: usize,
+    /// Whether it is a packaged application's own code, which frameworks may call anywhere.
+    pub is_own: bool,
+    coordinates: OnceLock<Option<String>>,
+}
+
+/// The places that have a class of one name, in one loader.
+pub(super) struct Entry {
+    pub place: usize,
+    pub shadowed: Vec<usize>,
+}
+
+/// A loader.
+pub(super) struct Realm {
+    pub name: String,
+    pub parent: usize,
+    pub delegation: Delegation,
+    pub layout: Layout,
+    pub classes: IndexMap<String, Entry, FxBuildHasher>,
+}
+
+/// A class that a loader finds in its own places.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct EntryId {
+    pub realm: usize,
+    pub index: usize,
+}
+
+/// The realm of jmods that stand in for the JDK's own modules.
+pub(super) const BOOT: usize = 0;
+/// The realm of JDK 8's extensions, which are not checked.
+pub(super) const PLATFORM: usize = 1;
+/// The realm of the class path.
+pub(super) const APPLICATION: usize = 2;
+
+pub(super) struct Inputs {
+    pub boot: BootClassPath,
+    pub places: Vec<Place>,
+    /// Parents come first.
+    pub realms: Vec<Realm>,
+    /// What the first input's manifest says: the main class, and the packages that the JDK is to export.
+    pub main_class: Option<String>,
+    pub exports: Vec<String>,
+    pub unreadable: Vec<String>,
+    pub skipped: Vec<String>,
+}
+
+impl Inputs {
+    pub(super) fn open(jdk: &Jdk, options: &Options) -> Result<Self, CheckError> {
+        let boot =
+            BootClassPath::open(jdk, &BootOverrides::default()).map_err(|error| CheckError::Jdk(error.to_string()))?;
+        let (places, realms, exports, unreadable, skipped) = Default::default();
+        let mut inputs = Self { boot, places, realms, main_class: None, exports, unreadable, skipped };
+        for (name, parent) in [("'bootstrap'", BOOT), ("'platform'", BOOT), ("'app'", PLATFORM)] {
+            inputs.add_realm(name.to_owned(), parent, Delegation::ParentFirst, Layout::Plain);
+        }
+        for folder in jdk.extension_dirs().into_iter().filter(|folder| folder.is_dir()) {
+            inputs.add_places(ClassPath::parse(folder.join("*"), jdk.feature()), PLATFORM, 0);
+        }
+        let opened: Vec<_> = options.inputs.par_iter().map(|path| open_input(path, jdk.feature())).collect();
+        for (position, input) in opened.into_iter().enumerate() {
+            match input {
+                Ok(application) => inputs.add_application(application, position == 0),
+                Err(message) => inputs.unreadable.push(message),
+            }
+        }
+        if let Some(class_path) = &options.class_path {
+            let mut class_path = ClassPath::parse(class_path, jdk.feature());
+            inputs
+                .skipped
+                .extend(class_path.errors.extract_if(.., |error| error.is_absent()).map(|error| error.to_string()));
+            inputs.add_places(class_path, APPLICATION, 0);
+        }
+        inputs.label_places();
+        inputs.index_classes();
+        Ok(inputs)
+    }
+
+    fn add_realm(&mut self, name: String, parent: usize, delegation: Delegation, layout: Layout) {
+        self.realms.push(Realm { name, parent, delegation, layout, classes: IndexMap::default() });
+    }
+
+    fn add_application(&mut self, application: Application, is_first: bool) {
+        if is_first {
+            let manifest = application.class_path.sources.first().and_then(Source::manifest);
+            let lists = ["Add-Exports", "Add-Opens"].into_iter().filter_map(|name| manifest?.get(name));
+            self.exports = lists.flat_map(str::split_whitespace).map(str::to_owned).collect();
+            self.main_class = application.main_class;
+        }
+        self.add_places(application.class_path, APPLICATION, 0);
+        let first = self.realms.len();
+        for plan in application.loaders {
+            let parent = plan.parent.map_or(APPLICATION, |parent| first + parent);
+            self.add_realm(format!("'{}'", plan.name), parent, plan.delegation, application.layout);
+            self.add_places(plan.class_path, self.realms.len() - 1, plan.own_sources);
+        }
+    }
+
+    fn add_places(&mut self, class_path: ClassPath, realm: usize, own: usize) {
+        self.unreadable.extend(class_path.errors.iter().map(ToString::to_string));
+        for (position, source) in class_path.sources.into_iter().enumerate() {
+            let is_jdk_module = |name: String| {
+                self.boot.image().is_some_and(|image| image.find_class_in(&name, "module-info").is_some())
+            };
+            let realm = if modules::name_of(&source).is_some_and(is_jdk_module) { BOOT } else { realm };
+            let label = source.name().into();
+            self.places.push(Place { source, label, realm, is_own: position < own, coordinates: OnceLock::new() });
+        }
+    }
+
+    /// Drops a file that a loader has twice, and shortens the labels of archives whose file name is unique.
+    fn label_places(&mut self) {
+        let mut seen = rustc_hash::FxHashSet::default();
+        self.places.retain(|place| {
+            place.realm != APPLICATION
+                || seen.insert(place.source.path().canonicalize().ok().ok_or(place.label.clone()))
+        });
+        let mut counts = FxHashMap::<String, usize>::default();
+        self.places.iter().for_each(|place| *counts.entry(place.source.short_name().to_owned()).or_default() += 1);
+        for place in &mut self.places {
+            let short = place.source.short_name();
+            if counts[short] == 1 && !place.source.is_folder() && short.contains('.') {
+                place.label = short.into();
+            }
+        }
+    }
+
+    fn index_classes(&mut self) {
+        let listings: Vec<_> = self.places.par_iter().map(|place| place.source.class_names()).collect();
+        for (place, names) in listings.into_iter().enumerate() {
+            let classes = &mut self.realms[self.places[place].realm].classes;
+            for name in names.map_err(|error| self.unreadable.push(error.to_string())).unwrap_or_default() {
+                classes
+                    .entry(name)
+                    .and_modify(|entry| entry.shadowed.push(place))
+                    .or_insert(Entry { place, shadowed: Vec::new() });
+            }
+        }
+    }
+
+    /// The realms whose classes are checked.
+    pub(super) fn checked_realms(&self) -> impl DoubleEndedIterator<Item = usize> + Clone + use<> {
+        (0..self.realms.len()).filter(|&realm| realm != PLATFORM)
+    }
+
+    pub(super) fn entries_of(&self, realm: usize) -> impl Iterator<Item = EntryId> + use<> {
+        (0..self.realms[realm].classes.len()).map(move |index| EntryId { realm, index })
+    }
+
+    pub(super) fn find(&self, realm: usize, name: &str) -> Option<EntryId> {
+        self.realms[realm].classes.get_index_of(name).map(|index| EntryId { realm, index })
+    }
+
+    pub(super) fn name(&self, entry: EntryId) -> &str {
+        self.realms[entry.realm].classes.as_slice().get_index(entry.index).map_or("", |(name, _)| name)
+    }
+
+    pub(super) fn entry(&self, entry: EntryId) -> &Entry {
+        &self.realms[entry.realm].classes[entry.index]
+    }
+
+    /// The place whose copy wins.
+    pub(super) fn place(&self, entry: EntryId) -> &Place {
+        &self.places[self.entry(entry).place]
+    }
+}
+
+impl Place {
+    pub(super) fn read_class(&self, name: &str) -> Result<Vec<u8>, String> {
+        let bytes = self.source.read_class(name).map_err(|error| error.to_string())?;
+        bytes.map(Into::into).ok_or_else(|| format!("{}: {name}.class has disappeared", self.source.name()))
+    }
+
+    pub(super) fn coordinates(&self) -> Option<String> {
+        self.coordinates.get_or_init(|| self.source.coordinates().map(|coordinates| coordinates.to_string())).clone()
+    }
+}
+
+fn open_input(path: &Path, release: u32) -> Result<Application, String> {
+    if path.extension().is_none_or(|extension| extension != "class") || path.is_dir() {
+        return Application::open(path, release).map_err(|error| error.to_string());
+    }
+    let named = |cause: &dyn std::fmt::Display| format!("{}: {cause}", path.display());
+    if path.metadata().map_err(|error| named(&error))?.len() > MAX_ENTRY_BYTES {
+        return Err(named(&format!("it is over the limit of {} MiB", MAX_ENTRY_BYTES >> 20)));
+    }
+    let bytes = std::fs::read(path).map_err(|error| named(&error))?;
+    let name = ClassFile::parse(&bytes).map_err(|error| named(&error))?.name().to_string();
+    let mut class_path = ClassPath::default();
+    class_path.push(Source::of_class(path, &name, bytes));
+    Ok(Application { layout: Layout::Plain, class_path, loaders: Vec::new(), main_class: None })
+}

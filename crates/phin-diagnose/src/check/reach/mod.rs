@@ -1,0 +1,354 @@
+//! Reachability by method, by rapid type analysis: a virtual call reaches the overriders in instantiated classes.
+//!
+//! The JDK's code is not analysed. Instead it is taken to call every method of its own types on every instance.
+//! Each arrival carries the guards along its path, and goes on only if it has fewer than all arrivals before it.
+
+mod entries;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+pub(super) use entries::Entries;
+use indexmap::{IndexMap, IndexSet};
+use phin_linker::{Attachments, Class, ClassId, Method};
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::examine::Node;
+use super::guard::Guard;
+use super::problem::Problem;
+use super::program::{Program, slot};
+use super::summary::{Action, MemberId, Use};
+use crate::Severity;
+use crate::advice::Subject;
+
+const ENTERED: usize = 0;
+const DISPATCHED: usize = 1;
+/// The position of [`Guard::NONE`] among the guards of methods, after [`Guard::UNREACHED`].
+const UNGUARDED: u16 = 1;
+
+/// How code is reached: with what guards, and from which step.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    pub guard: Guard,
+    /// Absent at an entry point.
+    pub step: Option<u32>,
+}
+
+impl Arrival {
+    const ENTRY: Self = Self { guard: Guard::NONE, step: None };
+
+    fn guarded(self, guard: Guard) -> Self {
+        Self { guard: self.guard | guard, ..self }
+    }
+
+    fn later(self) -> Self {
+        Self { guard: self.guard.later(), ..self }
+    }
+}
+
+/// A method, as one arrival enters it.
+struct Step {
+    method: MemberId,
+    arrival: Arrival,
+}
+
+/// The worst way in which a problem is reached.
+pub(super) struct Sighting {
+    pub problem: Arc<Problem>,
+    pub severity: Severity,
+    pub arrival: Arrival,
+    /// The method and line of the instruction, if one has the problem.
+    pub place: Option<(MemberId, Option<u16>)>,
+}
+
+/// What all arrivals so far have in common, for each thing that can happen to a class.
+#[derive(Clone)]
+struct ClassState {
+    initialized: Guard,
+    instantiated: Guard,
+    looked_up: Guard,
+}
+
+/// Narrows `state`. Returns whether the arrival had fewer guards than those before it.
+fn narrows(state: &mut Guard, arrival: Arrival) -> bool {
+    std::mem::replace(state, *state & arrival.guard) != *state
+}
+
+pub(super) struct Reach<'a, A: Attachments> {
+    program: &'a Program<A>,
+    states: Vec<ClassState>,
+    /// By class, where its methods start in `methods`.
+    first_methods: Vec<u32>,
+    /// For each method, as a position in `guards`: entered, and called virtually. Most uses only look here, so it is dense.
+    methods: Vec<[u16; 2]>,
+    guards: IndexSet<Guard, FxBuildHasher>,
+    steps: Vec<Step>,
+    pending: VecDeque<u32>,
+    /// By class or interface: the virtual calls of its methods, and its subtypes that have instances.
+    calls: FxHashMap<ClassId, Vec<(Method<A>, Arrival)>>,
+    instances: FxHashMap<ClassId, Vec<(&'a Node<A>, Arrival)>>,
+    /// The lambdas that fail once a method is called.
+    incomplete: FxHashMap<MemberId, Vec<Sighting>>,
+    /// For the classes that are entry points as a whole, the methods that outside code is taken to call.
+    open: FxHashMap<ClassId, Vec<Method<A>>>,
+    pub sightings: IndexMap<Subject, Sighting, FxBuildHasher>,
+}
+
+impl<'a, A: Attachments> Reach<'a, A> {
+    pub(super) fn new(program: &'a Program<A>) -> Self {
+        let unreached = Guard::UNREACHED;
+        let states = vec![
+            ClassState { initialized: unreached, instantiated: unreached, looked_up: unreached };
+            program.class_slots()
+        ];
+        let mut total = 0;
+        let first_methods = program.method_counts().map(|count| (total as u32, total += count).0).collect();
+        let (methods, guards) = (vec![[0; 2]; total], [unreached, Guard::NONE].into_iter().collect());
+        let (steps, pending, calls, instances, incomplete, open, sightings) = Default::default();
+        Self {
+            program,
+            states,
+            first_methods,
+            methods,
+            guards,
+            steps,
+            pending,
+            calls,
+            instances,
+            incomplete,
+            open,
+            sightings,
+        }
+    }
+
+    /// The methods that lead to an arrival, from the entry point on.
+    pub(super) fn path(&self, arrival: Arrival) -> Vec<MemberId> {
+        let steps = std::iter::successors(arrival.step, |&step| self.steps[step as usize].arrival.step);
+        let mut path: Vec<_> = steps.map(|step| self.steps[step as usize].method).collect();
+        path.reverse();
+        path
+    }
+
+    fn run(&mut self) {
+        while let Some(step) = self.pending.pop_front() {
+            let Step { method, arrival } = self.steps[step as usize];
+            let Some(node) = self.program.node(method.0) else { continue };
+            for &usage in node.summary.uses_of(method.1) {
+                self.follow(
+                    node,
+                    method,
+                    usage,
+                    Arrival { guard: arrival.guard | node.summary.guard(usage), step: Some(step) },
+                );
+            }
+        }
+    }
+
+    fn follow(&mut self, node: &Node<A>, from: MemberId, usage: Use, arrival: Arrival) -> Option<()> {
+        let program = self.program;
+        let is_settled = |way: usize| self.methods[self.position(usage.member())][way] == UNGUARDED;
+        match usage.action {
+            Action::Call | Action::Capture if is_settled(ENTERED) => {}
+            Action::Dispatch | Action::CaptureVirtual if is_settled(DISPATCHED) => {}
+            Action::Static | Action::Initialize if self.states[slot(usage.class)].initialized == Guard::NONE => {}
+            Action::Instantiate if self.states[slot(usage.class)].instantiated == Guard::NONE => {}
+            Action::Call => self.call(program.method(usage.member())?, arrival),
+            Action::Capture => self.call(program.method(usage.member())?, arrival.later()),
+            Action::Dispatch => self.dispatch(program.method(usage.member())?, arrival),
+            Action::CaptureVirtual => self.dispatch(program.method(usage.member())?, arrival.later()),
+            Action::Static | Action::Initialize => _ = self.initialize(program.class(usage.class)?, arrival),
+            Action::Instantiate => self.instantiate(program.class(usage.class)?, arrival),
+            Action::Service => self.look_up(usage.class, arrival),
+            Action::Fail => {
+                let site = &node.summary.sites[usize::from(usage.index)];
+                match site.awaits {
+                    Some(method) => self.await_call(method, &site.problem, arrival.later(), (from, site.line)),
+                    None => self.sight(&site.problem, arrival, Some((from, site.line))),
+                }
+            }
+        }
+        Some(())
+    }
+
+    fn sight(&mut self, problem: &Arc<Problem>, arrival: Arrival, place: Option<(MemberId, Option<u16>)>) {
+        let severity = if arrival.guard.covers(problem) { Severity::Warning } else { Severity::Error };
+        if self.sightings.get(&problem.subject).is_none_or(|known| severity < known.severity) {
+            // An instruction of another class only leads to the problem.
+            let is_own = |method: MemberId| {
+                self.program
+                    .class(method.0)
+                    .is_some_and(|it| problem.subject.from.as_ref().is_some_and(|from| from.name == it.java_name()))
+            };
+            let place = place.filter(|place| is_own(place.0));
+            self.sightings
+                .insert(problem.subject.clone(), Sighting { problem: problem.clone(), severity, arrival, place });
+        }
+    }
+
+    fn position(&self, method: MemberId) -> usize {
+        self.first_methods[slot(method.0)] as usize + usize::from(method.1)
+    }
+
+    /// What the arrivals at a method have in common. `way` is [`ENTERED`] or [`DISPATCHED`].
+    fn method_state(&self, method: MemberId, way: usize) -> Guard {
+        self.guards[usize::from(self.methods[self.position(method)][way])]
+    }
+
+    fn narrows_method(&mut self, method: MemberId, way: usize, arrival: Arrival) -> bool {
+        let mut state = self.method_state(method, way);
+        let is_new = narrows(&mut state, arrival);
+        if is_new {
+            let position = self.position(method);
+            self.methods[position][way] = self.guards.insert_full(state).0.try_into().unwrap_or(UNGUARDED);
+        }
+        is_new
+    }
+
+    fn call(&mut self, method: Method<A>, arrival: Arrival) {
+        if !method.is_static() || self.initialize(method.holder(), arrival) {
+            self.enter(method, arrival);
+        }
+    }
+
+    fn enter(&mut self, method: Method<A>, arrival: Arrival) {
+        if self.narrows_method(MemberId::of(method), ENTERED, arrival) {
+            self.pending.push_back(self.steps.len() as u32);
+            self.steps.push(Step { method: MemberId::of(method), arrival });
+        }
+    }
+
+    /// Links and initializes a class. Returns whether it links.
+    fn initialize(&mut self, class: Class<A>, arrival: Arrival) -> bool {
+        if let Some(problem) = self.program.node(class.id()).and_then(|node| node.failure.as_ref()) {
+            if narrows(&mut self.states[slot(class.id())].initialized, arrival) {
+                self.sight(problem, arrival, None);
+            }
+            return false;
+        }
+        let with_defaults =
+            class.all_interfaces().iter().copied().filter(|it| it.declares_default_methods() && !class.is_interface());
+        if self.run_initializer(class, arrival) {
+            class.ancestry().skip(1).take_while(|&above| self.run_initializer(above, arrival)).count();
+            with_defaults.for_each(|interface| _ = self.run_initializer(interface, arrival));
+        }
+        true
+    }
+
+    /// Returns whether the arrival is a new one.
+    fn run_initializer(&mut self, class: Class<A>, arrival: Arrival) -> bool {
+        let is_new = narrows(&mut self.states[slot(class.id())].initialized, arrival);
+        if is_new && self.program.node(class.id()).is_some() {
+            class.class_initializer().into_iter().for_each(|initializer| self.enter(initializer, arrival));
+            self.enter_from_outside(class, arrival.later());
+        }
+        is_new
+    }
+
+    fn instantiate(&mut self, class: Class<A>, arrival: Arrival) {
+        let Some(node) = self.program.node(class.id()) else { return };
+        if !self.initialize(class, arrival) {
+            return;
+        }
+        // If making the instance fails, whatever caught that has kept it from being used.
+        let fails = |method: Method<A>| {
+            method.name().as_bytes().starts_with(b"<")
+                && node.summary.uses_of(method.index()).iter().any(|it| it.action == Action::Fail)
+        };
+        let is_fragile = !node.summary.sites.is_empty() && class.methods().any(fails);
+        self.add_instance(
+            node,
+            if is_fragile { Arrival { guard: arrival.guard.for_good(), ..arrival } } else { arrival.later() },
+        );
+    }
+
+    fn add_instance(&mut self, node: &'a Node<A>, arrival: Arrival) {
+        let class = node.class;
+        if !narrows(&mut self.states[slot(class.id())].instantiated, arrival) {
+            return;
+        }
+        for supertype in class.ancestry().chain(class.all_interfaces().iter().copied()) {
+            let is_jdk = self.program.node(supertype.id()).is_none();
+            if is_jdk {
+                let callbacks = supertype
+                    .methods()
+                    .filter(|method| method.is_overridable())
+                    .filter_map(|method| class.target_of(method));
+                callbacks.for_each(|callback| self.enter_unless_jdk(callback, arrival));
+            }
+            if is_jdk && node.gaps.is_empty() {
+                continue;
+            }
+            self.instances.entry(supertype.id()).or_default().push((node, arrival));
+            let calls = self.calls.remove(&supertype.id()).unwrap_or_default();
+            calls.iter().for_each(|&(method, call)| self.select(node, method, call.guarded(arrival.guard)));
+            self.calls.insert(supertype.id(), calls);
+        }
+    }
+
+    fn enter_unless_jdk(&mut self, method: Method<A>, arrival: Arrival) {
+        if self.program.node(method.holder().id()).is_some() {
+            self.enter(method, arrival);
+        }
+    }
+
+    fn dispatch(&mut self, method: Method<A>, arrival: Arrival) {
+        if !self.narrows_method(MemberId::of(method), DISPATCHED, arrival) {
+            return;
+        }
+        let holder = method.holder().id();
+        self.calls.entry(holder).or_default().push((method, arrival));
+        let instances = self.instances.remove(&holder).unwrap_or_default();
+        instances.iter().for_each(|&(node, made)| self.select(node, method, arrival.guarded(made.guard)));
+        self.instances.insert(holder, instances);
+        let lambdas = self.incomplete.get(&MemberId::of(method)).into_iter().flatten();
+        for (problem, guard, place) in
+            lambdas.map(|it| (it.problem.clone(), it.arrival.guard, it.place)).collect::<Vec<_>>()
+        {
+            self.sight(&problem, arrival.guarded(guard), place);
+        }
+    }
+
+    fn select(&mut self, node: &Node<A>, method: Method<A>, arrival: Arrival) {
+        match node.class.target_of(method) {
+            Some(target) => self.enter_unless_jdk(target, arrival),
+            None => {
+                let gaps = node.gaps.iter().filter(|gap| gap.0.signature() == method.signature());
+                gaps.for_each(|(_, problem)| self.sight(problem, arrival, None));
+            }
+        }
+    }
+
+    fn await_call(
+        &mut self,
+        method: MemberId,
+        problem: &Arc<Problem>,
+        arrival: Arrival,
+        place: (MemberId, Option<u16>),
+    ) {
+        let calls = self.calls.get(&method.0).into_iter().flatten().filter(|call| call.0.index() == method.1);
+        for call in calls.map(|call| call.1).collect::<Vec<_>>() {
+            self.sight(problem, call.guarded(arrival.guard), Some(place));
+        }
+        let sighting = Sighting { problem: problem.clone(), severity: Severity::Note, arrival, place: Some(place) };
+        self.incomplete.entry(method).or_default().push(sighting);
+    }
+
+    fn look_up(&mut self, service: ClassId, arrival: Arrival) {
+        if !narrows(&mut self.states[slot(service)].looked_up, arrival) {
+            return;
+        }
+        // `DriverManager` swallows whatever loading a driver throws.
+        let is_driver = self.program.class(service).is_some_and(|service| service.name() == "java/sql/Driver");
+        let arrival = if is_driver { arrival.guarded(Guard::catching(None)) } else { arrival };
+        for provider in self.program.services.providers.get(&service).into_iter().flatten() {
+            match provider {
+                Ok(constructor) => {
+                    let arrival = Arrival { guard: arrival.guard.around_provider(), ..arrival };
+                    self.instantiate(constructor.holder(), arrival);
+                    self.enter_unless_jdk(*constructor, arrival);
+                }
+                Err(problem) => self.sight(problem, arrival, None),
+            }
+        }
+    }
+}

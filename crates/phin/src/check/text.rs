@@ -1,0 +1,169 @@
+//! The report for a person: one entry for each cause, in the manner of a compiler's diagnostics.
+
+use std::collections::BTreeSet;
+use std::io::{Result, Write};
+
+use anstyle::{AnsiColor, Style};
+use phin_diagnose::{Finding, Location, Report, Severity};
+
+/// A longer path is shown by its two ends.
+const LONGEST_PATH: usize = 10;
+/// How many other classes with the same cause are named.
+const OTHERS_NAMED: usize = 3;
+
+#[derive(Clone, Copy)]
+pub struct Look {
+    pub is_coloured: bool,
+    pub shows_all: bool,
+}
+
+/// The text with an escape for each character that could move the cursor, or reorder what a terminal shows.
+pub fn inert(text: &str) -> String {
+    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars().fold(String::with_capacity(text.len()), |mut all, c| {
+        if is_active(c) {
+            all.extend(c.escape_unicode())
+        } else {
+            all.push(c)
+        }
+        all
+    })
+}
+
+/// Writes all but the last newline.
+pub fn write(out: &mut impl Write, report: &Report, look: Look) -> Result<()> {
+    let mut page = Page { out, look };
+    for group in groups(report).filter(|group| look.shows_all || group[0].severity != Severity::Note) {
+        page.entry(group)?;
+    }
+    page.summary(report)
+}
+
+fn groups(report: &Report) -> impl Iterator<Item = &[Finding]> {
+    report.findings.chunk_by(|a, b| (a.severity, &a.group) == (b.severity, &b.group))
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    let ending = if noun.ends_with('s') { "es" } else { "s" };
+    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
+}
+
+/// `a, b, c and 5 more`.
+fn listed(names: &[&str], most: usize) -> String {
+    match names.len().saturating_sub(most) {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names[..most].join(", ")),
+    }
+}
+
+fn sourced(class: &str, source: Option<&String>, coordinates: Option<&String>) -> String {
+    let source = source.map_or(", which is absent".to_owned(), |source| format!(" in {source}"));
+    format!("{class}{source}{}", coordinates.map(|coordinates| format!(" ({coordinates})")).unwrap_or_default())
+}
+
+fn position(Location { method, file, line }: &Location) -> String {
+    match (file, line) {
+        (Some(file), Some(line)) => format!("{method} ({file}:{line})"),
+        _ => method.clone(),
+    }
+}
+
+struct Page<'a, W> {
+    out: &'a mut W,
+    look: Look,
+}
+
+impl<W: Write> Page<'_, W> {
+    fn styled(&self, style: Style, text: &str) -> String {
+        if self.look.is_coloured { format!("{style}{}{style:#}", inert(text)) } else { inert(text) }
+    }
+
+    fn row(&mut self, label: &str, text: &str) -> Result<()> {
+        writeln!(self.out, "{} {}", self.styled(AnsiColor::Cyan.on_default(), &format!("{label:>9}")), inert(text))
+    }
+
+    fn entry(&mut self, group: &[Finding]) -> Result<()> {
+        let first = &group[0];
+        let (severity, colour) = match first.severity {
+            Severity::Error => ("error", AnsiColor::Red),
+            Severity::Warning => ("warning", AnsiColor::Yellow),
+            Severity::Note => ("note", AnsiColor::Blue),
+        };
+        let heading = self.styled(colour.on_default().bold(), &format!("{severity}[{}]", first.error));
+        writeln!(self.out, "{heading}: {}", self.styled(Style::new().bold(), &first.cause))?;
+        if first.error != Finding::DUPLICATE {
+            let from = first.location.as_ref().map_or_else(|| first.from.clone(), position);
+            self.row("from:", &sourced(&from, first.from_source.as_ref(), first.from_coordinates.as_ref()))?;
+            self.row(
+                "target:",
+                &sourced(&first.target, first.target_source.as_ref(), first.target_coordinates.as_ref()),
+            )?;
+        }
+        first.nearest.iter().try_for_each(|nearest| self.row("nearest:", nearest))?;
+        self.others(group)?;
+        self.path(&first.path)?;
+        first.guard.iter().try_for_each(|guard| self.row("guard:", guard))?;
+        self.row("fix:", &first.fix)?;
+        writeln!(self.out)
+    }
+
+    fn others(&mut self, group: &[Finding]) -> Result<()> {
+        let most = if self.look.shows_all { usize::MAX } else { OTHERS_NAMED };
+        let besides = |name: fn(&Finding) -> &str| {
+            Vec::from_iter(group.iter().map(name).filter(|other| *other != name(&group[0])).collect::<BTreeSet<_>>())
+        };
+        let (targets, referrers) = (besides(|it| &it.target), besides(|it| &it.from));
+        if !targets.is_empty() {
+            self.row("likewise:", &listed(&targets, most))?;
+        }
+        if !referrers.is_empty() && referrers != targets {
+            self.row("also in:", &listed(&referrers, most))?;
+        }
+        Ok(())
+    }
+
+    fn path(&mut self, path: &[String]) -> Result<()> {
+        let (half, hidden) = (LONGEST_PATH / 2, path.len().saturating_sub(LONGEST_PATH));
+        let is_cut = hidden > 1 && !self.look.shows_all;
+        for (position, method) in path.iter().enumerate() {
+            match position {
+                0 => self.row("path:", method)?,
+                _ if is_cut && position == half => self.row("", &format!("-> ({hidden} more)"))?,
+                _ if is_cut && (half..half + hidden).contains(&position) => {}
+                _ => self.row("", &format!("-> {method}"))?,
+            }
+        }
+        Ok(())
+    }
+
+    fn summary(&mut self, report: &Report) -> Result<()> {
+        let count = |severity, duplicates: bool| {
+            groups(report)
+                .filter(|it| it[0].severity == severity && (it[0].error == Finding::DUPLICATE) == duplicates)
+                .count()
+        };
+        let entries = match Vec::from_iter(report.entry_points.iter().map(String::as_str)) {
+            entries if entries.is_empty() => "with all code taken as reachable".to_owned(),
+            entries => format!("from {}", listed(&entries, OTHERS_NAMED)),
+        };
+        let (classes, sources) = (counted(report.classes, "class"), counted(report.sources, "source"));
+        writeln!(self.out, "Checked {classes} in {sources} against JDK {}, {}.", inert(&report.jdk), inert(&entries))?;
+        let tally = format!(
+            "{}, {}",
+            counted(count(Severity::Error, false), "error"),
+            counted(count(Severity::Warning, false), "warning")
+        );
+        let unreachable = report.with_severity(Severity::Note).filter(|note| note.error != Finding::DUPLICATE).count();
+        let duplicates = report.with_severity(Severity::Note).count() - unreachable;
+        let extras = [
+            (duplicates > 0).then(|| format!("{} with a copy that differs", counted(duplicates, "class"))),
+            (report.baselined > 0).then(|| format!("{} in the baseline", counted(report.baselined, "known error"))),
+            (!report.unreadable.is_empty())
+                .then(|| format!("{} could not be read", counted(report.unreadable.len(), "file"))),
+        ];
+        let extras: String = extras.into_iter().flatten().map(|extra| format!(", {extra}")).collect();
+        let hint = if unreachable + duplicates > 0 && !self.look.shows_all { " --all shows the notes." } else { "" };
+        let tally = self.styled(Style::new().bold(), &tally);
+        write!(self.out, "{tally}; {} set aside as unreachable{extras}.{hint}", counted(unreachable, "finding"))
+    }
+}
