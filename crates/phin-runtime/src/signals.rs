@@ -130,7 +130,8 @@ fn join_vm() -> Box<Env> {
         .unwrap_or_else(|error| crate::exit::fatal(format_args!("cannot make a thread for signals: {error}")));
     crate::boot::CLASS_LIBRARY_IS_UP.wait();
     env.attach();
-    if env.adopt_thread(Some("Signal Dispatcher"), None, true).is_err() {
+    let group = jdk::startup::system_group(&env);
+    if env.adopt_thread(Some("Signal Dispatcher"), group, true).is_err() {
         env.report_uncaught_exception();
     }
     env

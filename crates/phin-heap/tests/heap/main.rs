@@ -9,4 +9,5 @@ mod monitors;
 mod objects;
 mod owners;
 mod references;
+mod tasks;
 mod threads;

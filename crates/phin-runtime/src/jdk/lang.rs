@@ -60,6 +60,7 @@ super::library! {
         fields { PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize", GROUP = "group" }
     }
     thread_group = "java/lang/ThreadGroup" {
+        fields { PARENT = "parent" }
         methods {
             NEW_SYSTEM = "<init>" "()V",
             NEW = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",

@@ -13,6 +13,11 @@ pub(crate) fn main_group(env: &Env) -> Option<Local> {
     env.local(MAIN_GROUP.get().copied())
 }
 
+/// The group of the VM's own threads.
+pub(crate) fn system_group(env: &Env) -> Option<Local> {
+    env.get_ref(main_group(env)?, &jdk::thread_group::PARENT)
+}
+
 /// Runs on the thread that becomes `main`. Returns false if the module system has refused to start, and has said why.
 pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
     for class in [&jdk::object::CLASS, &jdk::class::CLASS] {
@@ -68,7 +73,7 @@ fn start_main_thread(env: &mut Env) -> JavaResult<()> {
         None => env.construct(&jdk::thread_group::NEW, &[system.into(), name.into()])?,
     };
     MAIN_GROUP.get_or_init(|| env.new_global(group));
-    env.adopt_thread(Some("main"), Some(group), false).map(drop)
+    env.construct_own_thread(Some("main"), Some(group), false).map(drop)
 }
 
 /// The id of the first thread that is constructed after `main`.

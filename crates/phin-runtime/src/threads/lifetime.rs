@@ -95,6 +95,21 @@ impl Env {
     /// Makes the `Thread` for a thread that Java code did not start, in `group` or else the main one.
     pub fn adopt_thread(&mut self, name: Option<&str>, group: Option<Local>, is_daemon: bool) -> JavaResult<Local> {
         let group = group.or_else(|| jdk::startup::main_group(self));
+        let thread = self.construct_own_thread(name, group, is_daemon)?;
+        // Until JDK 19 a group lists its threads, and `Thread.start` is what adds them.
+        if let Some(add) = self.method_if_any(&jdk::thread_group::ADD)? {
+            self.call(add, &[group.into(), thread.into()])?;
+        }
+        Ok(thread)
+    }
+
+    /// [`adopt_thread`](Self::adopt_thread) without the group being told, which the library does itself for `main`.
+    pub fn construct_own_thread(
+        &mut self,
+        name: Option<&str>,
+        group: Option<Local>,
+        is_daemon: bool,
+    ) -> JavaResult<Local> {
         // The constructor takes the current thread for the new one's parent, so they are made the same.
         let thread = self.allocate(&jdk::thread::CLASS)?;
         self.bind_thread(self, thread);
@@ -105,10 +120,6 @@ impl Env {
         self.call(constructor, &[thread.into(), group.into(), name.into()])?;
         self.set_thread_attribute(thread, ThreadAttribute::Daemon, u8::from(is_daemon));
         self.bring_to_life(self, thread);
-        // Until JDK 19 a group lists its threads, and `Thread.start` is what adds them.
-        if let Some(add) = self.method_if_any(&jdk::thread_group::ADD)? {
-            self.call(add, &[group.into(), thread.into()])?;
-        }
         Ok(thread)
     }
 

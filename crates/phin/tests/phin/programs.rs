@@ -5,6 +5,7 @@ fixtures!("programs":
     ChildProcess,
     Churn,
     Concatenation,
+    Continuations,
     FileIo,
     Hello,
     HotCode,
