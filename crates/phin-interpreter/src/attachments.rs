@@ -82,6 +82,11 @@ impl ClassState {
         self.residence().shape
     }
 
+    /// The cell that holds its mirror, unless another thread is still creating the class.
+    pub fn mirror_if_installed(&self) -> Option<OwnerCell> {
+        self.residence.get().map(|residence| residence.mirror)
+    }
+
     /// The cell that holds its mirror.
     #[inline]
     pub fn mirror(&self) -> OwnerCell {
@@ -121,6 +126,11 @@ impl MethodState {
     /// The runtime's data.
     pub fn extension(&self) -> &Extension {
         &self.active().extension
+    }
+
+    /// Whether it has code, which it gets when it is first called.
+    pub fn has_run(&self) -> bool {
+        self.entry() != crate::execute::untranslated_entry()
     }
 
     /// Makes the next call of this native method ask the runtime for its function again.

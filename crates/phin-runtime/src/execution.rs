@@ -76,6 +76,7 @@ impl Runtime for Execution {
     }
 
     fn substitute(&self, method: Method) -> Substitute {
+        crate::warm_up::note_used(method);
         let Some(native) = crate::natives::find(method) else { return Substitute::default() };
         Substitute { leaf: native.leaf, intrinsic: native.intrinsic, is_native: native.replaces_bytecode }
     }

@@ -68,6 +68,7 @@ impl Options {
                 finalization: true,
                 handle_signals: true,
                 explicit_gc: true,
+                warm_up: true,
                 exit_on_out_of_memory: false,
                 show_hidden_frames: false,
                 max_stack_trace_depth: 1024,
@@ -210,6 +211,8 @@ pub struct Behaviour {
     pub handle_signals: bool,
     /// Off with `-XX:+DisableExplicitGC`.
     pub explicit_gc: bool,
+    /// Whether to keep a list of what start-up needs, and use it to start faster.
+    pub warm_up: bool,
     /// `-XX:+ExitOnOutOfMemoryError`: end with status 3 instead of throwing.
     pub exit_on_out_of_memory: bool,
     /// `-XX:+ShowHiddenFrames`.
@@ -259,5 +262,12 @@ mod tests {
             assert_eq!(assertions.enabled_for(class, false), enabled, "{class}");
         }
         assert!(assertions.enabled_for("java.lang.String", true));
+    }
+}
+
+impl Diagnostics {
+    /// Whether anything reports when, or why, a class is loaded.
+    pub(crate) fn watches_classes(&self) -> bool {
+        self.verbose_class || self.diagnose || !self.explain.is_empty() || self.trace.is_some() || self.report.is_some()
     }
 }

@@ -44,7 +44,7 @@ impl Vm {
     /// Starts a command line for any program, with `JAVA_HOME` set, UTF-8 file names and no inherited VM options.
     pub fn clean_command(program: impl AsRef<Path>, java_home: &Path) -> Command {
         let mut command = Command::new(program.as_ref());
-        command.env("JAVA_HOME", java_home).env("LC_ALL", "C.UTF-8");
+        command.env("JAVA_HOME", java_home).env("LC_ALL", "C.UTF-8").env("XDG_CACHE_HOME", crate::target("cache"));
         for name in OPTION_VARIABLES {
             command.env_remove(name);
         }

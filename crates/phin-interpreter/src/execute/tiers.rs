@@ -39,8 +39,19 @@ fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'st
         method.attachment().set_entry(&code);
         translations.push(code);
     }
-    // SAFETY: Translations last as long as their class, which is running.
-    unsafe { Code::with_entry(method.attachment().entry()) }
+    current_code(method).expect("it has one by now")
+}
+
+impl Thread {
+    /// Gives `method`, whose bytecode is verified or trusted, the code that its first call would. Returns false if it
+    /// had that already.
+    pub fn translate_ahead(&self, method: Method) -> bool {
+        let is_new = !method.attachment().has_run();
+        if is_new {
+            install(self, method, Tier::Baseline, 0);
+        }
+        is_new
+    }
 }
 
 /// The code that follows `running`: a new translation, unless another thread has made one.
@@ -68,14 +79,16 @@ pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> 
 
 /// Whether `method` has had at least half the calls that make it hot.
 pub(crate) fn is_warm(machine: &Machine, method: Method) -> bool {
-    let entry = method.attachment().entry();
-    if entry == untranslated_entry() {
-        return false;
-    }
-    // SAFETY: It is the entry of a translation, and the caller keeps its class loaded.
-    let (code, first) = (unsafe { Code::with_entry(entry) }, Cursor { ip: entry, ..Cursor::NOWHERE });
     // A method that can be inlined has no leaf, so its baseline code starts with the counter.
-    code.tier != Tier::Baseline || first.word(2).load(Relaxed) <= u64::from(machine.hot_threshold / 2)
+    let remaining = |code: &Code| Cursor { ip: code.entry(), ..Cursor::NOWHERE }.word(2).load(Relaxed);
+    current_code(method)
+        .is_some_and(|code| code.tier != Tier::Baseline || remaining(code) <= u64::from(machine.hot_threshold / 2))
+}
+
+/// The newest translation, if there is one. The caller keeps the method's class loaded.
+fn current_code(method: Method) -> Option<&'static Code> {
+    // SAFETY: Once a method has run, its entry is that of a translation, which lasts as long as its class.
+    method.attachment().has_run().then(|| unsafe { Code::with_entry(method.attachment().entry()) })
 }
 
 /// The wide operand counts down. It starts at one, so that the profile learns of the first iteration.

@@ -35,6 +35,7 @@ impl Env {
             // A mirror is an instance of `Class`, so the classes that it takes to load that have to wait for it.
             return if jdk::class::CLASS.is(class) { self.complete_first_classes(class) } else { Ok(()) };
         };
+        crate::warm_up::note_loaded(class);
         let is_first_of_arena = class.arena().is_hidden() && !class.is_array();
         let owner = owner_of(class.arena());
         let mirror = self.install(class, mirror_class).and_then(|()| self.make_mirror(class, mirror_class, data));
@@ -102,6 +103,8 @@ impl Env {
         install_mirror_shape(shape, mirror_class, class);
         let handle = self.new_instance(shape).or_else(|_| self.fail(Fault::OutOfMemory))?;
         self.set_cell(class.attachment().mirror(), handle);
+        // Either this sees the module's object, or the thread that binds that sees this mirror.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
 
         let mirror = self.obj(handle);
         let offset = |field: &JdkField| field.offset_in(mirror_class);
@@ -113,7 +116,9 @@ impl Env {
             (&jdk::class::PROTECTION_DOMAIN, data.protection_domain),
             (&jdk::class::CLASS_DATA, data.class_data),
         ];
-        references.into_iter().for_each(|(field, value)| _ = offset(field).map(|offset| mirror.set_ref(offset, value)));
+        for (field, value) in references {
+            offset(field).zip(value).inspect(|&(offset, value)| mirror.set_ref(offset, value));
+        }
         offset(&jdk::class::MODIFIERS).inspect(|&offset| mirror.set(offset, modifiers(class)));
         offset(&jdk::class::IS_PRIMITIVE).inspect(|&offset| mirror.set(offset, u8::from(class.is_primitive())));
         Ok(handle)

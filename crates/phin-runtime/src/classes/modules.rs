@@ -36,8 +36,10 @@ impl Env {
             module.set_identity_hash(self.obj(object).identity_hash() as u32);
         }
         if loader.is_boot() && (!module.is_named() || loader.java_base() == Some(module)) {
-            let members = vm().registry.classes().into_iter().filter(|class| class.module() == module);
-            members.for_each(|class| self.mirror(class).set_ref(jdk::class::MODULE.offset(), object));
+            std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
+            let members = loader.arena().classes().into_iter().filter(|class| class.module() == module);
+            let mirrors = members.filter_map(|class| self.load(class.attachment().mirror_if_installed()));
+            mirrors.for_each(|mirror| mirror.set_ref(jdk::class::MODULE.offset(), object));
         }
     }
 }

@@ -23,6 +23,7 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
     for class in [&jdk::object::CLASS, &jdk::class::CLASS] {
         env.class(class)?;
     }
+    crate::warm_up::start();
     for class in [&jdk::string::CLASS, &jdk::system::CLASS, &jdk::class::CLASS] {
         env.initialized(class)?;
     }

@@ -14,3 +14,4 @@ mod launcher;
 mod lifecycle;
 mod programs;
 mod strain;
+mod warm_up;
