@@ -48,7 +48,7 @@ super::library! {
         fields {
             VM_THREAD = "eetop", NAME = "name", INTERRUPTED = "interrupted", HOLDER = "holder",
             PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize",
-            GROUP = "group", ID = "tid", PARK_BLOCKER = "parkBlocker", INHERITED_CONTEXT = "inheritedAccessControlContext",
+            ID = "tid", PARK_BLOCKER = "parkBlocker", INHERITED_CONTEXT = "inheritedAccessControlContext",
         }
         methods {
             NEW_NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
@@ -57,7 +57,7 @@ super::library! {
         }
     }
     thread_holder = "java/lang/Thread$FieldHolder" {
-        fields { PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize", GROUP = "group" }
+        fields { PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize" }
     }
     thread_group = "java/lang/ThreadGroup" {
         fields { PARENT = "parent" }

@@ -106,10 +106,6 @@ impl JdkMethod {
     fn matches(&self, method: Method) -> bool {
         method.name() == self.name && (self.descriptor.is_empty() || method.descriptor() == self.descriptor)
     }
-
-    pub fn is(&self, method: Method) -> bool {
-        self.matches(method) && self.class.is(method.holder())
-    }
 }
 
 impl Env {

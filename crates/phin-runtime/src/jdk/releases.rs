@@ -111,7 +111,6 @@ pub(crate) enum ThreadAttribute {
     Daemon,
     Status,
     StackSize,
-    Group,
 }
 
 impl ThreadAttribute {
@@ -122,7 +121,6 @@ impl ThreadAttribute {
             Self::Daemon => (&thread::DAEMON, &thread_holder::DAEMON),
             Self::Status => (&thread::STATUS, &thread_holder::STATUS),
             Self::StackSize => (&thread::STACK_SIZE, &thread_holder::STACK_SIZE),
-            Self::Group => (&thread::GROUP, &thread_holder::GROUP),
         };
         match thread::HOLDER.offset_if_any() {
             Some(holder) => thread.get_ref(holder).map(|holder| (holder, held.offset())),
