@@ -157,6 +157,8 @@ pub enum Fault {
     ArrayTooLong,
     /// `StackOverflowError`. No Java code can run to construct it.
     StackOverflow,
+    /// A `ret` whose return address was moved by another subroutine in a way that is not supported.
+    StrayReturn,
     /// Selection failed.
     Linkage(LinkageError),
 }

@@ -24,8 +24,8 @@ pub(crate) struct TypeInfo {
     related: u32,
     related_slot: u8,
     slot: u8,
-    /// The bits that `bastore` keeps.
-    pub byte_mask: u8,
+    /// The bit that stands for this class in its subtypes' filters.
+    bloom_bit: u8,
     role: Role,
     supertypes: [AtomicU32; SLOTS],
 }
@@ -37,6 +37,7 @@ enum Role {
     Plain,
     Finalizable,
     Mirror,
+    BooleanArray,
 }
 
 /// Gives a class its place in the heap. Its supertypes and its component must have theirs, and its shape must be new.
@@ -46,17 +47,24 @@ pub fn install_class(class: Class, residence: Residence, has_finalizer: bool) {
     let is_in_display = depth < DEPTHS && !class.is_interface() && !class.is_array();
     let slot = if is_in_display { depth } else { DEPTHS + (class.id().0.get() % 8) as u8 };
     let blooms = inherited.into_iter().chain(class.interfaces().iter().map(|&it| TypeInfo::of_class(it)));
-    let own_bloom = if is_in_display { 0 } else { bloom_bit(id) };
+    // Arrays of references are covariant, so they all share a bit.
+    let is_covariant = class.component().is_some_and(|component| !component.is_primitive());
+    let bloom_bit = if is_covariant { 0 } else { (id.wrapping_mul(0x9E37_79B1) >> 26) as u8 };
+    let own_bloom = u64::from(!is_in_display) << bloom_bit;
     let component = class.component().map(|component| component.attachment().shape());
     let mut info = TypeInfo {
         class,
         methods: AtomicU64::new(crate::dispatch::empty_cache()),
-        bloom: if class.is_array() { u64::MAX } else { blooms.fold(own_bloom, |bloom, info| bloom | info.bloom) },
+        bloom: blooms.fold(own_bloom, |bloom, info| bloom | info.bloom),
         related: component.map_or(0, Shape::id),
         related_slot: component.map_or(0, |component| TypeInfo::of(component).slot),
         slot,
-        byte_mask: if class.component().and_then(Class::base_type) == Some(BaseType::Boolean) { 1 } else { u8::MAX },
-        role: if has_finalizer { Role::Finalizable } else { Role::Plain },
+        bloom_bit,
+        role: match class.component().and_then(Class::base_type) {
+            Some(BaseType::Boolean) => Role::BooleanArray,
+            _ if has_finalizer => Role::Finalizable,
+            _ => Role::Plain,
+        },
         supertypes: inherited.map(TypeInfo::copy_supertypes).unwrap_or_default(),
     };
     info.supertypes[usize::from(slot)] = id.into();
@@ -101,11 +109,6 @@ pub fn class_has_finalizer(class: Class) -> bool {
     TypeInfo::of_class(class).has_finalizer()
 }
 
-#[inline(always)]
-fn bloom_bit(id: u32) -> u64 {
-    1 << (id.wrapping_mul(0x9E37_79B1) >> 26)
-}
-
 impl TypeInfo {
     #[inline(always)]
     pub fn of<'a>(shape: Shape) -> &'a Self {
@@ -138,6 +141,12 @@ impl TypeInfo {
         self.class
     }
 
+    /// The bits that `bastore` keeps in an array of this class.
+    #[inline(always)]
+    pub fn byte_mask(&self) -> u64 {
+        if self.role == Role::BooleanArray { 1 } else { 0xFF }
+    }
+
     pub fn has_finalizer(&self) -> bool {
         self.role == Role::Finalizable
     }
@@ -155,11 +164,11 @@ impl TypeInfo {
     /// Whether this is a subtype of the class with that id, if the tables tell.
     #[inline(always)]
     pub fn quick_subtype_test(&self, id: u32) -> Option<bool> {
-        let slot = Self::with_id(id).slot;
+        let &Self { slot, bloom_bit, .. } = Self::with_id(id);
         if self.has_in_slot(slot, id) {
             return Some(true);
         }
-        (slot < DEPTHS || self.bloom & bloom_bit(id) == 0).then_some(false)
+        (slot < DEPTHS || self.bloom >> (bloom_bit % 64) & 1 == 0).then_some(false)
     }
 
     /// Whether the tables tell that an array of this class can hold `value`.
@@ -174,10 +183,12 @@ impl TypeInfo {
     }
 
     #[inline(never)]
-    fn search_supertypes(&self, class: Class) -> bool {
+    pub fn search_supertypes(&self, class: Class) -> bool {
         let is_subtype = self.class.is_subtype_of(class);
-        if is_subtype {
-            self.supertypes[usize::from(Self::of_class(class).slot)].store(class.attachment().shape().id(), Relaxed);
+        let slot = &self.supertypes[usize::from(Self::of_class(class).slot)];
+        // Supertypes that share a slot would otherwise evict each other, and take the cache line from other threads.
+        if is_subtype && slot.load(Relaxed) == 0 {
+            slot.store(class.attachment().shape().id(), Relaxed);
         }
         is_subtype
     }

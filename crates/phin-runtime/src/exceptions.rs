@@ -142,6 +142,7 @@ impl Env {
             Fault::ClassCast { from, to } => ("java/lang/ClassCastException", Some(cast_message(from, to))),
             Fault::ArrayStore(class) => (ARRAY_STORE, Some(class.java_name())),
             Fault::IllegalMonitorState => (ILLEGAL_MONITOR_STATE, None),
+            Fault::StrayReturn => (INTERNAL_ERROR, Some("phin cannot follow the return address of this ret".into())),
             Fault::Linkage(error) => return self.throw_linkage_error(&error, None),
             Fault::StackOverflow => return self.throw_unconstructed(&jdk::stack_overflow_error::CLASS, None),
             Fault::ArrayTooLong => (OUT_OF_MEMORY, Some("Requested array size exceeds VM limit".into())),

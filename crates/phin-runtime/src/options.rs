@@ -244,6 +244,13 @@ pub struct Diagnostics {
     pub verify_heap: bool,
 }
 
+impl Diagnostics {
+    /// Whether anything reports when, or why, a class is loaded.
+    pub(crate) fn watches_classes(&self) -> bool {
+        self.verbose_class || self.diagnose || !self.explain.is_empty() || self.trace.is_some() || self.report.is_some()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::Assertions;
@@ -262,12 +269,5 @@ mod tests {
             assert_eq!(assertions.enabled_for(class, false), enabled, "{class}");
         }
         assert!(assertions.enabled_for("java.lang.String", true));
-    }
-}
-
-impl Diagnostics {
-    /// Whether anything reports when, or why, a class is loaded.
-    pub(crate) fn watches_classes(&self) -> bool {
-        self.verbose_class || self.diagnose || !self.explain.is_empty() || self.trace.is_some() || self.report.is_some()
     }
 }

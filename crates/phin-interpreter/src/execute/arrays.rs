@@ -61,10 +61,8 @@ impl<T: Stored, I: Source, V: Source> Step for Store<T, I, V> {
             return detour(at, store_with_search, thread);
         };
         let value = V::read(at, accumulator);
-        array.write::<T, false>(
-            offset,
-            if size_of::<T>() == 1 { value & u64::from(array.type_info().byte_mask) } else { value },
-        );
+        array
+            .write::<T, false>(offset, if size_of::<T>() == 1 { value & array.type_info().byte_mask() } else { value });
         N::go(at.skip(2), 0, thread)
     }
 }

@@ -63,20 +63,23 @@ pub(super) struct CheckCast<S>(PhantomData<S>);
 impl<S: Source> Step for CheckCast<S> {
     #[inline(always)]
     fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        fn search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-            let bits = at.get(at.a());
-            let from = Object::known(bits).type_info();
-            if !from.is_subtype_of(named_class(at)) {
-                return thread.fail(Fault::ClassCast { from: from.class(), to: named_class(at) });
-            }
-            Ok(Resume::with(at.skip(2), bits))
-        }
-
         let bits = S::read(at, accumulator);
         if Object::new(bits).is_some_and(|object| object.type_info().quick_subtype_test(at.c()) != Some(true)) {
-            return detour(at, search, thread);
+            return cast_with_search(at, bits, thread);
         }
         N::go(at.skip(2), bits, thread)
+    }
+}
+
+#[inline(never)]
+extern "C" fn cast_with_search(at: Cursor, bits: u64, thread: &mut Thread) -> u64 {
+    fn refuse(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+        thread.fail(Fault::ClassCast { from: Object::known(at.get(at.a())).type_info().class(), to: named_class(at) })
+    }
+
+    match Object::known(bits).type_info().search_supertypes(named_class(at)) {
+        true => go(at.skip(2), bits, thread),
+        false => detour(at, refuse, thread),
     }
 }
 
@@ -85,16 +88,17 @@ pub(super) struct InstanceOf<S>(PhantomData<S>);
 impl<S: Source> Step for InstanceOf<S> {
     #[inline(always)]
     fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        fn search(_: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-            Ok(Resume::after(at, 2, Object::known(at.get(at.b())).type_info().is_subtype_of(named_class(at)).into()))
-        }
-
-        let Some(object) = Object::new(S::read(at, accumulator)) else { return finish::<N>(at, 2, 0, thread) };
-        match object.type_info().quick_subtype_test(at.c()) {
+        let bits = S::read(at, accumulator);
+        match Object::new(bits).map_or(Some(false), |object| object.type_info().quick_subtype_test(at.c())) {
             Some(is_instance) => finish::<N>(at, 2, is_instance.into(), thread),
-            None => detour(at, search, thread),
+            None => test_with_search(at, bits, thread),
         }
     }
+}
+
+#[inline(never)]
+extern "C" fn test_with_search(at: Cursor, bits: u64, thread: &mut Thread) -> u64 {
+    finish::<Any>(at, 2, Object::known(bits).type_info().search_supertypes(named_class(at)).into(), thread)
 }
 
 pub(super) extern "C" fn null_check<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
@@ -114,4 +118,8 @@ pub(super) extern "C" fn throw(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
 
 pub(super) extern "C" fn overflow(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     detour(at, |thread, _| thread.fail(Fault::StackOverflow), thread)
+}
+
+pub(super) extern "C" fn stray_return(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    detour(at, |thread, _| thread.fail(Fault::StrayReturn), thread)
 }

@@ -131,6 +131,8 @@ pub(crate) enum Op {
 
     /// Stands for a method whose frame is too large for any stack.
     Overflow,
+    /// Stands for a `ret` whose return address the translation could not follow.
+    StrayReturn,
 
     /// Counts calls, and moves to better code once there are this many.
     CountCall(u32),
@@ -146,7 +148,13 @@ impl Op {
     pub fn falls_through(&self) -> bool {
         !matches!(
             self,
-            Self::Jump(_) | Self::Switch(_) | Self::Return | Self::Throw | Self::EnterHandle | Self::Overflow
+            Self::Jump(_)
+                | Self::Switch(_)
+                | Self::Return
+                | Self::Throw
+                | Self::EnterHandle
+                | Self::Overflow
+                | Self::StrayReturn
         )
     }
 

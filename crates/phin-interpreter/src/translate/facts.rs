@@ -73,6 +73,15 @@ impl Facts {
         self.0.retain(|known| matches!(known.1, Fact::ReturnsFrom(_)) || other.0.contains(known));
     }
 
+    /// Adds the return addresses that `other` knows in registers where this knows none.
+    pub fn add_return_addresses(&mut self, other: &Self) {
+        for &(reg, fact) in other.0.iter().filter(|(_, fact)| matches!(fact, Fact::ReturnsFrom(_))) {
+            if !matches!(self.about(reg), Some(Fact::ReturnsFrom(_))) {
+                self.learn(reg, fact);
+            }
+        }
+    }
+
     /// Keeps what holds on paths not yet seen, which write only to `first_written` and above.
     pub fn generalize(&mut self, first_written: Reg) {
         self.0.retain(|&(subject, fact)| subject < first_written || matches!(fact, Fact::ReturnsFrom(_)));

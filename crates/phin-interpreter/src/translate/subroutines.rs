@@ -30,6 +30,7 @@ struct Exit {
     label: Label,
     address: Var,
     stack: Vec<Option<Value>>,
+    facts: Facts,
 }
 
 impl Walk<'_, '_> {
@@ -53,12 +54,13 @@ impl Walk<'_, '_> {
     pub(super) fn leave_subroutine(&mut self, local: Local) {
         let held_in = self.local(Kind::Int, local);
         let Some(Fact::ReturnsFrom(subroutine)) = self.output.facts.about(held_in) else {
-            unreachable!("verified code has a return address in the variable of a ret")
+            return self.emit(Op::StrayReturn, None, []);
         };
         self.settle_all();
         let address = var(self.temporary(self.stack.len()), Kind::Int);
         self.emit(Op::Move, Some(address), [var(held_in, Kind::Int)]);
-        let new_exit = || Exit { label: self.output.body.new_label(), address, stack: self.stack.clone() };
+        let (stack, facts) = (self.stack.clone(), self.output.facts.clone());
+        let new_exit = || Exit { label: self.output.body.new_label(), address, stack, facts };
         let label = self.subroutines.0.entry(subroutine).or_default().exit.get_or_insert_with(new_exit).label;
         self.emit(Op::Jump(label), None, []);
         self.resume_callers(subroutine);
@@ -70,6 +72,7 @@ impl Walk<'_, '_> {
         self.stack = exit.stack;
         for (resume_at, facts) in std::mem::take(&mut subroutine.callers) {
             self.output.facts = facts;
+            self.output.facts.add_return_addresses(&exit.facts);
             let label = self.edge_to(resume_at);
             self.subroutines.0.entry(start).or_default().resumed.insert(resume_at, label);
         }
@@ -79,10 +82,12 @@ impl Walk<'_, '_> {
         for subroutine in std::mem::take(&mut self.subroutines.0).into_values() {
             let Some(exit) = subroutine.exit else { continue };
             let keys = subroutine.resumed.keys().map(|bci| bci.0 as i32).collect();
-            let labels = subroutine.resumed.values();
-            let targets = labels.clone().chain(labels.take(1)).copied().collect();
+            let stray = self.output.body.new_label();
+            let targets = subroutine.resumed.values().copied().chain([stray]).collect();
             self.emit(Op::Label(exit.label), None, []);
             self.emit(Op::Switch(Box::new(Switch { keys, targets })), None, [exit.address]);
+            self.emit(Op::Label(stray), None, []);
+            self.emit(Op::StrayReturn, None, []);
         }
     }
 }

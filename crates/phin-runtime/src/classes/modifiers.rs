@@ -15,7 +15,7 @@ pub(crate) fn modifiers(class: Class) -> u16 {
     let is_itself =
         |inner| inner == file.this_class() || file.pool().class_name(inner).is_ok_and(|name| name == class.name());
     let declared = file.inner_classes().iter().find(|entry| is_itself(entry.inner)).map(|entry| entry.access_flags);
-    (declared.unwrap_or(class.flags()) & ClassFlags::all() - ClassFlags::SUPER - ClassFlags::MODULE).bits()
+    (declared.unwrap_or(class.flags()) & (ClassFlags::all() - ClassFlags::SUPER - ClassFlags::MODULE)).bits()
 }
 
 pub(crate) fn is_record(class: Class) -> bool {

@@ -1,4 +1,4 @@
-//! Shortcuts for the library's innermost loops over arrays: comparing, searching, hashing, filling and multiplying.
+//! Shortcuts for the library's innermost loops over arrays: comparing, searching, hashing, summing, filling and multiplying.
 //!
 //! Each gives what the bytecode would. Arguments that would make that throw are left to it.
 
@@ -44,6 +44,23 @@ pub(super) static ARRAYS: &[Native] = &[
 
 pub(super) static BIG_INTEGER: &[Native] =
     &[native!("implMulAdd", leaf: multiply_and_add), native!("implMultiplyToLen", leaf: multiply)];
+
+pub(super) static CRC32: &[Native] = &[
+    native!("update", leaf: |_: &Env, sum: i32, byte: i8| Some(crc32(sum, &[byte as u8]))).descriptor("(II)"),
+    native!("updateBytes0", leaf: |env: &Env, sum: i32, bytes: Raw, from: i32, count: i32| Some(crc32(sum, part(env, bytes, from, count)?))),
+];
+
+/// The library keeps this sum inverted.
+pub(super) static CRC32C: &[Native] =
+    &[native!("updateBytes", leaf: |env: &Env, sum: i32, bytes: Raw, from: i32, to: i32| {
+        Some(!crc32c::crc32c_append(!sum as u32, part(env, bytes, from, to.checked_sub(from)?)?) as i32)
+    })];
+
+fn crc32(sum: i32, bytes: &[u8]) -> i32 {
+    let mut hasher = crc32fast::Hasher::new_with_initial(sum as u32);
+    hasher.update(bytes);
+    hasher.finalize() as i32
+}
 
 /// The storage of a primitive array as `T`s, which need not be its own element type.
 #[inline(always)]

@@ -19,13 +19,15 @@ const fn binary(name: &'static str, operator: Binary) -> Native {
     Native::named(name).intrinsic(Intrinsic::Binary(operator))
 }
 
-/// `Math` may be off by one unit in the last place, which the C library never exceeds. `StrictMath` may not.
+/// `Math` has error bounds, which the C library keeps for these. `StrictMath` has exact results.
 pub(super) static MATH: &[Native] = &[
     of_double!("sin", f64::sin),
     of_double!("cos", f64::cos),
     of_double!("tan", f64::tan),
     of_double!("exp", f64::exp),
     of_double!("log", f64::ln),
+    of_double!("log10", f64::log10),
+    of_double!("tanh", f64::tanh),
     // C gives 1 for a base of 1 or -1 in cases where Java gives NaN.
     native!("pow", leaf: |_: &Env, base: f64, exponent: f64| (base.abs() != 1.0).then(|| base.powf(exponent))),
     native!("fma", leaf: |_: &Env, a: f64, b: f64, c: f64| Some(a.mul_add(b, c))),

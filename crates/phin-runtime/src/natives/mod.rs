@@ -50,6 +50,8 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/Integer" => tables![math::INTEGER],
         b"java/lang/Long" => tables![math::LONG],
         b"java/math/BigInteger" => tables![bulk::BIG_INTEGER],
+        b"java/util/zip/CRC32" => tables![bulk::CRC32],
+        b"java/util/zip/CRC32C" => tables![bulk::CRC32C],
         b"java/util/Arrays" => tables![bulk::ARRAYS],
         b"jdk/internal/util/ArraysSupport" => tables![bulk::ARRAYS_SUPPORT],
         b"java/lang/Class" => tables![class::NATIVES],
