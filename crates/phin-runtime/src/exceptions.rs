@@ -104,13 +104,19 @@ impl Env {
     /// The class and message of an exception and of its cause, from which an equal one can be made later. A class of
     /// the program's is recorded as the nearest superclass that the JDK has.
     pub fn record_exception(&self, exception: Local) -> LinkageError {
-        let record = |exception| {
+        self.record_exception_about(exception, None)
+    }
+
+    /// As [`record_exception`](Self::record_exception), with `subject` for the message if the exception has none.
+    pub fn record_exception_about(&self, exception: Local, subject: Option<String>) -> LinkageError {
+        let record = |exception, subject| {
             let class = self.class_of(exception).ancestry().find(|class| class.loader().is_boot());
-            LinkageError::thrown(class.expect("Throwable is one").name().to_string(), self.exception_message(exception))
+            let message = self.exception_message(exception).or(subject);
+            LinkageError::thrown(class.expect("Throwable is one").name().to_string(), message)
         };
         self.exception_cause(exception)
             .into_iter()
-            .fold(record(exception), |error, cause| error.caused_by(record(cause)))
+            .fold(record(exception, subject), |error, cause| error.caused_by(record(cause, None)))
     }
 
     /// The cause that every later use of a class gets once its initialization has failed. It describes the exception

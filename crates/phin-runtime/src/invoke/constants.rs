@@ -28,6 +28,19 @@ enum Key {
     CallSite(u16, Bci),
 }
 
+impl Key {
+    /// The name or the descriptor in a constant of `class`.
+    fn subject<'a>(self, class: Class) -> Option<Mutf8<'a>> {
+        let (Self::Constant(index), pool) = (self, class.pool()) else { return None };
+        let member = || pool.method_handle(index).and_then(|handle| pool.member_ref(handle.reference));
+        pool.dynamic(index)
+            .map(|it| it.name)
+            .or_else(|_| pool.method_type(index))
+            .or_else(|_| member().map(|it| it.name))
+            .ok()
+    }
+}
+
 impl Env {
     /// What `ldc` of a constant of `class` does.
     pub fn link_constant(&mut self, class: Class, index: PoolIndex) -> JavaResult<Action> {
@@ -88,7 +101,8 @@ impl Env {
                     return Err(self.throw(exception));
                 }
                 Err(exception) => {
-                    let standing = outcomes.lock().entry(key).or_insert(Err(self.record_exception(exception))).clone();
+                    let error = self.record_exception_about(exception, key.subject(class).map(|name| name.to_string()));
+                    let standing = outcomes.lock().entry(key).or_insert(Err(error)).clone();
                     return standing.map_err(|_| self.throw(exception));
                 }
             },

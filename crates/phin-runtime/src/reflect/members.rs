@@ -119,10 +119,10 @@ impl Env {
 
         let getter = [b"()", descriptor.as_bytes()].concat();
         let getter = Signature::new(name, Mutf8::from_bytes(&getter));
-        let accessor = record.ancestry().find_map(|class| class.declared_method(getter));
+        let accessor = record.declared_method(getter).filter(|method| !method.is_static());
         let parts = [
             (&fields::ACCESSOR, accessor.map(|accessor| self.reflect_method(accessor)).transpose()?),
-            (&fields::SIGNATURE, attributes::signature(self, record, component.attributes)?),
+            (&fields::SIGNATURE, attributes::signature(self, record, component.attributes)?.map(|it| self.intern(it))),
             (&fields::ANNOTATIONS, attributes::bytes(self, record, component.attributes, ANNOTATIONS)?),
             (&fields::TYPE_ANNOTATIONS, attributes::bytes(self, record, component.attributes, TYPE_ANNOTATIONS)?),
         ];
