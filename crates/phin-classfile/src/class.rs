@@ -205,6 +205,8 @@ pub(crate) fn parse_version(reader: &mut Reader<'_>) -> Result<Version> {
     if i32::try_from(reader.rest().len()).is_err() {
         return Err(reader.error(ErrorKind::TooLarge));
     }
+    // Each constant's place depends on the one before, so cache misses would come one at a time. These overlap.
+    std::hint::black_box(reader.rest().iter().step_by(64).take(256).fold(0, |sum, byte| sum ^ byte));
     let (magic, minor, major) = (reader.u32()?, reader.u16()?, reader.u16()?);
     if magic != MAGIC {
         return Err(Error::new(ErrorKind::BadMagic(magic), 0));

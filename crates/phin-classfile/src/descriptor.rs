@@ -7,6 +7,7 @@ use std::fmt;
 
 use crate::instruction::Kind;
 use crate::mutf8::Mutf8;
+use crate::scan::Text;
 
 /// A primitive type. Its discriminant is its descriptor character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,13 +86,13 @@ impl<'a> FieldType<'a> {
     }
 
     /// The type that `bytes` start with, and what follows it.
-    #[inline]
-    fn split(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
+    #[inline(always)]
+    pub fn split(bytes: &'a [u8]) -> Option<(Self, &'a [u8])> {
         let dimensions = bytes.iter().take_while(|&&byte| byte == b'[').count();
         let (element, rest) = match bytes[dimensions..].split_first()? {
             (b'L', rest) => {
-                let end = rest.iter().position(|&byte| byte == b';')?;
-                (Self::Object(Mutf8::from_bytes(&rest[..end])), &rest[end + 1..])
+                let end = Text::new(rest, rest.len()).find(|block| block.any_of(b";"));
+                (Self::Object(Mutf8::from_bytes(&rest[..end])), rest.get(end + 1..)?)
             }
             (&byte, rest) => (Self::Base(BaseType::from_byte(byte)?), rest),
         };
@@ -109,6 +110,7 @@ impl<'a> FieldType<'a> {
     }
 
     /// The number of array dimensions; zero for other types.
+    #[inline]
     pub fn dimensions(self) -> usize {
         match self {
             Self::Array(name) => name.as_bytes().iter().take_while(|&&byte| byte == b'[').count(),
@@ -122,10 +124,12 @@ impl<'a> FieldType<'a> {
     }
 
     /// An array's type without any dimension; any other type itself.
+    #[inline]
     pub fn element(self) -> Self {
         self.without_dimensions(self.dimensions()).unwrap_or(self)
     }
 
+    #[inline]
     fn without_dimensions(self, count: usize) -> Option<Self> {
         let Self::Array(name) = self else { return None };
         Self::parse(Mutf8::from_bytes(name.as_bytes().get(count..)?))

@@ -25,6 +25,7 @@ mod member;
 mod mutf8;
 pub mod pool;
 mod reader;
+mod scan;
 mod table;
 mod version;
 pub mod write;

@@ -1,6 +1,6 @@
 //! Constants as verification types. Each is translated once for the whole class.
 
-use phin_classfile::{ErrorKind, FieldType, PoolIndex, Tag};
+use phin_classfile::{ErrorKind, FieldType, Mutf8, PoolIndex, Tag};
 
 use crate::context::Context;
 use crate::fault::Step;
@@ -137,15 +137,17 @@ impl Context<'_, '_> {
 
     fn translate_signature(&mut self, index: PoolIndex) -> Step<Signature> {
         let start = self.tables.constants.arguments.len();
-        let result = if self.pool.utf8(index)?.as_bytes().starts_with(b"(") {
-            let descriptor = self.pool.method_descriptor(index)?;
-            for parameter in descriptor.parameters() {
+        let malformed = Problem::Malformed(ErrorKind::BadDescriptor(index));
+        let mut rest = self.pool.utf8(index)?.as_bytes();
+        if let [b'(', parameters @ ..] = rest {
+            rest = parameters;
+            while let Some((parameter, after)) = FieldType::split(rest) {
                 self.field_type(parameter, index)?.push_onto(&mut self.tables.constants.arguments);
+                rest = after;
             }
-            descriptor.return_type()
-        } else {
-            Some(self.pool.field_type(index)?)
-        };
+            rest = rest.strip_prefix(b")").ok_or(malformed)?;
+        }
+        let result = (rest != b"V").then(|| FieldType::parse(Mutf8::from_bytes(rest)).ok_or(malformed)).transpose()?;
         let result = result.map_or(Ok(Type::TOP), |result| self.field_type(result, index))?;
         let slots = (self.tables.constants.arguments.len() - start) as u32;
         let signature = Signature { start: start as u32, slots, result };

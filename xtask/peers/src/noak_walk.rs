@@ -1,4 +1,5 @@
 //! The same work for noak as `walk` is for phin. noak decodes the whole pool when it opens a class.
+//! It is spared line number and local variable tables, whose names alone start with `L`: version 0.7.0 fails on them.
 
 use std::hint::black_box;
 
@@ -24,7 +25,11 @@ pub fn walk(bytes: &[u8]) -> Result {
 
 fn attributes<'data>(all: impl IntoIterator<Item = Result<Attribute<'data>>>, pool: &ConstantPool<'data>) -> Result {
     for attribute in all {
-        match attribute?.read_content(pool)? {
+        let attribute = attribute?;
+        if pool.get(attribute.name())?.content.as_bytes().starts_with(b"L") {
+            continue;
+        }
+        match attribute.read_content(pool)? {
             Content::Code(code) => {
                 consume(code.raw_instructions())?;
                 consume(code.exception_handlers().map(Ok))?;
@@ -39,9 +44,6 @@ fn attributes<'data>(all: impl IntoIterator<Item = Result<Attribute<'data>>>, po
                     }
                 }
             }
-            Content::LineNumberTable(table) => consume(table.lines())?,
-            Content::LocalVariableTable(table) => consume(table.locals())?,
-            Content::LocalVariableTypeTable(table) => consume(table.locals())?,
             Content::Exceptions(table) => consume(table.exceptions())?,
             Content::NestMembers(table) => consume(table.classes())?,
             Content::PermittedSubclasses(table) => consume(table.classes())?,

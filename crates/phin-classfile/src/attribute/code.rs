@@ -25,7 +25,7 @@ pub struct Code<'data> {
 }
 
 impl<'data> Code<'data> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(attribute: RawAttribute<'data>) -> Result<Self> {
         let mut reader = attribute.reader();
         let header = reader.bytes(8)?;

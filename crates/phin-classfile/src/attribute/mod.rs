@@ -137,7 +137,7 @@ standard_attributes! {
 
 impl<'data> RawAttribute<'data> {
     /// Decodes the attribute by its name, wherever it stands and whatever the class's version.
-    #[inline]
+    #[inline(always)]
     pub fn decode(&self, pool: &ConstantPool<'data>) -> Result<Attribute<'data>> {
         use {Attribute as A, AttributeKind as K};
         let Some(kind) = AttributeKind::from_name(self.name(pool)?) else { return Ok(A::Unknown(*self)) };

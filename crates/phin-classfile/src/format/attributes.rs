@@ -71,7 +71,8 @@ impl Checker<'_, '_> {
 
     #[inline(always)]
     fn attribute_kind(&mut self, name: PoolIndex) -> Option<AttributeKind> {
-        self.findings(name).attribute.or_else(|| self.look_up_attribute(name))
+        let known = self.findings(name).attribute;
+        if known.is_some() { known } else { self.look_up_attribute(name) }
     }
 
     fn look_up_attribute(&mut self, name: PoolIndex) -> Option<AttributeKind> {

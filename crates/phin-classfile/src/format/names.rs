@@ -6,6 +6,7 @@ use super::{Checked, Checker, Violation};
 use crate::attribute::AttributeKind;
 use crate::mutf8::{Mutf8, first_unit};
 use crate::pool::PoolIndex;
+use crate::scan::{Block, Text};
 use crate::version::Version;
 
 pub(super) const INIT: Mutf8<'_> = Mutf8::from_ascii("<init>");
@@ -16,18 +17,15 @@ const MAX_DIMENSIONS: usize = 255;
 /// What a `Utf8` constant is already known to be.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Findings {
-    field_name: bool,
-    method_name: bool,
     field_descriptor: bool,
     /// The slots that its parameters take, up to the limit of the type.
     method_descriptor: Option<u16>,
     pub(super) attribute: Option<AttributeKind>,
 }
 
-#[inline]
-pub(super) fn is_legal_utf8(bytes: &[u8], version: Version) -> bool {
-    // Without an early exit, the compiler checks many bytes at once.
-    bytes.iter().fold(true, |plain, &byte| plain & (byte as i8 > 0)) || is_legal_beyond_ascii(bytes, version)
+#[inline(always)]
+pub(super) fn is_legal_utf8(text: Text<'_>, version: Version) -> bool {
+    !text.has(Block::not_plain) || is_legal_beyond_ascii(text.bytes(), version)
 }
 
 #[cold]
@@ -47,20 +45,17 @@ fn is_legal_beyond_ascii(mut bytes: &[u8], version: Version) -> bool {
     bytes.is_empty()
 }
 
-#[inline]
-fn is_unqualified_name(name: &[u8], forbid_angles: bool) -> bool {
-    let forbidden = |byte| matches!(byte, b'.' | b';' | b'[' | b'/') | forbid_angles & matches!(byte, b'<' | b'>');
-    !name.is_empty() && !name.iter().fold(false, |found, &byte| found | forbidden(byte))
-}
-
-/// Whether `name` is unqualified names joined by slashes.
-#[inline]
-fn is_binary_name(name: &[u8]) -> bool {
-    let (Some(&first), Some(&last)) = (name.first(), name.last()) else { return false };
-    let forbidden = |byte| matches!(byte, b'.' | b';' | b'[');
-    let pairs = name.iter().zip(&name[1..]);
-    let broken = pairs.fold(false, |found, (&a, &b)| found | forbidden(a) | (a == b'/') & (b == b'/'));
-    !broken && first != b'/' && last != b'/' && !forbidden(last)
+/// The length of the unqualified names, joined by slashes, that `text` starts with. Zero if one of them is empty.
+#[inline(always)]
+fn binary_name_length(text: Text<'_>) -> usize {
+    // Whether the previous byte is a slash. A name may no more start with one than repeat one.
+    let mut after_slash = 1;
+    let length = text.find(|block| {
+        let slashes = block.any_of(b"/");
+        let repeated = slashes & (slashes << 1 | std::mem::replace(&mut after_slash, slashes >> 15));
+        block.any_of(b".;[") | repeated
+    });
+    if text.bytes()[..length].ends_with(b"/") { 0 } else { length }
 }
 
 /// Before Java 5, names had to be Java identifiers. Only a name's very first character must be able to start one.
@@ -103,60 +98,67 @@ impl Checker<'_, '_> {
         &mut self.texts[usize::from(text)]
     }
 
+    #[inline(always)]
     pub(super) fn class_name(&self, index: PoolIndex) -> Checked {
-        let name = self.text(index);
-        let legal = match name.as_bytes() {
-            array @ [b'[', ..] => self.skip_field_type(array)?.is_some_and(<[u8]>::is_empty),
-            name if self.version.since(5) => is_binary_name(name),
+        let text = self.pool.text_to_scan(index);
+        let legal = match text.bytes() {
+            [] => false,
+            [b'[', ..] => self.is_field_type(text)?,
+            name if self.version.since(5) => binary_name_length(text) == name.len(),
             name => is_identifier(name, true) && (self.release.0 < 18 || !name.ends_with(b"/")),
         };
-        self.require(legal, || Violation::IllegalClassName { name: name.into() })
+        self.require(legal, || Violation::IllegalClassName { name: self.text(index).into() })
     }
 
-    #[inline]
-    fn is_member_name(&self, name: Mutf8<'_>, of_method: bool) -> bool {
-        let name = name.as_bytes();
-        if self.version.since(5) { is_unqualified_name(name, of_method) } else { is_identifier(name, false) }
-    }
-
-    #[inline]
-    pub(super) fn field_name(&mut self, index: PoolIndex) -> Checked {
-        if !self.findings(index).field_name {
-            let name = self.text(index);
-            self.require(self.is_member_name(name, false), || Violation::IllegalFieldName { name: name.into() })?;
-            self.findings(index).field_name = true;
+    #[inline(always)]
+    fn is_member_name(&self, index: PoolIndex, forbidden: impl Fn(Block) -> u32) -> bool {
+        let text = self.pool.text_to_scan(index);
+        match text.bytes() {
+            [] => false,
+            _ if self.version.since(5) => !text.has(forbidden),
+            name => is_identifier(name, false),
         }
-        Ok(())
     }
 
-    #[inline]
-    pub(super) fn method_name(&mut self, index: PoolIndex) -> Checked {
-        if !self.findings(index).method_name {
-            let name = self.text(index);
-            let legal = name == INIT || name == CLINIT || self.is_member_name(name, true);
-            self.require(legal, || Violation::IllegalMethodName { name: name.into() })?;
-            self.findings(index).method_name = true;
-        }
-        Ok(())
+    #[inline(always)]
+    pub(super) fn field_name(&self, index: PoolIndex) -> Checked {
+        let legal = self.is_member_name(index, |block| block.any_of(b".;[/"));
+        self.require(legal, || Violation::IllegalFieldName { name: self.text(index).into() })
     }
 
-    /// What follows the field type that `bytes` start with, if they start with one.
-    #[inline]
-    fn skip_field_type<'a>(&self, bytes: &'a [u8]) -> Checked<Option<&'a [u8]>> {
-        let dimensions = bytes.iter().take_while(|&&byte| byte == b'[').count();
+    #[inline(always)]
+    pub(super) fn method_name(&self, index: PoolIndex) -> Checked {
+        let legal =
+            self.is_member_name(index, |block| block.any_of(b".;[/<>")) || [INIT, CLINIT].contains(&self.text(index));
+        self.require(legal, || Violation::IllegalMethodName { name: self.text(index).into() })
+    }
+
+    /// What follows the field type that `text` starts with, if it starts with one.
+    #[inline(always)]
+    fn skip_field_type<'a>(&self, text: Text<'a>) -> Checked<Option<Text<'a>>> {
+        let dimensions = text.bytes().iter().take_while(|&&byte| byte == b'[').count();
         self.require(dimensions <= MAX_DIMENSIONS, || Violation::TooManyDimensions)?;
-        Ok(match &bytes[dimensions..] {
-            [b'B' | b'C' | b'D' | b'F' | b'I' | b'J' | b'S' | b'Z', rest @ ..] => Some(rest),
-            [b'L', rest @ ..] => match memchr::memchr(b';', rest) {
-                Some(end) if self.version.since(5) => {
-                    self.require(is_binary_name(&rest[..end]), || Violation::IllegalNameInDescriptor)?;
-                    Some(&rest[end + 1..])
-                }
-                Some(end) if is_identifier(&rest[..end], true) => Some(&rest[end + 1..]),
-                _ => None,
-            },
-            _ => None,
-        })
+        match text.bytes().get(dimensions) {
+            Some(b'L') => self.skip_class_name(text.skip(dimensions + 1)),
+            Some(b'B' | b'C' | b'D' | b'F' | b'I' | b'J' | b'S' | b'Z') => Ok(Some(text.skip(dimensions + 1))),
+            _ => Ok(None),
+        }
+    }
+
+    /// What follows the class name and semicolon that `text` starts with, if it starts with them.
+    #[inline(always)]
+    fn skip_class_name<'a>(&self, text: Text<'a>) -> Checked<Option<Text<'a>>> {
+        let length = binary_name_length(text);
+        if self.version.since(5) && length > 0 && text.bytes().get(length) == Some(&b';') {
+            return Ok(Some(text.skip(length + 1)));
+        }
+        let Some(end) = text.bytes().iter().position(|&byte| byte == b';') else { return Ok(None) };
+        self.require(!self.version.since(5), || Violation::IllegalNameInDescriptor)?;
+        Ok(is_identifier(&text.bytes()[..end], true).then(|| text.skip(end + 1)))
+    }
+
+    fn is_field_type(&self, text: Text<'_>) -> Checked<bool> {
+        Ok(self.skip_field_type(text)?.is_some_and(|rest| rest.bytes().is_empty()))
     }
 
     #[cold]
@@ -165,10 +167,10 @@ impl Checker<'_, '_> {
         Violation::IllegalDescriptor { of, name: name.into(), descriptor: self.text(text).into() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn field_descriptor(&mut self, name: PoolIndex, descriptor: PoolIndex) -> Checked {
         if !self.findings(descriptor).field_descriptor {
-            let legal = self.skip_field_type(self.text(descriptor).as_bytes())?.is_some_and(<[u8]>::is_empty);
+            let legal = self.is_field_type(self.pool.text_to_scan(descriptor))?;
             self.require(legal, || self.illegal_descriptor("Field", Some(name), descriptor))?;
             self.findings(descriptor).field_descriptor = true;
         }
@@ -176,33 +178,35 @@ impl Checker<'_, '_> {
     }
 
     /// Checks the descriptor of a method, or without a name that of a method type. Gives its parameters' slots.
-    #[inline]
+    #[inline(always)]
     pub(super) fn method_descriptor(&mut self, name: Option<PoolIndex>, descriptor: PoolIndex) -> Checked<u16> {
         if let Some(slots) = self.findings(descriptor).method_descriptor {
             return Ok(slots);
         }
-        let slots = self.parameter_slots(self.text(descriptor).as_bytes())?;
+        let slots = self.parameter_slots(self.pool.text_to_scan(descriptor))?;
         self.findings(descriptor).method_descriptor = slots;
         slots.map_or_else(|| self.fail(self.illegal_descriptor("Method", name, descriptor)), Ok)
     }
 
-    fn parameter_slots(&self, descriptor: &[u8]) -> Checked<Option<u16>> {
-        let Some(mut rest) = descriptor.strip_prefix(b"(") else { return Ok(None) };
-        let mut slots = 0_u16;
+    fn parameter_slots(&self, descriptor: Text<'_>) -> Checked<Option<u16>> {
+        if !descriptor.bytes().starts_with(b"(") {
+            return Ok(None);
+        }
+        let (mut rest, mut slots) = (descriptor.skip(1), 0_u16);
         while let Some(after) = self.skip_field_type(rest)? {
-            slots = slots.saturating_add(if matches!(rest[0], b'J' | b'D') { 2 } else { 1 });
+            slots = slots.saturating_add(1 + u16::from(matches!(rest.bytes()[0], b'J' | b'D')));
             rest = after;
         }
-        let legal = match rest {
+        let legal = match rest.bytes() {
             b")V" => true,
-            [b')', result @ ..] => self.skip_field_type(result)?.is_some_and(<[u8]>::is_empty),
+            [b')', ..] => self.is_field_type(rest.skip(1))?,
             _ => false,
         };
         Ok(legal.then_some(slots))
     }
 
     /// Initializers return nothing, and from Java 7 on a class's takes nothing. The descriptor is well formed.
-    #[inline]
+    #[inline(always)]
     pub(super) fn initializer_descriptor(&self, name: PoolIndex, descriptor: PoolIndex) -> Checked {
         let text = || self.text(descriptor).as_bytes();
         let legal = match self.text(name).as_bytes() {

@@ -1,8 +1,8 @@
-//! The checks of the constant pool (JVMS 4.4), in three passes: entries, the indices between them, their texts.
+//! The checks of the constant pool (JVMS 4.4): its entries, the indices between them, and their texts.
 
 use super::names::{INIT, is_legal_utf8};
 use super::{Checked, Checker, FormatError, Violation};
-use crate::pool::{Constant, ConstantPool, MemberKind, PoolIndex, ReferenceKind, Tag};
+use crate::pool::{Constant, ConstantPool, MemberKind, PoolIndex, ReferenceKind, Tag, text_of_entry};
 use crate::reader::Reader;
 use crate::version::Version;
 
@@ -13,9 +13,14 @@ pub(super) fn parse<'data>(
     version: Version,
 ) -> Checked<(ConstantPool<'data>, Option<Tag>)> {
     let mut module_tag = None;
-    let pool = ConstantPool::parse_with(file, reader, |tag, contents, offset| {
+    // Since Java 11 every tag but a module's is allowed, and then only texts need a look.
+    let first_doubtful = if version.since(11) { Tag::Module } else { Tag::MethodHandle };
+    let pool = ConstantPool::parse_with(file, reader, |tag, offset| {
+        if tag == Tag::Utf8 as u8 && !is_legal_utf8(text_of_entry(file, offset), version) {
+            return Err(FormatError::new(Violation::IllegalUtf8, offset));
+        }
+        let Some(tag) = Tag::from_byte(tag).filter(|_| tag >= first_doubtful as u8) else { return Ok(()) };
         let violation = match tag {
-            Tag::Utf8 if !is_legal_utf8(contents, version) => Violation::IllegalUtf8,
             Tag::MethodHandle | Tag::MethodType | Tag::InvokeDynamic if !version.since(7) => {
                 Violation::TagTooNew { tag: tag as u8 }
             }
@@ -36,13 +41,15 @@ impl Checker<'_, '_> {
     pub(super) fn constants(&mut self) -> Checked {
         let pool = self.pool;
         let at = |index, error: FormatError| error.at(pool.offset(index).unwrap_or_default());
+        // A bad index anywhere is reported before any bad text.
+        let mut texts = Ok(());
         for (index, constant) in pool.iter() {
             self.indices(index, constant).map_err(|error| at(index, error))?;
+            if texts.is_ok() {
+                texts = self.texts(constant).map_err(|error| at(index, error));
+            }
         }
-        for (index, constant) in pool.iter() {
-            self.texts(constant).map_err(|error| at(index, error))?;
-        }
-        Ok(())
+        texts
     }
 
     #[inline(always)]
@@ -88,6 +95,7 @@ impl Checker<'_, '_> {
         self.require(fits, || Violation::BadHandleTarget { index, expected })
     }
 
+    /// The constant's own indices are sound, but perhaps not those of the constants that it points to.
     #[inline(always)]
     fn texts(&mut self, constant: Constant<'_>) -> Checked {
         match constant {
@@ -103,7 +111,7 @@ impl Checker<'_, '_> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn name_and_type(&mut self, name: PoolIndex, descriptor: PoolIndex) -> Checked {
         for text in [descriptor, name] {
             self.require(!self.text(text).is_empty(), || Violation::EmptyText { index: text.0 })?;
@@ -129,13 +137,13 @@ impl Checker<'_, '_> {
         self.pool.pair(name_and_type)
     }
 
-    #[inline]
+    #[inline(always)]
     fn field_use(&self, name_and_type: PoolIndex, of: &'static str) -> Checked {
         let (name, descriptor) = self.parts(name_and_type);
         self.require(!self.describes_method(descriptor), || self.illegal_descriptor(of, Some(name), descriptor))
     }
 
-    #[inline]
+    #[inline(always)]
     fn method_use(&self, name_and_type: PoolIndex, is_methodref: bool) -> Checked {
         let (name, descriptor) = self.parts(name_and_type);
         self.require(self.describes_method(descriptor), || self.illegal_descriptor("Method", Some(name), descriptor))?;
@@ -150,7 +158,7 @@ impl Checker<'_, '_> {
 
     fn handle_name(&self, kind: u8, reference: PoolIndex) -> Checked {
         use ReferenceKind as R;
-        let (name, _) = self.parts(self.pool.pair(reference).1);
+        let (_, name, _) = self.pool.member_indices(reference)?;
         let (index, is_constructor) = (name.0, self.text(name) == INIT);
         match R::from_byte(kind) {
             Some(R::NewInvokeSpecial) => self.require(is_constructor, || Violation::BadConstructorName { index }),

@@ -39,6 +39,40 @@ pub(super) const ARRAY_TYPES: [BaseType; 8] = {
     [Boolean, Char, Float, Double, Byte, Short, Int, Long]
 };
 
+/// For each opcode, the first of its run. Matching on that takes one jump, where ranges would be tried in turn.
+const FIRST_OF_RUN: [Opcode; 256] = {
+    let runs = [
+        (Opcode::ICONST_M1, Opcode::ICONST_5),
+        (Opcode::LCONST_0, Opcode::LCONST_1),
+        (Opcode::FCONST_0, Opcode::FCONST_2),
+        (Opcode::DCONST_0, Opcode::DCONST_1),
+        (Opcode::ILOAD, Opcode::ALOAD),
+        (Opcode::ILOAD_0, Opcode::ALOAD_3),
+        (Opcode::IALOAD, Opcode::SALOAD),
+        (Opcode::ISTORE, Opcode::ASTORE),
+        (Opcode::ISTORE_0, Opcode::ASTORE_3),
+        (Opcode::IASTORE, Opcode::SASTORE),
+        (Opcode::POP, Opcode::SWAP),
+        (Opcode::IADD, Opcode::DREM),
+        (Opcode::INEG, Opcode::DNEG),
+        (Opcode::ISHL, Opcode::LXOR),
+        (Opcode::I2L, Opcode::I2S),
+        (Opcode::LCMP, Opcode::DCMPG),
+        (Opcode::IFEQ, Opcode::IFLE),
+        (Opcode::IF_ICMPEQ, Opcode::IF_ICMPLE),
+        (Opcode::IRETURN, Opcode::ARETURN),
+    ];
+    let (mut firsts, mut opcode, mut run) = ([Opcode::NOP; 256], 0, 0);
+    while opcode < 256 {
+        let (first, last) = runs[run % runs.len()];
+        firsts[opcode] =
+            if first.0 as usize <= opcode && opcode <= last.0 as usize { first } else { Opcode(opcode as u8) };
+        run += (opcode == last.0 as usize) as usize;
+        opcode += 1;
+    }
+    firsts
+};
+
 /// Decodes the instruction at `bci` in a method's code. An error's offset counts from the start of `code`.
 #[inline]
 pub fn decode(code: &[u8], bci: Bci) -> Result<Decoded<'_>> {
@@ -91,68 +125,69 @@ fn read<'data>(reader: &mut Reader<'data>, code_offset: usize) -> Result<Decoded
 #[inline(always)]
 fn operands<'data>(reader: &mut Reader<'data>, opcode: u8, bci: Bci) -> Result<Instruction<'data>> {
     use Instruction as I;
-    let from = |first: u8| usize::from(opcode - first);
+    let first = FIRST_OF_RUN[usize::from(opcode)];
+    let n = usize::from(opcode - first.0);
     let near = |reader: &mut Reader<'_>| reader.u16().map(|distance| bci.offset((distance as i16).into()));
-    Ok(match opcode {
-        0x00 => I::Nop,
-        0x01 => I::Null,
-        0x02..=0x08 => I::Int(from(0x02) as i32 - 1),
-        0x09..=0x0a => I::Long(from(0x09) as i64),
-        0x0b..=0x0d => I::Float(from(0x0b) as f32),
-        0x0e..=0x0f => I::Double(from(0x0e) as f64),
-        0x10 => I::Int((reader.u8()? as i8).into()),
-        0x11 => I::Int((reader.u16()? as i16).into()),
-        0x12 => I::Ldc(PoolIndex(reader.u8()?.into())),
-        0x13 => I::Ldc(reader.index()?),
-        0x14 => I::Ldc2(reader.index()?),
-        0x15..=0x19 => I::Load(KINDS[from(0x15)], Local(reader.u8()?.into())),
-        0x1a..=0x2d => I::Load(KINDS[from(0x1a) / 4], Local(from(0x1a) as u16 % 4)),
-        0x2e..=0x35 => I::ArrayLoad(ARRAY_KINDS[from(0x2e)]),
-        0x36..=0x3a => I::Store(KINDS[from(0x36)], Local(reader.u8()?.into())),
-        0x3b..=0x4e => I::Store(KINDS[from(0x3b) / 4], Local(from(0x3b) as u16 % 4)),
-        0x4f..=0x56 => I::ArrayStore(ARRAY_KINDS[from(0x4f)]),
-        0x57..=0x5f => I::Stack(STACK_OPS[from(0x57)]),
-        0x60..=0x73 => I::Binary(KINDS[from(0x60) % 4], ARITHMETIC[from(0x60) / 4]),
-        0x74..=0x77 => I::Negate(KINDS[from(0x74)]),
-        0x78..=0x83 => I::Binary(KINDS[from(0x78) % 2], BITWISE[from(0x78) / 2]),
-        0x84 => I::Increment(Local(reader.u8()?.into()), (reader.u8()? as i8).into()),
-        0x85..=0x93 => I::Convert(KINDS[from(0x85) / 3 % 4], CONVERSIONS[from(0x85)]),
-        0x94..=0x98 => I::Compare(COMPARISONS[from(0x94)]),
-        0x99..=0x9e => I::If(Condition::Zero(RELATIONS[from(0x99)]), near(reader)?),
-        0x9f..=0xa4 => I::If(Condition::Ints(RELATIONS[from(0x9f)]), near(reader)?),
-        0xa5 => I::If(Condition::Same, near(reader)?),
-        0xa6 => I::If(Condition::NotSame, near(reader)?),
-        0xa7 => I::Goto(near(reader)?),
-        0xa8 => I::Jsr(near(reader)?),
-        0xa9 => I::Ret(Local(reader.u8()?.into())),
-        0xaa => I::TableSwitch(TableSwitch { bci, operands: switch_operands(reader, bci, true)? }),
-        0xab => I::LookupSwitch(LookupSwitch { bci, operands: switch_operands(reader, bci, false)? }),
-        0xac..=0xb0 => I::Return(Some(KINDS[from(0xac)])),
-        0xb1 => I::Return(None),
-        0xb2 => I::GetStatic(reader.index()?),
-        0xb3 => I::PutStatic(reader.index()?),
-        0xb4 => I::GetField(reader.index()?),
-        0xb5 => I::PutField(reader.index()?),
-        0xb6 => I::Invoke(InvokeKind::Virtual, reader.index()?),
-        0xb7 => I::Invoke(InvokeKind::Special, reader.index()?),
-        0xb8 => I::Invoke(InvokeKind::Static, reader.index()?),
-        0xb9 => I::Invoke(InvokeKind::Interface, PoolIndex((reader.u32()? >> 16) as u16)),
-        0xba => I::InvokeDynamic(PoolIndex((reader.u32()? >> 16) as u16)),
-        0xbb => I::New(reader.index()?),
-        0xbc => I::NewArray(array_type(reader)?),
-        0xbd => I::NewReferenceArray(reader.index()?),
-        0xbe => I::ArrayLength,
-        0xbf => I::Throw,
-        0xc0 => I::CheckCast(reader.index()?),
-        0xc1 => I::InstanceOf(reader.index()?),
-        0xc2 => I::MonitorEnter,
-        0xc3 => I::MonitorExit,
-        0xc4 => wide(reader)?,
-        0xc5 => I::NewMultiArray(reader.index()?, reader.u8()?),
-        0xc6 => I::If(Condition::Null, near(reader)?),
-        0xc7 => I::If(Condition::NonNull, near(reader)?),
-        0xc8 => I::Goto(bci.offset(reader.u32()? as i32)),
-        0xc9 => I::Jsr(bci.offset(reader.u32()? as i32)),
+    Ok(match first {
+        Opcode::NOP => I::Nop,
+        Opcode::ACONST_NULL => I::Null,
+        Opcode::ICONST_M1 => I::Int(n as i32 - 1),
+        Opcode::LCONST_0 => I::Long(n as i64),
+        Opcode::FCONST_0 => I::Float(n as f32),
+        Opcode::DCONST_0 => I::Double(n as f64),
+        Opcode::BIPUSH => I::Int((reader.u8()? as i8).into()),
+        Opcode::SIPUSH => I::Int((reader.u16()? as i16).into()),
+        Opcode::LDC => I::Ldc(PoolIndex(reader.u8()?.into())),
+        Opcode::LDC_W => I::Ldc(reader.index()?),
+        Opcode::LDC2_W => I::Ldc2(reader.index()?),
+        Opcode::ILOAD => I::Load(KINDS[n], Local(reader.u8()?.into())),
+        Opcode::ILOAD_0 => I::Load(KINDS[n / 4], Local(n as u16 % 4)),
+        Opcode::IALOAD => I::ArrayLoad(ARRAY_KINDS[n]),
+        Opcode::ISTORE => I::Store(KINDS[n], Local(reader.u8()?.into())),
+        Opcode::ISTORE_0 => I::Store(KINDS[n / 4], Local(n as u16 % 4)),
+        Opcode::IASTORE => I::ArrayStore(ARRAY_KINDS[n]),
+        Opcode::POP => I::Stack(STACK_OPS[n]),
+        Opcode::IADD => I::Binary(KINDS[n % 4], ARITHMETIC[n / 4]),
+        Opcode::INEG => I::Negate(KINDS[n]),
+        Opcode::ISHL => I::Binary(KINDS[n % 2], BITWISE[n / 2]),
+        Opcode::IINC => I::Increment(Local(reader.u8()?.into()), (reader.u8()? as i8).into()),
+        Opcode::I2L => I::Convert(KINDS[n / 3 % 4], CONVERSIONS[n]),
+        Opcode::LCMP => I::Compare(COMPARISONS[n]),
+        Opcode::IFEQ => I::If(Condition::Zero(RELATIONS[n]), near(reader)?),
+        Opcode::IF_ICMPEQ => I::If(Condition::Ints(RELATIONS[n]), near(reader)?),
+        Opcode::IF_ACMPEQ => I::If(Condition::Same, near(reader)?),
+        Opcode::IF_ACMPNE => I::If(Condition::NotSame, near(reader)?),
+        Opcode::GOTO => I::Goto(near(reader)?),
+        Opcode::JSR => I::Jsr(near(reader)?),
+        Opcode::RET => I::Ret(Local(reader.u8()?.into())),
+        Opcode::TABLESWITCH => I::TableSwitch(TableSwitch { bci, operands: switch_operands(reader, bci, true)? }),
+        Opcode::LOOKUPSWITCH => I::LookupSwitch(LookupSwitch { bci, operands: switch_operands(reader, bci, false)? }),
+        Opcode::IRETURN => I::Return(Some(KINDS[n])),
+        Opcode::RETURN => I::Return(None),
+        Opcode::GETSTATIC => I::GetStatic(reader.index()?),
+        Opcode::PUTSTATIC => I::PutStatic(reader.index()?),
+        Opcode::GETFIELD => I::GetField(reader.index()?),
+        Opcode::PUTFIELD => I::PutField(reader.index()?),
+        Opcode::INVOKEVIRTUAL => I::Invoke(InvokeKind::Virtual, reader.index()?),
+        Opcode::INVOKESPECIAL => I::Invoke(InvokeKind::Special, reader.index()?),
+        Opcode::INVOKESTATIC => I::Invoke(InvokeKind::Static, reader.index()?),
+        Opcode::INVOKEINTERFACE => I::Invoke(InvokeKind::Interface, PoolIndex((reader.u32()? >> 16) as u16)),
+        Opcode::INVOKEDYNAMIC => I::InvokeDynamic(PoolIndex((reader.u32()? >> 16) as u16)),
+        Opcode::NEW => I::New(reader.index()?),
+        Opcode::NEWARRAY => I::NewArray(array_type(reader)?),
+        Opcode::ANEWARRAY => I::NewReferenceArray(reader.index()?),
+        Opcode::ARRAYLENGTH => I::ArrayLength,
+        Opcode::ATHROW => I::Throw,
+        Opcode::CHECKCAST => I::CheckCast(reader.index()?),
+        Opcode::INSTANCEOF => I::InstanceOf(reader.index()?),
+        Opcode::MONITORENTER => I::MonitorEnter,
+        Opcode::MONITOREXIT => I::MonitorExit,
+        Opcode::WIDE => wide(reader)?,
+        Opcode::MULTIANEWARRAY => I::NewMultiArray(reader.index()?, reader.u8()?),
+        Opcode::IFNULL => I::If(Condition::Null, near(reader)?),
+        Opcode::IFNONNULL => I::If(Condition::NonNull, near(reader)?),
+        Opcode::GOTO_W => I::Goto(bci.offset(reader.u32()? as i32)),
+        Opcode::JSR_W => I::Jsr(bci.offset(reader.u32()? as i32)),
         _ => return Err(Error::new(ErrorKind::UnknownOpcode(opcode), reader.offset() - 1)),
     })
 }

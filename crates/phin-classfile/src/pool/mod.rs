@@ -10,9 +10,28 @@ use crate::descriptor::{FieldType, MethodDescriptor};
 use crate::error::{Error, ErrorKind, Result};
 use crate::mutf8::Mutf8;
 use crate::reader::{Reader, index_at, u16_at, u32_at};
+use crate::scan::Text;
 
 /// Where `constant_pool_count` stands. Errors about an index that names no entry point here.
 const COUNT_OFFSET: usize = 8;
+
+const WIDE_ENTRY_SIZE: u8 = 9;
+
+/// The size of an entry, by its tag, without a `Utf8`'s text. Zero for a byte that is no tag.
+const ENTRY_SIZES: [u8; 256] = {
+    let (mut sizes, mut byte) = ([0; 256], 0);
+    while byte < 256 {
+        sizes[byte] = match Tag::from_byte(byte as u8) {
+            None => 0,
+            Some(Tag::Utf8 | Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package) => 3,
+            Some(Tag::MethodHandle) => 4,
+            Some(Tag::Long | Tag::Double) => WIDE_ENTRY_SIZE,
+            Some(_) => 5,
+        };
+        byte += 1;
+    }
+    sizes
+};
 
 /// A class's constants. Each accessor checks the kinds of the entries that it follows.
 #[derive(Clone)]
@@ -25,43 +44,39 @@ pub struct ConstantPool<'data> {
 impl<'data> ConstantPool<'data> {
     /// Finds the entries. `reader` stands at the count, in `file`.
     pub(crate) fn parse(file: &'data [u8], reader: &mut Reader<'data>) -> Result<Self> {
-        Self::parse_with(file, reader, |_, _, _| Ok::<(), Error>(()))
+        Self::parse_with(file, reader, |_, _| Ok::<(), Error>(()))
     }
 
-    /// Finds the entries, and shows each one's tag, contents and offset to `inspect` on the way.
+    /// Finds the entries, and shows each one's tag byte and offset to `inspect` on the way.
     #[inline]
     pub(crate) fn parse_with<E: From<Error>>(
         file: &'data [u8],
         reader: &mut Reader<'data>,
-        mut inspect: impl FnMut(Tag, &'data [u8], usize) -> Result<(), E>,
+        mut inspect: impl FnMut(u8, usize) -> Result<(), E>,
     ) -> Result<Self, E> {
         let count = usize::from(reader.u16()?);
         if count == 0 {
             return Err(Error::new(ErrorKind::EmptyPool, COUNT_OFFSET).into());
         }
         let mut offsets = vec![0; count].into_boxed_slice();
-        let mut index = 1;
+        let (mut index, mut rest) = (1, *reader);
         while index < count {
-            let offset = reader.offset();
+            let offset = rest.offset();
             offsets[index] = offset as u32;
-            let byte = reader.u8()?;
-            let tag = Tag::from_byte(byte).ok_or_else(|| Error::new(ErrorKind::UnknownTag(byte), offset))?;
-            let size = match tag {
-                Tag::Utf8 => reader.u16()?.into(),
-                Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package => 2,
-                Tag::MethodHandle => 3,
-                Tag::Long | Tag::Double if index + 1 == count => {
-                    return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(index as u16)), offset).into());
-                }
-                Tag::Long | Tag::Double => {
-                    index += 1;
-                    8
-                }
-                _ => 4,
-            };
-            inspect(tag, reader.bytes(size)?, offset)?;
-            index += 1;
+            // The order of tags is hard to predict, so sizes come from a table and not from branches.
+            let head = rest.bytes(3)?;
+            let (tag, size) = (head[0], usize::from(ENTRY_SIZES[usize::from(head[0])]));
+            if size == 0 {
+                return Err(Error::new(ErrorKind::UnknownTag(tag), offset).into());
+            }
+            index += 1 + usize::from(size == WIDE_ENTRY_SIZE.into());
+            if index > count {
+                return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(count as u16 - 1)), offset).into());
+            }
+            rest.bytes(std::hint::select_unpredictable(tag == Tag::Utf8 as u8, u16_at(head, 1).into(), size - 3))?;
+            inspect(tag, offset)?;
         }
+        *reader = rest;
         Ok(Self { file, offsets })
     }
 
@@ -127,11 +142,8 @@ impl<'data> ConstantPool<'data> {
 
     /// Every usable entry, in order.
     #[inline]
-    pub fn iter(&self) -> impl Iterator<Item = (PoolIndex, Constant<'data>)> {
-        self.offsets.iter().enumerate().filter_map(|(index, &offset)| {
-            let tag = Tag::from_byte(self.file[offset as usize])?;
-            Some((PoolIndex(index as u16), self.decode(tag, offset as usize + 1)))
-        })
+    pub fn iter(&self) -> Constants<'_, 'data> {
+        Constants { pool: self, next: 1 }
     }
 
     #[inline(always)]
@@ -170,6 +182,12 @@ impl<'data> ConstantPool<'data> {
     #[inline]
     pub fn utf8(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
         self.contents(index, Tag::Utf8).map(|at| self.text_at(at))
+    }
+
+    /// The text of an entry that is known to be a `Utf8`.
+    #[inline(always)]
+    pub(crate) fn text_to_scan(&self, index: PoolIndex) -> Text<'data> {
+        text_of_entry(self.file, self.position(index))
     }
 
     /// The text that an entry of kind `tag` points to.
@@ -271,6 +289,34 @@ impl<'data> ConstantPool<'data> {
     fn dynamic_at(&self, at: usize) -> Result<DynamicRef<'data>> {
         let NameAndType { name, descriptor } = self.name_and_type(index_at(self.file, at + 2))?;
         Ok(DynamicRef { bootstrap_method: u16_at(self.file, at), name, descriptor })
+    }
+}
+
+/// The text of the `Utf8` entry at `offset`.
+#[inline(always)]
+pub(crate) fn text_of_entry(file: &[u8], offset: usize) -> Text<'_> {
+    Text::new(&file[offset + 3..], u16_at(file, offset + 1).into())
+}
+
+/// An iterator over a pool's usable entries, with their indices.
+#[derive(Clone, Debug)]
+pub struct Constants<'pool, 'data> {
+    pool: &'pool ConstantPool<'data>,
+    next: usize,
+}
+
+impl<'data> Iterator for Constants<'_, 'data> {
+    type Item = (PoolIndex, Constant<'data>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let (index, offset) = (PoolIndex(self.next as u16), *self.pool.offsets.get(self.next)? as usize);
+            self.next += 1;
+            if let Some(tag) = Tag::from_byte(self.pool.file[offset]) {
+                return Some((index, self.pool.decode(tag, offset + 1)));
+            }
+        }
     }
 }
 

@@ -1,7 +1,6 @@
 //! A JDK's classes as a hierarchy. Every name means one class, as if all had one loader.
 
-use std::collections::HashMap;
-
+use hashbrown::HashMap;
 use phin_classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags, Mutf8, Release};
 use phin_classpath::{Jdk, Jimage};
 use phin_verifier::Hierarchy;
@@ -39,12 +38,23 @@ impl Image {
     }
 }
 
-pub struct Library<'data>(HashMap<&'data [u8], ClassFile<'data>>);
+/// The classes by name, and for each the position of its superclass.
+pub struct Library<'data> {
+    classes: Vec<ClassFile<'data>>,
+    positions: HashMap<&'data [u8], usize>,
+    superclasses: Vec<Option<usize>>,
+}
 
 impl<'data> Library<'data> {
     pub fn new(classes: impl IntoIterator<Item = &'data [u8]>) -> Self {
-        let parsed = classes.into_iter().map(|bytes| ClassFile::parse(bytes).unwrap());
-        Self(parsed.map(|class| (class.name().as_bytes(), class)).collect())
+        let classes: Vec<_> = classes.into_iter().map(|bytes| ClassFile::parse(bytes).unwrap()).collect();
+        let positions: HashMap<_, _> = classes.iter().map(|class| class.name().as_bytes()).zip(0..).collect();
+        let superclasses = classes.iter().map(|class| positions.get(class.super_name()?.as_bytes()).copied()).collect();
+        Self { classes, positions, superclasses }
+    }
+
+    fn at(&self, position: usize) -> Class<'_> {
+        Class(&self.classes[position], self.superclasses[position])
     }
 
     pub fn of(image: &'data Image) -> Self {
@@ -52,16 +62,17 @@ impl<'data> Library<'data> {
     }
 
     pub fn get(&self, name: Mutf8<'_>) -> Option<Class<'_>> {
-        self.0.get(name.as_bytes()).map(Class)
+        self.positions.get(name.as_bytes()).map(|&position| self.at(position))
     }
 
     pub fn around<'a>(&'a self, current: &'a ClassFile<'a>) -> Around<'a> {
-        Around { library: self, current: Class(current), is_foreign: false, loads: None }
+        let superclass = current.super_name().and_then(|name| self.positions.get(name.as_bytes()).copied());
+        Around { library: self, current: Class(current, superclass), is_foreign: false, loads: None }
     }
 }
 
 #[derive(Clone, Copy)]
-pub struct Class<'a>(pub &'a ClassFile<'a>);
+pub struct Class<'a>(&'a ClassFile<'a>, Option<usize>);
 
 impl PartialEq for Class<'_> {
     fn eq(&self, other: &Self) -> bool {
@@ -116,8 +127,10 @@ impl<'a> Hierarchy for Around<'a> {
     }
 
     fn superclass(&self, class: Class<'a>) -> Option<Class<'a>> {
-        let name = class.0.super_name()?;
-        if name == self.current.0.name() && !self.is_foreign { Some(self.current) } else { self.library.get(name) }
+        let superclass = self.library.at(class.1?);
+        // The class being verified stands in for the library's copy of it.
+        let is_replaced = !self.is_foreign && superclass.0.name() == self.current.0.name();
+        Some(if is_replaced { self.current } else { superclass })
     }
 
     fn superinterfaces(&self, class: Class<'a>) -> impl Iterator<Item = Class<'a>> {
