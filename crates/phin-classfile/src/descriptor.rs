@@ -204,6 +204,13 @@ impl<'a> MethodDescriptor<'a> {
     pub fn return_type(&self) -> Option<FieldType<'a>> {
         self.return_type
     }
+
+    /// A method called `name` as Java source would declare it: `void main(java.lang.String[])`.
+    pub fn declaration(&self, name: impl fmt::Display) -> String {
+        let result = self.return_type.map_or("void".into(), |result| result.to_string());
+        let parameters: Vec<_> = self.parameters.map(|parameter| parameter.to_string()).collect();
+        format!("{result} {name}({})", parameters.join(", "))
+    }
 }
 
 /// An iterator over a method's parameter types.

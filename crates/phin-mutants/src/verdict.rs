@@ -30,7 +30,12 @@ impl Verdict {
     pub fn refused(class: &str, message: &str) -> Self {
         let line = message.encode_utf16().take_while(|&unit| unit != u16::from(b'\n'));
         let printable = line.map(|unit| if (0x20..0x7f).contains(&unit) { char::from(unit as u8) } else { '?' });
-        Self::Refused(class.replace('/', "."), printable.collect())
+        // Loaders and modules are described with an identity hash, which differs from run to run.
+        let printable: String = printable.collect();
+        let mut parts = printable.split('@');
+        let first = parts.next().unwrap_or_default();
+        let rest = parts.map(|part| part.trim_start_matches(|c: char| c.is_ascii_hexdigit() || c == 'x'));
+        Self::Refused(class.replace('/', "."), std::iter::once(first).chain(rest).collect::<Vec<_>>().join("@"))
     }
 
     /// The verdict without its details.

@@ -163,7 +163,9 @@ impl<'a, 'data> Context<'a, 'data> {
 
     #[cold]
     fn record_frame(&mut self, bci: Bci, locals: &[Type], stack: &[Type]) -> Step {
-        self.budget.store((locals.len() + stack.len()) * size_of::<SlotType>() / size_of::<Type>())?;
+        let named = locals.iter().chain(stack).filter(|slot| slot.is_named() && !slot.element().is_primitive());
+        let texts: usize = named.map(|slot| self.tables.names.text(slot.element()).len()).sum();
+        self.budget.store(((locals.len() + stack.len()) * size_of::<SlotType>() + texts) / size_of::<Type>())?;
         self.frames.get_or_insert_default().insert(bci, Frame::new(bci, locals, stack, &self.tables.names));
         Ok(())
     }

@@ -153,10 +153,11 @@ impl Fault {
 
     /// The method as Java source would declare it.
     fn declaration(&self) -> Option<String> {
-        let descriptor = MethodDescriptor::parse(self.descriptor())?;
-        let result = descriptor.return_type().map_or("void".into(), |result| result.to_string());
-        let parameters: Vec<_> = descriptor.parameters().map(|parameter| parameter.to_string()).collect();
-        Some(format!("{result} {}.{}({})", self.dotted_class(), self.method(), parameters.join(", ")))
+        Some(MethodDescriptor::parse(self.descriptor())?.declaration(format_args!(
+            "{}.{}",
+            self.dotted_class(),
+            self.method()
+        )))
     }
 
     fn write_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

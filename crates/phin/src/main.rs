@@ -3,8 +3,10 @@
 mod check;
 #[cfg(can_run)]
 mod home;
+mod inspect;
 #[cfg(can_run)]
 mod run;
+mod terminal;
 
 use std::env;
 use std::ffi::OsString;
@@ -20,6 +22,7 @@ fn main() {
         run::as_jdk_tool(name, &arguments).unwrap_or_else(|| match arguments.first().and_then(|a| a.to_str()) {
             Some("check") => check::main(&arguments[1..]),
             Some("home") => home::main(&arguments[1..]),
+            Some("inspect") => inspect::main(&arguments[1..]),
             Some("run") => run::main(&arguments[1..]),
             _ => run::main(&arguments),
         });

@@ -71,11 +71,7 @@ enum Through {
 impl Arguments {
     /// Exits, as `clap` does, after a usage error or the help.
     pub fn read(arguments: &[OsString]) -> Self {
-        let spelled = |argument: &OsString| match argument.to_str() {
-            Some("-cp" | "-classpath") => "--class-path".into(),
-            _ => argument.clone(),
-        };
-        Self::parse_from(std::iter::once("phin check".into()).chain(arguments.iter().map(spelled)))
+        Self::parse_from(crate::terminal::for_clap("phin check", arguments))
     }
 
     pub fn options(&self) -> Options {

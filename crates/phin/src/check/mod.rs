@@ -27,7 +27,7 @@ pub fn main(arguments: &[OsString]) -> i32 {
 }
 
 fn complain(message: &str) {
-    eprintln!("phin check: {}", text::inert(message));
+    eprintln!("phin check: {}", crate::terminal::inert(message));
 }
 
 fn run(arguments: &Arguments) -> Result<i32> {

@@ -6,6 +6,8 @@ use std::io::{Result, Write};
 use anstyle::{AnsiColor, Style};
 use phin_diagnose::{Finding, Location, Report, Severity};
 
+use crate::terminal::inert;
+
 /// A longer path is shown by its two ends.
 const LONGEST_PATH: usize = 10;
 /// How many other classes with the same cause are named.
@@ -15,19 +17,6 @@ const OTHERS_NAMED: usize = 3;
 pub struct Look {
     pub is_coloured: bool,
     pub shows_all: bool,
-}
-
-/// The text with an escape for each character that could move the cursor, or reorder what a terminal shows.
-pub fn inert(text: &str) -> String {
-    let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::with_capacity(text.len()), |mut all, c| {
-        if is_active(c) {
-            all.extend(c.escape_unicode())
-        } else {
-            all.push(c)
-        }
-        all
-    })
 }
 
 /// Writes all but the last newline.
