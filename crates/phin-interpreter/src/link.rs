@@ -44,8 +44,15 @@ pub enum Target {
     Special(Method),
     /// The method that the receiver's class selects (JVMS 5.4.6).
     Virtual(VirtualCall),
-    /// The adapter that the JDK chose for a dynamic call site, with the extra last argument that it takes.
-    Adapter(Method, OwnerCell),
+    /// The static method that the JDK chose for a dynamic call site or a call of a handle.
+    Adapter {
+        /// The method.
+        adapter: Method,
+        /// The extra last argument that it takes.
+        appendix: OwnerCell,
+        /// Whether the first argument is a handle, which must not be null.
+        has_receiver: bool,
+    },
     /// `MethodHandle.invokeBasic`: the code of the handle that is the first argument.
     InvokeBasic,
     /// `MethodHandle.linkToStatic` and its kin: the member that is the last argument.

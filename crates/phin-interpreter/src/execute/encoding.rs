@@ -1,6 +1,7 @@
 //! The handler and the operands for each IR instruction.
 
 use super::calls::{Monomorphic, Polymorphic, Special, Static, WithLeaf, caller};
+use super::handles::Adapter;
 use super::sources::{Acc, Cell, RegA, RegB, Wide};
 use super::steps::alone;
 use super::{Handler, arithmetic, arrays, calls, control, fields, handles, linking, memory, monitors, objects, tiers};
@@ -138,9 +139,10 @@ fn encode_call(machine: &Machine, target: Target, arguments: usize) -> Encoding 
             Receivers::One(class, method) => direct::<Monomorphic>(machine, method, arguments).with_class(class),
             _ => Encoding::of(caller::<Polymorphic>(arguments)).with_operands(call.selector(machine).into()),
         },
-        Target::Adapter(adapter, appendix) => Encoding::of(caller::<handles::Adapter>(arguments))
-            .with_operands(appendix.as_ptr() as u64)
-            .with_method(adapter),
+        Target::Adapter { adapter, appendix, has_receiver } => {
+            let handler = if has_receiver { caller::<Adapter<Special>> } else { caller::<Adapter<Static>> }(arguments);
+            Encoding::of(handler).with_operands(appendix.as_ptr() as u64).with_method(adapter)
+        }
         Target::InvokeBasic => {
             Encoding::of(caller::<handles::Basic>(arguments)).with_wide(machine.handle_layout().to_word())
         }

@@ -1,5 +1,6 @@
 //! Calls through method handles. They find a method and call it like any other, so they use no native stack.
 
+use std::marker::PhantomData;
 use std::sync::atomic::Ordering::Relaxed;
 
 use phin_heap::Ref;
@@ -38,7 +39,7 @@ struct SpecialMember;
 /// The argument count is in `a`, for the miss.
 struct VirtualMember;
 /// The adapter is in the wide operand, and the other operands together are the address of the appendix's cell.
-pub(super) struct Adapter;
+pub(super) struct Adapter<C>(PhantomData<C>);
 
 impl Callee for Basic {
     #[inline(always)]
@@ -82,10 +83,10 @@ fn select_member(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     }
 }
 
-impl Callee for Adapter {
+impl<C: Callee> Callee for Adapter<C> {
     #[inline(always)]
-    fn find(at: Cursor, _: usize) -> Option<Method> {
-        Some(at.method())
+    fn find(at: Cursor, count: usize) -> Option<Method> {
+        C::find(at, count)
     }
 
     #[inline(always)]

@@ -57,7 +57,10 @@ impl Walk<'_, '_> {
         let simpler = match target {
             Target::Static(method) | Target::Special(method) => return self.call_directly(call, method),
             Target::Virtual(dispatch) => return self.call_virtually(call, dispatch),
-            Target::Adapter(adapter, appendix) => {
+            Target::Adapter { adapter, appendix, has_receiver } => {
+                if has_receiver {
+                    self.check_receiver(call);
+                }
                 let arguments = adapter.argument_count();
                 if arguments > call.arguments {
                     self.push_object(appendix.get(), false);

@@ -91,11 +91,17 @@ impl Walk<'_, '_> {
             && is_plain()
     }
 
-    pub(super) fn inline(&mut self, call: Call, callee: Method) -> Flow {
-        if !callee.is_static() && !self.is_not_null(self.peek(call.arguments - 1).place) {
+    pub(super) fn check_receiver(&mut self, call: Call) {
+        if !self.is_not_null(self.peek(call.arguments - 1).place) {
             let receiver = self.input_at(call.arguments - 1);
             self.emit(Op::NullCheck, None, [receiver]);
             self.note_not_null(Place::Reg(receiver.reg));
+        }
+    }
+
+    pub(super) fn inline(&mut self, call: Call, callee: Method) -> Flow {
+        if !callee.is_static() {
+            self.check_receiver(call);
         }
         let join = self.walk_callee(call, callee);
         self.finish_join(call, join)

@@ -72,7 +72,7 @@ impl Env {
             let method_type = |env: &mut Env| env.method_type(class, site.descriptor);
             let adapter =
                 env.bootstrap(&jdk::handle_linker::CALL_SITE, (class, index), site, method_type, Some(appendix))?;
-            env.adapter_target(class, adapter, appendix).map(Action::Call)
+            env.adapter_target(class, adapter, appendix, false).map(Action::Call)
         })
     }
 

@@ -25,7 +25,7 @@ impl Env {
         let kind = ReferenceKind::InvokeVirtual as i32;
         let arguments = [caller_mirror, kind.into(), holder, name.into(), call_type.into(), appendix.into()];
         let adapter = self.invoke(&jdk::handle_linker::METHOD, &arguments)?.object();
-        self.adapter_target(caller, adapter, appendix)
+        self.adapter_target(caller, adapter, appendix, true)
     }
 
     /// Tells the interpreter how to get from a method handle to its code.
@@ -49,11 +49,13 @@ impl Env {
         caller: Class,
         adapter: Option<Local>,
         appendix_box: Local,
+        has_receiver: bool,
     ) -> JavaResult<Target> {
         let Some(method) = adapter.and_then(|adapter| self.member_method(adapter)) else {
             return self.throw_new(INTERNAL_ERROR, "bad value from MethodHandleNatives");
         };
         self.keep_alive(caller.arena(), method.holder().arena());
-        Ok(Target::Adapter(method, self.retain(caller.arena(), self.elements(appendix_box)[0])))
+        let appendix = self.retain(caller.arena(), self.elements(appendix_box)[0]);
+        Ok(Target::Adapter { adapter: method, appendix, has_receiver })
     }
 }

@@ -46,7 +46,7 @@ pub(super) static NATIVES: &[Native] = &[
 
 impl Env {
     pub fn protection_domain(&self, class: Class) -> Option<Local> {
-        self.mirror(class.element()).get_ref(jdk::class::PROTECTION_DOMAIN.offset()).map(Obj::local)
+        self.mirror(class).get_ref(jdk::class::PROTECTION_DOMAIN.offset()).map(Obj::local)
     }
 
     /// Names the method that called the library, as the cause of what the library now asks for.

@@ -31,6 +31,7 @@ fixtures!("lifecycle":
     Resolution,
     Selection,
     Unloading,
+    UnloadingRoots,
     VerifyErrors,
     VerifyNone,
 );
