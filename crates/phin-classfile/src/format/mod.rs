@@ -62,6 +62,10 @@ fn check_version(version: Version, options: &FormatOptions<'_>) -> Result<(), Vi
     let violation = match version {
         Version { major: ..45, .. } => Violation::VersionTooOld { version },
         Version { major, .. } if major > newest => Violation::VersionTooNew { version, release },
+        // Before Java 12 gave the minor version a meaning, it only counted in the comparison with the newest.
+        Version { major, minor: 1..=0xFFFE } if major == newest && !version.since(12) => {
+            Violation::VersionTooNew { version, release }
+        }
         Version { minor, .. } if minor == 0 || !version.since(12) => return Ok(()),
         _ if !version.is_preview() => Violation::MinorVersion { version },
         Version { major, .. } if major != newest => Violation::OtherPreview { version, release },

@@ -47,6 +47,11 @@ pub(crate) fn jni_version() -> i32 {
     }
 }
 
+/// Whether `JVM_LoadLibrary` has the second argument that says if a failure is to throw.
+pub(crate) fn may_load_library_quietly() -> bool {
+    vm().release() >= 17
+}
+
 /// The version of the `JVM_*` functions, which libraries check up to JDK 11.
 pub(crate) fn jvm_interface_version() -> i32 {
     match vm().release() {

@@ -16,6 +16,11 @@ super::library! {
     }
 }
 
+/// Whether `Unsafe` has natives that are gone today, of which the last was for anonymous classes.
+pub(crate) fn has_old_unsafe() -> bool {
+    vm().release() < 17
+}
+
 /// JDK 9 wrapped these in methods that check the arguments, and gave the native ones a suffix.
 const WRAPPED_SINCE_9: [&str; 14] = [
     "addressSize",

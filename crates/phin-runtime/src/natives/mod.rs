@@ -84,7 +84,7 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/invoke/MethodHandle" => tables![object::METHOD_HANDLE],
         b"java/lang/invoke/MethodHandleImpl" => tables![object::METHOD_HANDLE_IMPL],
         b"java/util/concurrent/atomic/AtomicLong" => tables![process::ATOMIC_LONG],
-        b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" if vm().release() < 17 => {
+        b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" if jdk::has_old_unsafe() => {
             tables![memory::NATIVES, r#unsafe::NATIVES, legacy::UNSAFE]
         }
         b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" => tables![memory::NATIVES, r#unsafe::NATIVES],

@@ -90,3 +90,24 @@ fn the_version_goes_to_standard_error_and_names_the_jdk_and_the_vm() {
         assert!(text.contains(jdk.version()) && text.contains(crate::harness::phin().name()), "{text}");
     }
 }
+
+#[test]
+fn jdk_8_has_its_three_loaders_and_the_options_that_feed_them() {
+    for jdk in jdks(8).filter(|jdk| jdk.feature() == 8) {
+        let (folder, own) = (tempfile::tempdir().unwrap(), classes("launcher/Whose", jdk));
+        let jar = folder.path().join("extra.jar");
+        pack(jdk, &jar, "", &classes("programs/Hello", jdk));
+        let (extensions, jar, runtime) = (folder.path().display(), jar.display(), jdk.home().join("lib/rt.jar"));
+        for (option, loader) in [
+            ("-Dnothing".to_owned(), "ClassNotFoundException"),
+            (format!("-Djava.ext.dirs={extensions}"), "ExtClassLoader"),
+            (format!("-Xbootclasspath/a:{jar}"), "bootstrap"),
+            (format!("-Xbootclasspath/p:{jar}"), "bootstrap"),
+            (format!("-Xbootclasspath:{}:{jar}", runtime.display()), "bootstrap"),
+        ] {
+            let asked = ["Whose", "Hello", "Echo", "javax.crypto.Cipher", "com.sun.nio.zipfs.ZipPath"];
+            let outcome = same_as_java(jdk, |vm| vm.arg(&option).arg("-cp").arg(&own).args(asked));
+            assert!(outcome.stdout.lines().next().unwrap().contains(loader), "{option}: {}", outcome.stdout);
+        }
+    }
+}

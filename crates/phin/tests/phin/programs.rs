@@ -14,6 +14,7 @@ fixtures!("programs":
     Management,
     NullMessages,
     OddBytecode,
+    OldInternals,
     OwnLoader,
     Records,
     ResourceLimits,

@@ -13,13 +13,12 @@ fn throw_unsatisfied(message: &str) {
     JniEnv::current().inspect(|jni| jni.enter::<()>(|env| env.throw_new(UNSATISFIED_LINK, message)));
 }
 
-/// Before JDK 17 there is no second argument.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn JVM_LoadLibrary(path: Text, should_throw: u8) -> Option<Library> {
     // SAFETY: The caller passes a path.
     let path = unsafe { CStr::from_ptr(path.as_ptr()) };
     let report = |problem: &String| {
-        if vm().release() < 17 || should_throw != 0 {
+        if !jdk::may_load_library_quietly() || should_throw != 0 {
             throw_unsatisfied(&format!("{}: {problem}", path.to_string_lossy()));
         }
     };

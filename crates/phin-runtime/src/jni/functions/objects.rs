@@ -1,7 +1,5 @@
 //! Objects, their monitors, and direct buffers.
 
-use phin_linker::Reason;
-
 use crate::exceptions::ILLEGAL_ARGUMENT;
 use crate::jni::boundary::JniEnv;
 use crate::jni::invocation::{JAVA_VM, JavaVm};
@@ -19,15 +17,7 @@ pub(super) extern "C" fn java_vm(_: JniEnv, out: Out<&JavaVm>) -> i32 {
 
 /// An instance on which no constructor has run.
 pub(super) fn instantiate(env: &mut Env, class: Object) -> JavaResult<Local> {
-    let class = env.given_class(class)?;
-    if jdk::class::CLASS.is(class) {
-        return env.throw_new("java/lang/IllegalAccessException", class.java_name());
-    }
-    if class.is_abstract() || class.is_interface() || class.is_array() || class.is_primitive() {
-        return env.throw_new("java/lang/InstantiationException", class.java_name());
-    }
-    env.initialize(class, Reason::Native.into())?;
-    env.new_object(class)
+    env.given_class(class).and_then(|class| env.allocate_instance(class))
 }
 
 pub(super) extern "C" fn allocate(jni: JniEnv, class: Object) -> Object {
