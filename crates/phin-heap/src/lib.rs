@@ -56,6 +56,7 @@ pub use handle::global::{Global, Weak};
 pub use handle::local::{Local, Mark};
 pub use heap::{Heap, OutOfMemory, ReserveError};
 pub use host::{Host, Pause, RootVisitor};
+pub use memory::limits::address_space_limit;
 pub use object::checked::Obj;
 pub use object::header::{
     ELEMENTS_OFFSET, FIELDS_OFFSET, HASH_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, OBJECT_ALIGNMENT, REFERENCE_BYTES,

@@ -16,7 +16,8 @@ fn physical_memory() -> usize {
     (pages as usize).saturating_mul(page_bytes as usize)
 }
 
-fn address_space_limit() -> usize {
+/// What `ulimit -v` allows, in bytes, or `usize::MAX`.
+pub fn address_space_limit() -> usize {
     let mut limit = libc::rlimit { rlim_cur: libc::RLIM_INFINITY, rlim_max: libc::RLIM_INFINITY };
     // SAFETY: `limit` is writable, and a failure leaves it infinite.
     unsafe { libc::getrlimit(libc::RLIMIT_AS, &mut limit) };

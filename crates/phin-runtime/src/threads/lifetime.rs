@@ -20,7 +20,15 @@ const NORMAL_PRIORITY: i32 = 5;
 /// program's depth may rest on HotSpot's compiled frames, which are smaller.
 pub(crate) fn java_stack_bytes(requested: u64) -> usize {
     let configured = vm().options.resources.thread_stack.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
-    if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize * 2
+    if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize
+        * if are_addresses_short() { 1 } else { 2 }
+}
+
+/// Stacks that are never touched cost only addresses, which `ulimit -v` rations. So once the threads have a sixteenth of
+/// that limit, further ones get no more room than HotSpot would give their Java frames.
+fn are_addresses_short() -> bool {
+    let generous_bytes = NATIVE_STACK_BYTES + 4 * DEFAULT_STACK_BYTES as usize;
+    vm().threads.census().alive * generous_bytes > phin_heap::address_space_limit() / 16
 }
 
 /// The address below which the calling thread's native stack is too full to enter Java code.
@@ -45,7 +53,11 @@ unsafe impl Send for Unattached {}
 /// Runs `body` on a new thread of the operating system, as a running mutator.
 pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
     let builder = std::thread::Builder::new().name(name.replace('\0', ""));
-    let native_stack_bytes = NATIVE_STACK_BYTES + env.stack_bytes();
+    let native_stack_bytes = if are_addresses_short() {
+        env.stack_bytes().max(2 * NATIVE_STACK_MARGIN) * 3 / 4
+    } else {
+        NATIVE_STACK_BYTES + env.stack_bytes()
+    };
     let unattached = Unattached(env);
     let run = move || {
         let Unattached(mut env) = { unattached };

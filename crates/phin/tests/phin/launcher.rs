@@ -2,9 +2,9 @@
 
 use std::fs;
 
-use phin_testkit::{End, fixtures, javac, sources_in};
+use phin_testkit::{End, Fixture, Vm, fixtures, javac, sources_in};
 
-use crate::harness::{classes, jdks, pack, same_as_java};
+use crate::harness::{classes, jdks, pack, phin, run, same_as_java};
 
 const ECHO: &str = "launcher/Echo";
 
@@ -43,7 +43,9 @@ fn jars_run_as_people_make_them() {
         pack(jdk, &path("bibliothèque de l'app/echo.jar"), "Built-By: test\n", &classes(ECHO, jdk));
         let manifest = "Main-Class: Echo\r\nClass-Path: absent.jar biblioth%C3%A8que%20de%20l'app/ec\r\n ho.jar\r\n";
         pack(jdk, &path("app.jar"), manifest, &path("empty"));
-        fs::write(path("app.sh"), [&b"#!/bin/sh\nexit\n"[..], &fs::read(path("app.jar")).unwrap()].concat()).unwrap();
+        // A zip archive ends with the length of its comment.
+        let jar = fs::read(path("app.jar")).unwrap();
+        fs::write(path("app.sh"), [b"#!/bin/sh\nexit\n", &jar[..jar.len() - 2], b"\x07\0comment"].concat()).unwrap();
 
         for arguments in [["-jar", "app.jar", "1"], ["-jar", "app.sh", "2"], ["-cp", "bibliothèque de l'app/*", "Echo"]]
         {
@@ -87,7 +89,21 @@ fn a_dry_run_loads_the_main_class_and_stops() {
 fn the_version_goes_to_standard_error_and_names_the_jdk_and_the_vm() {
     for jdk in jdks(8) {
         let text = same_as_java(jdk, |vm| vm.arg("-version")).stderr;
-        assert!(text.contains(jdk.version()) && text.contains(crate::harness::phin().name()), "{text}");
+        assert!(text.contains(jdk.version()) && text.contains(phin().name()), "{text}");
+    }
+}
+
+/// `java` starts about a thousand threads under this limit, and phin's usual stacks would allow a quarter of that.
+#[test]
+fn many_threads_start_under_an_address_space_limit() {
+    for jdk in jdks(8) {
+        let command = Fixture::load("launcher/Crowded").unwrap().command(&phin(), jdk, &[]).unwrap();
+        let mut limited = Vm::clean_command("sh", jdk.root());
+        limited
+            .args(["-c", "ulimit -v 4000000 && exec \"$@\"", "sh"])
+            .arg(command.get_program())
+            .args(command.get_args());
+        assert_eq!(run(&mut limited).succeeded().unwrap().stdout, "1000 threads\n");
     }
 }
 
