@@ -42,13 +42,22 @@ pub enum BootError {
 
 /// Boots a VM and does what `options` ask. The process ends when the VM does, with the program's exit status.
 pub fn run(options: Options) -> Result<Infallible, BootError> {
-    // Otherwise the C library extends each thread's memory by a system call for every page.
-    // SAFETY: Setting an option has no precondition.
-    unsafe { libc::mallopt(libc::M_TOP_PAD, 32 << 20) };
+    tune_c_allocator();
     new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
     signals::install_handlers();
     threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
     signals::dispatch_forever()
+}
+
+fn tune_c_allocator() {
+    // SAFETY: Setting an option has no precondition.
+    let set = |option, value| unsafe { libc::mallopt(option, value) };
+    // Otherwise the C library extends each thread's memory by a system call for every page.
+    set(libc::M_TOP_PAD, 32 << 20);
+    // Each arena takes 64 MiB of addresses, so under `ulimit -v` there is one for each GiB.
+    if let gibibytes @ ..64 = phin_heap::address_space_limit() >> 30 {
+        set(libc::M_ARENA_MAX, gibibytes.max(1) as i32);
+    }
 }
 
 fn new_vm(options: Options) -> Result<Vm, BootError> {
@@ -105,7 +114,8 @@ fn run_main_thread(env: &mut Env) {
         Ok(false) => exit::halt(env, 1),
         Err(thrown) => report_boot_failure(env, thrown),
     }
-    let status = i32::from(crate::jvmti::start_agents(env).and_then(|()| launch::launch(env)).is_err());
+    let agents = crate::jvmti::start_agents(env).and_then(|()| crate::management::start_agent(env));
+    let status = i32::from(agents.and_then(|()| launch::launch(env)).is_err());
     env.end_thread();
     exit::shut_down(env);
     exit::halt(env, status)

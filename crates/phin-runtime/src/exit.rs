@@ -17,6 +17,7 @@ pub(crate) fn shut_down(env: &mut Env) {
 /// Ends the process. Other threads stop first, so that none runs Java code while C libraries clean up.
 pub(crate) fn halt(env: &mut Env, status: i32) -> ! {
     crate::warm_up::finish();
+    crate::attach::close();
     env.stop_the_world(|_| {
         _ = std::io::stdout().flush();
         std::process::exit(status)

@@ -19,7 +19,7 @@
 //! | `classes` | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
 //! | `execution` | The interpreter's host |
 //! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
-//! | `threads`, `signals` | Platform threads, and the process's signals |
+//! | `threads`, `signals`, `attach` | Platform threads, the process's signals, and tools that call from outside |
 //! | `continuations` | Suspending and resuming frames, for virtual threads |
 //! | `stack_walk`, `null_pointer`, `thread_dump` | Describing frames: `StackWalker`, helpful messages, SIGQUIT |
 //! | `invoke` | Method handles, call sites and dynamic constants |
@@ -28,6 +28,7 @@
 //! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
 //! | `jvmti`, `management` | What stands behind `java.lang.instrument` and `java.lang.management` |
 
+mod attach;
 mod backtrace;
 mod boot;
 mod classes;

@@ -139,7 +139,9 @@ fn join_vm() -> Box<Env> {
 
 fn dispatch(env: &mut Env, signal: c_int) {
     if signal == libc::SIGQUIT {
-        crate::thread_dump::print(env);
+        if !env.blocking(crate::attach::answer_if_asked) {
+            crate::thread_dump::print(env);
+        }
     } else if env.invoke(&jdk::signal::DISPATCH, &[signal.into()]).is_err() {
         env.report_uncaught_exception();
     }

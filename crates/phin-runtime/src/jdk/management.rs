@@ -8,6 +8,9 @@ super::library! {
             DIAGNOSTIC_COMMANDS = "remoteDiagnosticCommandsSupport", BOOT_CLASS_PATH = "bootClassPathSupport",
         }
     }
+    management_agent = "jdk/internal/agent/Agent" or "sun/management/Agent" {
+        methods { START = "startAgent" "()V" }
+    }
     thread_info = "java/lang/management/ThreadInfo" {
         methods {
             NEW = "<init>"

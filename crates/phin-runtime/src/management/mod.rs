@@ -14,6 +14,15 @@ pub(crate) use self::memory::note_heap_use;
 pub(crate) use self::process::count_unloaded;
 use crate::jni::{Entry, JniEnv};
 use crate::natives::Native;
+use crate::prelude::*;
+
+/// Starts the JDK's agent, which serves JMX to other processes, if a `-Dcom.sun.management` option asks for it.
+pub(crate) fn start_agent(env: &mut Env) -> JavaResult<()> {
+    if vm().options.properties.keys().any(|name| name.starts_with("com.sun.management")) {
+        env.invoke(&jdk::management_agent::START, &[])?;
+    }
+    Ok(())
+}
 
 /// The native methods of a class of the bootstrap loader that have to do with management.
 pub(crate) fn natives_of(class: &[u8]) -> &'static [Native] {

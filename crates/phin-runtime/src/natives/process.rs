@@ -86,6 +86,12 @@ pub(super) static PERF: &[Native] = &[
         let counter: &AtomicI64 = Box::leak(Box::new(value.into()));
         crate::jni::new_direct_buffer(env, counter.as_ptr() as usize, size_of::<i64>())
     }),
+    native!("createByteArray", |env: &mut Env, _: Unused, _: Unused, _: i32, _: i32, value: Local, length: i32| {
+        let mut counter = env.obj(value).slice::<u8>().to_vec();
+        counter.resize(length.max(0) as usize, 0);
+        let counter = counter.leak();
+        crate::jni::new_direct_buffer(env, counter.as_mut_ptr() as usize, counter.len())
+    }),
     native!("highResCounter", |_: &mut Env| vm().started.elapsed().as_nanos() as i64),
     native!("highResFrequency", |_: &mut Env| 1_000_000_000_i64),
 ];

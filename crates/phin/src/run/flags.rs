@@ -9,8 +9,15 @@ use super::refusal::printable;
 
 const HOTSPOT_FLAGS: &str = include_str!("hotspot_flags.txt");
 
+/// Options whose whole point is a file that phin would not write.
+const NOT_IMPLEMENTED: &[(&str, &str)] =
+    &[("-XX:StartFlightRecording", "Flight Recorder"), ("-Xshare:dump", "class-data sharing archives")];
+
 /// Applies a size or a flag, and says whether it is known.
 pub fn apply(option: &str, options: &mut Options) -> Result<bool, Refusal> {
+    if let Some((_, what)) = NOT_IMPLEMENTED.iter().find(|(prefix, _)| option.starts_with(prefix)) {
+        return Err(Refusal::VmOption(format!("phin does not implement {what}: {}", printable(option))));
+    }
     let Some(flag) = option.strip_prefix("-XX:") else { return apply_size(option, options) };
     let (name, value) = match flag.split_at_checked(1) {
         Some(("+", name)) => (name, Some("true")),

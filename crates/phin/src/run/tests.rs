@@ -132,6 +132,7 @@ fn what_java_refuses_is_refused_with_the_cause() {
         (17, "-Xms2g -Xmx1g App", "larger value than the maximum"),
         (17, "-Xbootclasspath/p:x App", "no longer a supported option"),
         (17, "--gc-stress=0 App", "a number from 1"),
+        (17, "-XX:StartFlightRecording:filename=a.jfr App", "does not implement Flight Recorder"),
         (17, "-cp", "-cp requires class path"),
         (17, "-jar", "-jar requires jar file"),
         (17, "-jar absent.jar", "Unable to access jarfile absent.jar"),

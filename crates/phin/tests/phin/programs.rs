@@ -17,6 +17,7 @@ fixtures!("programs":
     OldInternals,
     OwnLoader,
     Records,
+    RemoteManagement,
     ResourceLimits,
     ReflectiveCalls,
     Shortcuts,
