@@ -21,7 +21,7 @@ const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// A program in `fixtures/conflicts`, its libraries, and the change: coordinates to put in, or a jar to leave out.
 const CONFLICTS: &[(&str, &[&str], &str)] = &[
-    ("Archiving", &["org.apache.commons:commons-compress:1.26.1"], "commons-io:commons-io:2.6"),
+    ("Archiving", &["org.apache.commons:commons-compress:1.27.1"], "commons-io:commons-io:2.11.0"),
     ("Beans", &["org.springframework:spring-context:5.3.31"], "org.springframework:spring-core:4.3.30.RELEASE"),
     ("Caching", &["com.google.guava:guava:32.1.3-jre"], "failureaccess"),
     ("Escaping", &["org.apache.commons:commons-text:1.12.0"], "org.apache.commons:commons-lang3:3.8.1"),

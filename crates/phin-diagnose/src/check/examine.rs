@@ -17,6 +17,7 @@ use crate::{Finding, Stage};
 pub(super) struct Node<A: Attachments> {
     pub class: Class<A>,
     pub entry: EntryId,
+    pub place: usize,
     /// Why it does not link.
     pub failure: Option<Arc<Problem>>,
     pub summary: Summary,
@@ -75,7 +76,14 @@ impl<A: Attachments> Examined<A> {
         let (summary, facts) =
             if failure.is_none() { scan(session, class, file.get(), knowledge) } else { Default::default() };
         self.facts.merge(facts);
-        self.nodes.push(Node { class, entry, failure, summary, gaps: gaps(class) });
+        self.nodes.push(Node {
+            class,
+            entry,
+            place: world.inputs.entry(entry).place,
+            failure,
+            summary,
+            gaps: gaps(class),
+        });
     }
 
     fn compare_with_shadowed(

@@ -1,24 +1,21 @@
 //! From problems and sightings to the findings of a report.
 
 use indexmap::IndexMap;
-use phin_classpath::Layout;
+use phin_linker::error::Denial;
 use phin_linker::{Attachments, Fault};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::guard::Guard;
 use super::inputs::{Catalog, EntryId};
+use super::leniency::{Leniency, is_absence};
 use super::problem::Problem;
 use super::program::Program;
 use super::reach::{Arrival, Reach, Sighting};
 use super::summary::MemberId;
-use super::world::{World, is_container_api};
+use super::world::World;
 use crate::advice::{Advice, Party, Subject, Surroundings};
 use crate::{Finding, Location, Options, Severity, Unlinkable};
-
-/// Packages that a platform supplies, and that nobody adds to a class path.
-const OTHER_PLATFORMS: [&str; 6] =
-    ["android.", "dalvik.", "com.oracle.svm.", "org.graalvm.nativeimage.", "org.jboss.vfs.", "org.osgi."];
 
 pub(super) fn findings<A: Attachments>(
     world: &World<'_, A>,
@@ -28,8 +25,8 @@ pub(super) fn findings<A: Attachments>(
 ) -> Vec<Finding> {
     let mut sightings = std::mem::take(&mut reach.sightings);
     add_unreached(program, &mut sightings);
-    let writer =
-        Writer { world, program, reach, catalog: Catalog::new(world), has_container: options.class_path.is_some() };
+    let leniency = Leniency::new(world, program, &reach.is_library, options);
+    let writer = Writer { program, reach, catalog: Catalog::new(world), leniency };
     let wanted: Vec<_> = sightings.values().filter(|sighting| sighting.problem.stage <= options.through).collect();
     let mut findings: Vec<_> = wanted.into_par_iter().map(|sighting| writer.finding(sighting)).collect();
     findings.sort_by(|a, b| order(a).cmp(&order(b)));
@@ -69,12 +66,10 @@ fn add_unreached<A: Attachments>(program: &Program<A>, sightings: &mut IndexMap<
 }
 
 struct Writer<'a, A: Attachments> {
-    world: &'a World<'a, A>,
     program: &'a Program<A>,
     reach: Reach<'a, A>,
     catalog: Catalog<'a, A>,
-    /// Whether the user has said what a container provides.
-    has_container: bool,
+    leniency: Leniency<'a>,
 }
 
 impl<A: Attachments> Writer<'_, A> {
@@ -104,38 +99,12 @@ impl<A: Attachments> Writer<'_, A> {
             fix,
             group: group(&sighting.problem, from),
         };
-        if finding.severity == Severity::Error && self.is_provided(&sighting.problem) {
-            (finding.severity, finding.guard) = (Severity::Warning, Some("the container is expected to provide it"));
-            finding.fix =
-                "Give the container's jars with -cp, so that the classes that need them are checked too.".into();
-        }
-        if finding.severity == Severity::Error && self.is_for_other_platform(sighting, from) {
-            (finding.severity, finding.guard) =
-                (Severity::Warning, Some("libraries use this class only on the platform that supplies it"));
-            finding.fix = "Nothing, unless the program is meant to run on that platform.".into();
+        if let Some(excuse) =
+            self.leniency.excuse(sighting, &self.catalog).filter(|_| finding.severity == Severity::Error)
+        {
+            (finding.severity, finding.guard, finding.fix) = (Severity::Warning, Some(excuse.guard), excuse.fix.into());
         }
         finding
-    }
-
-    /// Whether a library, as opposed to the code of the entry point, needs a class of Android, OSGi and the like.
-    /// Libraries detect those in too many ways to follow.
-    fn is_for_other_platform(&self, sighting: &Sighting, from: &Party) -> bool {
-        let start = || self.program.class(self.reach.path(sighting.arrival).first()?.0);
-        is_absence(&sighting.problem)
-            && OTHER_PLATFORMS.iter().any(|prefix| sighting.problem.subject.target.name.starts_with(prefix))
-            && start().is_some_and(|start| start.provenance().source != from.source)
-    }
-
-    /// Whether the problem is only that a war or an ear is checked without its container.
-    fn is_provided(&self, problem: &Problem) -> bool {
-        let (name, target) = (problem.subject.target.internal_name(), &problem.subject.target);
-        let has = |layout| self.world.inputs.realms.iter().any(|realm| realm.layout == layout);
-        let is_enterprise = name.starts_with("javax/") || name.starts_with("jakarta/");
-        let is_annotation = name.starts_with("javax/annotation/") || name.starts_with("jakarta/annotation/");
-        !self.has_container
-            && is_absence(problem)
-            && ((has(Layout::War) && (is_container_api(&name) || is_annotation)) || (has(Layout::Ear) && is_enterprise))
-            && self.catalog.source_of_package(&target.package().replace('.', "/")).is_none()
     }
 
     fn method_name(&self, method: MemberId) -> String {
@@ -151,17 +120,15 @@ impl<A: Attachments> Writer<'_, A> {
     }
 }
 
-fn is_absence(problem: &Problem) -> bool {
-    problem.error().is_some_and(|error| matches!(error.fault(), Fault::NotFound { .. }))
-}
-
 /// One jar's need for a missing package is one cause, and so is its mismatch with one class or member.
 fn group(problem: &Problem, from: &Party) -> String {
     let Subject { error, target, member, .. } = &problem.subject;
     let whole_jar = [Finding::DUPLICATE, "UnsupportedClassVersionError"].contains(&error.as_str());
+    let is_unexported =
+        matches!(problem.error().map(|it| it.fault()), Some(Fault::ClassAccess { denial: Denial::NotExported, .. }));
     let what = match &target.source {
         Some(source) if whole_jar => source,
-        _ if is_absence(problem) => target.package(),
+        _ if is_absence(problem) || is_unexported => target.package(),
         _ => &target.name,
     };
     [from.source.as_deref().unwrap_or_default(), error, what, member.as_deref().unwrap_or_default()].join(" ")

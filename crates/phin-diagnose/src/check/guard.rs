@@ -29,6 +29,7 @@ const OUTSIDE_JDK: u32 = (1 << ERRORS.len()) - 1;
 const IN_JDK: u32 = OUTSIDE_JDK << ERRORS.len();
 const BY_HANDLER: u32 = 1 << 30;
 const BY_PROBE: u32 = 1 << 29;
+const BY_CHOICE: u32 = 1 << 28;
 
 /// A set of errors that are guarded against. Guards on one path add up (`|`), and only what all paths share holds (`&`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -44,9 +45,12 @@ impl Guard {
     /// Stronger than any guard: the state of code that nothing reaches.
     pub(super) const UNREACHED: Self = Self::lasting(u32::MAX);
     /// Behind a probe for a class that is absent, or on the side of any probe that is not taken.
-    pub(super) const PROBE: Self = Self::lasting(OUTSIDE_JDK | IN_JDK | BY_PROBE);
+    pub(super) const PROBE: Self = Self::lasting(OUTSIDE_JDK | IN_JDK | BY_PROBE | BY_CHOICE);
     /// Behind a test of the Java version whose outcome is not known. It covers what differs between JDKs.
     pub(super) const VERSION: Self = Self::lasting(TOO_NEW | IN_JDK | BY_PROBE);
+
+    /// Behind any branch. It covers no error, but tells a library's optional feature from its only path.
+    pub(super) const CHOICE: Self = Self::lasting(BY_CHOICE);
 
     const fn lasting(mask: u32) -> Self {
         Self { now: mask, lasting: mask }
@@ -69,6 +73,14 @@ impl Guard {
 
     pub(super) fn is_none(self) -> bool {
         self.now & (OUTSIDE_JDK | IN_JDK) == 0
+    }
+
+    pub(super) fn is_chosen(self) -> bool {
+        self.now & BY_CHOICE != 0
+    }
+
+    pub(super) fn unchosen(self) -> Self {
+        Self { now: self.now & !BY_CHOICE, lasting: self.lasting & !BY_CHOICE }
     }
 
     /// The errors of this guard that `other` does not have.

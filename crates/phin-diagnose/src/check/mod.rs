@@ -9,6 +9,7 @@ mod examine;
 mod findings;
 mod guard;
 mod inputs;
+mod leniency;
 mod probe;
 mod problem;
 mod program;

@@ -104,7 +104,10 @@ impl<A: Attachments> Program<A> {
                 .for_each(|slot| has_news[slot] = true);
             let is_stale = |summary: &Summary| {
                 summary.uses.iter().any(|usage| match usage.action {
-                    _ if round == 0 && usage.guard != 0 && knowledge.facts.unlinkable.contains_key(&usage.class) => {
+                    _ if round == 0
+                        && !summary.guard(*usage).is_none()
+                        && knowledge.facts.unlinkable.contains_key(&usage.class) =>
+                    {
                         true
                     }
                     _ if has_news.get(slot(usage.class)) != Some(&true) => false,
@@ -124,6 +127,7 @@ impl<A: Attachments> Program<A> {
             let mut all = Facts::default();
             learned.into_iter().for_each(|facts| all.merge(facts));
             let known = &mut self.examined.facts;
+            known.absent.append(&mut all.absent);
             fields = all
                 .fields
                 .into_iter()

@@ -61,6 +61,18 @@ fn an_unexported_package_is_mended_by_the_option_or_the_manifest_that_the_fix_na
 }
 
 #[test]
+fn a_package_that_the_manifest_imports_as_optional_is_expected_behind_a_branch() {
+    let scratch = Scratch::new();
+    for (directive, severity) in [(";resolution:=\"optional\"", Severity::Warning), ("", Severity::Error)] {
+        let manifest = format!("Import-Package: a.b;version=\"[1,2)\",quince.extra{directive};version=\"[1,2)\"\n");
+        let mut files = files_of("scenarios", "app", "");
+        files.insert("META-INF/MANIFEST.MF".into(), manifest.into());
+        let mains = vec!["quince.app.Probes$OrdinaryFlagBesideAProbe".into()];
+        assert_eq!(only_error(&Options { mains, ..inputs([scratch.jar("bundle.jar", files)]) }).severity, severity);
+    }
+}
+
+#[test]
 fn a_relocated_provider_is_offered() {
     assert!(only_error(&options("service-names-absent-class")).fix.contains("which codec-shaded.jar has"));
 }

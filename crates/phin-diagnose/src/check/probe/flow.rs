@@ -144,6 +144,7 @@ impl<'a, 'data> Flow<'a, 'data> {
     fn target(&self, at: usize) -> Target {
         match self.steps[at].target {
             Target::Field(field, _) if self.assumption == Assumption::NoProbes => Target::Field(field, None),
+            Target::Variant(variant) => Target::Variant(variant),
             _ if self.assumption == Assumption::NoProbes => Target::Plain,
             target => target,
         }
@@ -200,6 +201,7 @@ impl<'a, 'data> Flow<'a, 'data> {
                 return self.affected(Some(value), usual);
             }
             (Target::Probes(prober), _) => return self.probe(prober, name_for(prober, frame, popped)),
+            (Target::Variant(variant), _) => Value::Variant(variant),
             (Target::Text(index), _) => Value::Text(index),
             (_, Instruction::Null) => Value::Int(0),
             (_, Instruction::New(_)) => Value::Object,

@@ -41,6 +41,8 @@ pub(super) enum Value {
     Object,
     /// A string constant.
     Text(PoolIndex),
+    /// An enum constant.
+    Variant(MemberId),
     /// The argument in that slot.
     Parameter(u16),
     Doubtful(Doubt),
@@ -68,6 +70,8 @@ pub(super) enum Target {
     Fails,
     /// A string constant.
     Text(PoolIndex),
+    /// An enum constant.
+    Variant(MemberId),
     /// A call or constant whose value comes from a probe.
     Yields(Value),
     Probes(Prober),
@@ -93,6 +97,8 @@ pub(super) struct Step<'data> {
 pub(super) struct Facts {
     pub fields: FxHashMap<MemberId, Value>,
     pub methods: FxHashMap<MemberId, Target>,
+    /// Each class that probes for an absent one, with that one's name.
+    pub absent: Vec<(ClassId, String)>,
     /// The classes that load but do not link.
     pub unlinkable: FxHashMap<ClassId, Arc<Problem>>,
 }
@@ -101,6 +107,7 @@ impl Facts {
     pub(super) fn merge(&mut self, other: Self) {
         self.fields.extend(other.fields);
         self.methods.extend(other.methods);
+        self.absent.extend(other.absent);
     }
 
     pub(super) fn field(&self, field: MemberId) -> Target {
@@ -211,8 +218,12 @@ pub(super) fn analyse<A: Attachments>(
 
 /// The results and stored values that the probes made a difference to.
 fn facts(method: MemberId, actual: &Outcome, baseline: &Outcome) -> Facts {
-    let decided = |value: Value, without: Option<Value>| {
-        (matches!(value, Value::Int(_) | Value::Object | Value::Doubtful(_)) && Some(value) != without).then_some(value)
+    let decided = |value: Value, without: Option<Value>| match value {
+        _ if Some(value) == without => None,
+        Value::Int(_) | Value::Object | Value::Doubtful(_) => Some(value),
+        // A switch on an enum goes through a table that is not followed.
+        Value::Variant(_) => Some(Value::Doubtful(Doubt::Class)),
+        _ => None,
     };
     let stored = |(&field, &without)| {
         Some((field, decided(actual.stored.get(&field).copied().unwrap_or(Value::Int(0)), Some(without))?))

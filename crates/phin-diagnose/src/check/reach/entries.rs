@@ -9,6 +9,7 @@ use crate::advice::Party;
 use crate::check::examine::Node;
 use crate::check::guard::Guard;
 use crate::check::inputs::{APPLICATION, EntryId};
+use crate::check::leniency::optional_imports;
 use crate::check::problem::Problem;
 use crate::check::program::{Program, slot};
 use crate::check::summary::{Action, MemberId};
@@ -73,7 +74,14 @@ impl<'a, A: Attachments> Reach<'a, A> {
         program: &'a Program<A>,
         entries: &Entries,
     ) -> Result<Self, CheckError> {
-        let mut reach = Self::new(program);
+        let mut is_library = vec![true; world.inputs.places.len()];
+        for &entry in &entries.mains {
+            is_library[world.inputs.entry(entry).place] = !optional_imports(world.inputs.place(entry)).is_empty();
+        }
+        for &entry in entries.classes.iter().chain(entries.methods.iter().map(|it| &it.0)) {
+            is_library[world.inputs.entry(entry).place] = false;
+        }
+        let mut reach = Self::new(program, is_library);
         for &entry in &entries.mains {
             let Some(class) = reach.load(world, entry) else { continue };
             let is_main = |method: &Method<A>| {
@@ -204,7 +212,7 @@ fn mutual_uses<A: Attachments>(nodes: &[&Node<A>]) -> (FxHashMap<ClassId, bool>,
             .for_each(|supertype| _ = classes.entry(supertype.id()).or_insert(false));
         for usage in node.summary.uses.iter().filter(|usage| usage.action != Action::Fail) {
             if usage.class != node.class.id() {
-                *classes.entry(usage.class).or_insert(false) |= usage.guard != 0;
+                *classes.entry(usage.class).or_insert(false) |= !node.summary.guard(*usage).is_none();
             }
             if matches!(usage.action, Action::Call | Action::Dispatch | Action::Capture | Action::CaptureVirtual) {
                 methods.insert(usage.member());

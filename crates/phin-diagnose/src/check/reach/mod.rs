@@ -91,11 +91,13 @@ pub(super) struct Reach<'a, A: Attachments> {
     incomplete: FxHashMap<MemberId, Vec<Sighting>>,
     /// For the classes that are entry points as a whole, the methods that outside code is taken to call.
     open: FxHashMap<ClassId, Vec<Method<A>>>,
+    /// By place, whether it has no entry point, or only a main class beside optional imports.
+    pub is_library: Vec<bool>,
     pub sightings: IndexMap<Subject, Sighting, FxBuildHasher>,
 }
 
 impl<'a, A: Attachments> Reach<'a, A> {
-    pub(super) fn new(program: &'a Program<A>) -> Self {
+    pub(super) fn new(program: &'a Program<A>, is_library: Vec<bool>) -> Self {
         let unreached = Guard::UNREACHED;
         let states = vec![
             ClassState { initialized: unreached, instantiated: unreached, looked_up: unreached };
@@ -117,6 +119,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
             instances,
             incomplete,
             open,
+            is_library,
             sightings,
         }
     }
@@ -133,13 +136,11 @@ impl<'a, A: Attachments> Reach<'a, A> {
         while let Some(step) = self.pending.pop_front() {
             let Step { method, arrival } = self.steps[step as usize];
             let Some(node) = self.program.node(method.0) else { continue };
+            // Only a library's branches tell an optional feature.
+            let kept = if self.is_library[node.place] { Guard::UNREACHED } else { Guard::UNREACHED.unchosen() };
             for &usage in node.summary.uses_of(method.1) {
-                self.follow(
-                    node,
-                    method,
-                    usage,
-                    Arrival { guard: arrival.guard | node.summary.guard(usage), step: Some(step) },
-                );
+                let guard = (arrival.guard | node.summary.guard(usage)) & kept;
+                self.follow(node, method, usage, Arrival { guard, step: Some(step) });
             }
         }
     }
@@ -172,7 +173,12 @@ impl<'a, A: Attachments> Reach<'a, A> {
 
     fn sight(&mut self, problem: &Arc<Problem>, arrival: Arrival, place: Option<(MemberId, Option<u16>)>) {
         let severity = if arrival.guard.covers(problem) { Severity::Warning } else { Severity::Error };
-        if self.sightings.get(&problem.subject).is_none_or(|known| severity < known.severity) {
+        let rank = |severity, arrival: Arrival| (severity, arrival.guard.is_chosen());
+        if self
+            .sightings
+            .get(&problem.subject)
+            .is_none_or(|known| rank(severity, arrival) < rank(known.severity, known.arrival))
+        {
             // An instruction of another class only leads to the problem.
             let is_own = |method: MemberId| {
                 self.program
@@ -205,8 +211,20 @@ impl<'a, A: Attachments> Reach<'a, A> {
     }
 
     fn call(&mut self, method: Method<A>, arrival: Arrival) {
+        let arrival = self.at(method.holder(), arrival);
         if !method.is_static() || self.initialize(method.holder(), arrival) {
             self.enter(method, arrival);
+        }
+    }
+
+    /// An arrival as `class` sees it. One jar's branches say nothing about another's features.
+    fn at(&self, class: Class<A>, arrival: Arrival) -> Arrival {
+        let place = |class| self.program.node(class).map(|node| node.place);
+        let crosses = || arrival.step.and_then(|step| place(self.steps[step as usize].method.0)) != place(class.id());
+        if arrival.guard.is_chosen() && crosses() {
+            Arrival { guard: arrival.guard.unchosen(), ..arrival }
+        } else {
+            arrival
         }
     }
 
@@ -219,6 +237,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
 
     /// Links and initializes a class. Returns whether it links.
     fn initialize(&mut self, class: Class<A>, arrival: Arrival) -> bool {
+        let arrival = self.at(class, arrival);
         if let Some(problem) = self.program.node(class.id()).and_then(|node| node.failure.as_ref()) {
             if narrows(&mut self.states[slot(class.id())].initialized, arrival) {
                 self.sight(problem, arrival, None);
@@ -246,6 +265,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
 
     fn instantiate(&mut self, class: Class<A>, arrival: Arrival) {
         let Some(node) = self.program.node(class.id()) else { return };
+        let arrival = self.at(class, arrival);
         if !self.initialize(class, arrival) {
             return;
         }
@@ -280,7 +300,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
             }
             self.instances.entry(supertype.id()).or_default().push((node, arrival));
             let calls = self.calls.remove(&supertype.id()).unwrap_or_default();
-            calls.iter().for_each(|&(method, call)| self.select(node, method, call.guarded(arrival.guard)));
+            calls.iter().for_each(|&(method, call)| self.select(node, method, call, arrival));
             self.calls.insert(supertype.id(), calls);
         }
     }
@@ -298,7 +318,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
         let holder = method.holder().id();
         self.calls.entry(holder).or_default().push((method, arrival));
         let instances = self.instances.remove(&holder).unwrap_or_default();
-        instances.iter().for_each(|&(node, made)| self.select(node, method, arrival.guarded(made.guard)));
+        instances.iter().for_each(|&(node, made)| self.select(node, method, arrival, made));
         self.instances.insert(holder, instances);
         let lambdas = self.incomplete.get(&MemberId::of(method)).into_iter().flatten();
         for (problem, guard, place) in
@@ -308,7 +328,8 @@ impl<'a, A: Attachments> Reach<'a, A> {
         }
     }
 
-    fn select(&mut self, node: &Node<A>, method: Method<A>, arrival: Arrival) {
+    fn select(&mut self, node: &Node<A>, method: Method<A>, call: Arrival, made: Arrival) {
+        let arrival = self.at(node.class, call).guarded(made.guard);
         match node.class.target_of(method) {
             Some(target) => self.enter_unless_jdk(target, arrival),
             None => {
@@ -345,7 +366,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
                 Ok(constructor) => {
                     let arrival = Arrival { guard: arrival.guard.around_provider(), ..arrival };
                     self.instantiate(constructor.holder(), arrival);
-                    self.enter_unless_jdk(*constructor, arrival);
+                    self.call(*constructor, arrival);
                 }
                 Err(problem) => self.sight(problem, arrival, None),
             }

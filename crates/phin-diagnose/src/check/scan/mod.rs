@@ -10,6 +10,7 @@ use handlers::Handlers;
 use phin_classfile::{Bci, ClassFile, Code, Decoded, Instruction, PoolIndex};
 use phin_linker::{Attachments, Class, Method};
 use references::{Reference, References};
+use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
 use super::probe::{self, Facts, Findings, Step, Target};
@@ -52,8 +53,9 @@ struct Scanner<'s, 'a, 'file, A: Attachments> {
     uses: Vec<Use>,
     guards: Vec<Guard>,
     sites: Vec<Site>,
-    /// The current method's instructions that do anything of interest, with their references.
-    steps: Vec<(Bci, usize)>,
+    /// The current method's instructions that do anything of interest, with their references, and whether a
+    /// branch can skip them.
+    steps: Vec<(Bci, usize, Guard)>,
     facts: Facts,
 }
 
@@ -62,23 +64,33 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         let mut handlers = Handlers::new(code, self.references.file.pool());
         let mut steps = std::mem::take(&mut self.steps);
         steps.clear();
-        let mut is_probing = false;
+        let (mut is_probing, mut skipped_until) = (false, Bci(0));
         for decoded in code.instructions().map_while(Result::ok) {
-            let Some(at) = self.references.of(&decoded.instruction, method) else { continue };
+            let Some(at) = self.references.of(&decoded.instruction, method) else {
+                skipped_until = skipped_until.max(furthest_target(&decoded.instruction));
+                continue;
+            };
+            let choice = if decoded.bci < skipped_until { Guard::CHOICE } else { Guard::NONE };
             let reference = &self.references[at];
             is_probing |=
                 reference.is_probe || (!handlers.is_empty() && self.is_caught(reference, &mut handlers, decoded.bci));
             if !reference.uses.is_empty() || reference.problem.is_some() || !reference.missing.is_empty() {
-                steps.push((decoded.bci, at));
+                steps.push((decoded.bci, at, choice));
             }
         }
         let findings = if is_probing { self.probe(method, code, &mut handlers) } else { Findings::default() };
-        for &(bci, at) in &steps {
-            let guard = handlers.guard_at(bci) | findings.guard_at(bci);
+        for &(bci, at, choice) in &steps {
+            let guard = handlers.guard_at(bci) | findings.guard_at(bci) | choice;
             self.emit(at, guard, &mut handlers, (method, code, bci));
         }
         for (bci, reference) in self.references.reflective(&findings, code) {
-            self.emit(reference, handlers.guard_at(bci) | findings.guard_at(bci), &mut handlers, (method, code, bci));
+            // Naming a class by a string is itself a sign that it is optional.
+            self.emit(
+                reference,
+                handlers.guard_at(bci) | findings.guard_at(bci) | Guard::CHOICE,
+                &mut handlers,
+                (method, code, bci),
+            );
         }
         self.facts.merge(findings.facts);
         self.steps = steps;
@@ -104,11 +116,14 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
             steps.push(Step { decoded, target });
         }
         let (pool, session) = (self.references.file.pool(), &mut *self.references.session);
-        let mut is_present = |name: PoolIndex| {
-            let name = pool.string(name).ok().map(|name| probe::class_named(&name.to_str_lossy()));
-            name.is_some_and(|name| matches!(session.load(method.holder().loader(), &name), Ok(Some(_))))
+        let mut answers = FxHashMap::default();
+        let mut ask = |name: PoolIndex| {
+            let name = probe::class_named(&pool.string(name).unwrap_or_default().to_str_lossy());
+            let is_present = matches!(session.load(method.holder().loader(), &name), Ok(Some(_)));
+            self.facts.absent.extend((!is_present).then(|| (method.holder().id(), name)));
+            is_present
         };
-        probe::analyse(method, code, pool, &steps, &mut is_present)
+        probe::analyse(method, code, pool, &steps, &mut |name| *answers.entry(name).or_insert_with(|| ask(name)))
     }
 
     fn emit(
@@ -145,6 +160,15 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
             self.guards.push(guard);
         }
         self.uses.push(Use { guard: position.try_into().unwrap_or(0), ..usage });
+    }
+}
+
+#[inline]
+fn furthest_target(instruction: &Instruction<'_>) -> Bci {
+    match *instruction {
+        Instruction::If(_, target) | Instruction::Goto(target) => target,
+        Instruction::TableSwitch(_) | Instruction::LookupSwitch(_) => instruction.targets().max().unwrap_or(Bci(0)),
+        _ => Bci(0),
     }
 }
 

@@ -3,7 +3,9 @@
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
 
-use phin_classfile::{Bci, ClassFile, Code, Constant, FieldType, Instruction, MethodDescriptor, Mutf8, PoolIndex};
+use phin_classfile::{
+    Bci, ClassFile, Code, Constant, FieldFlags, FieldType, Instruction, MethodDescriptor, Mutf8, PoolIndex,
+};
 use phin_linker::{
     Attachments, Class, FieldUse, InvokeKind, Lookup, Method, Signature, check_field_use, check_instantiable,
 };
@@ -190,7 +192,9 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         method.map_or(Ok(()), |method| check_field_use(lookup.class, field, usage, method))?;
         if field.is_static() {
             self.record(Action::Static, field.holder(), field.index(), into);
-            into.target = self.knowledge.facts.field(MemberId(field.holder().id(), field.index()));
+            let (id, is_variant) =
+                (MemberId(field.holder().id(), field.index()), field.flags().contains(FieldFlags::ENUM));
+            into.target = if is_variant { Target::Variant(id) } else { self.knowledge.facts.field(id) };
             into.is_probe = usage == FieldUse::GetStatic && matches!(into.target, Target::Field(_, Some(_)));
         }
         Ok(())
