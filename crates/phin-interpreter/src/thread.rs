@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::time::Duration;
 
 use memmap2::{MmapMut, MmapOptions};
 use phin_heap::{Heap, Local, Mutator, Pointer, Ref};
@@ -35,6 +36,8 @@ pub struct Thread {
     pub(crate) pending: Cell<Ref>,
     /// An exception that another thread wants this one to throw.
     pub(crate) asynchronous: Cell<Ref>,
+    /// Another thread wants this one to go no further than its next poll.
+    is_held_up: Cell<bool>,
     /// For each call from Rust that is under way, the frame that was on top before it.
     pub(crate) callers: Vec<Cursor>,
     pub(crate) native_stack_limit: usize,
@@ -70,6 +73,7 @@ impl Thread {
             held: Vec::new(),
             pending: Cell::new(Ref::NULL),
             asynchronous: Cell::new(Ref::NULL),
+            is_held_up: Cell::new(false),
             callers: Vec::new(),
             native_stack_limit: 0,
             stack: MmapOptions::new().len(length).no_reserve_swap().map_anon()?,
@@ -118,8 +122,13 @@ impl Thread {
         self.poll_word() == 0
     }
 
-    pub(crate) fn safepoint(&mut self) -> JavaResult<()> {
+    /// Does what other threads have asked of this one.
+    pub fn safepoint(&mut self) -> JavaResult<()> {
         self.poll();
+        while self.is_held_up.get() {
+            let mut is_woken = false;
+            self.sleep(Duration::MAX, |_| std::mem::replace(&mut is_woken, true));
+        }
         self.deliver_asynchronous_exception()
     }
 
@@ -156,6 +165,16 @@ impl Thread {
     /// Makes this thread throw `exception` when it next polls or leaves a native method. It must be stopped.
     pub fn throw_asynchronously(&self, exception: impl Pointer) {
         self.asynchronous.set(exception.raw());
+        self.is_held_up.set(false);
+        self.request_poll();
+    }
+
+    /// Makes this thread wait when it next polls, or lets it go on. It must be stopped, or be the caller.
+    pub fn hold_up(&self, is_held_up: bool) {
+        if self.is_held_up.replace(is_held_up) && !is_held_up {
+            self.waker().interrupt();
+        }
+        self.request_poll();
     }
 
     #[inline]

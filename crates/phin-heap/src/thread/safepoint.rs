@@ -161,6 +161,11 @@ impl Mutator {
         }
     }
 
+    /// Makes the poll word zero until the thread next polls, although no stop is wanted.
+    pub fn request_poll(&self) {
+        self.poll_word.store(0, SeqCst);
+    }
+
     /// Stops here if another thread has asked, and restores the poll word.
     #[inline]
     pub fn poll(&mut self) {

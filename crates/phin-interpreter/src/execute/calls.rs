@@ -217,13 +217,14 @@ pub(super) extern "C" fn native(at: Cursor, _: u64, thread: &mut Thread) -> u64 
             Some(function) => function,
             None => thread.runtime().bind(thread, method).inspect(|&bound| method.attachment().bind(Some(bound)))?,
         };
-        let result = function(thread, method, Arguments::in_frame(at))?;
+        let result = function(thread, method, Arguments::in_frame(at));
         if thread.top != at {
             // The function has suspended the frames up to the call from Rust.
             return Ok(Resume::at(thread.top));
         }
+        // It takes the place of the `InterruptedException` with which it has ended a wait.
         thread.deliver_asynchronous_exception()?;
-        Ok(Resume::after(at, 3, result))
+        Ok(Resume::after(at, 3, result?))
     }
 
     detour(at, run, thread)

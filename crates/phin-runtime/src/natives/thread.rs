@@ -4,6 +4,8 @@ use std::sync::LazyLock;
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
+use phin_heap::Mutator;
+
 use super::{Native, Raw, native};
 use crate::exceptions::ILLEGAL_ARGUMENT;
 use crate::prelude::*;
@@ -30,8 +32,8 @@ pub(super) static NATIVES: &[Native] = &[
         env.sample_stacks(&[Some(this)]).pop().flatten().map(|frames| env.new_stack_trace(&frames)).transpose()
     }),
     native!("stop0", stop),
-    native!("suspend0", |env: &mut Env| env.not_implemented::<()>("Thread.suspend")),
-    native!("resume0", |env: &mut Env| env.not_implemented::<()>("Thread.resume")),
+    native!("suspend0", |env: &mut Env, this: Local| hold_up(env, this, true)),
+    native!("resume0", |env: &mut Env, this: Local| hold_up(env, this, false)),
     native!("scopedValueCache", leaf: |env: &Env| Some(Raw::of(env.scoped_value_cache))),
     native!("setScopedValueCache", |env: &mut Env, cache: Option<Local>| env.set_global(env.scoped_value_cache, cache)),
     native!("findScopedValueBindings", |env: &mut Env| {
@@ -88,20 +90,35 @@ fn dump_threads(env: &mut Env, threads: Local) -> JavaResult<Local> {
     env.new_array_from(trace, stacks, |env, frames| frames.map(|frames| env.new_stack_trace(&frames)).transpose())
 }
 
+/// `Thread.suspend` and `Thread.resume`, up to JDK 19.
+fn hold_up(env: &mut Env, this: Local, is_held_up: bool) -> JavaResult<()> {
+    while_stopped(env, this, |_, target| target.hold_up(is_held_up));
+    env.safepoint()
+}
+
 fn stop(env: &mut Env, this: Local, exception: Local) -> JavaResult<()> {
-    let Some(target) = vm().threads.find(env.obj(this)) else { return Ok(()) };
-    if target.id == env.platform.id {
+    if env.same_object(this, env.platform.object) {
         return Err(env.throw(exception));
     }
-    env.with_threads_stopped(|_, threads| {
-        threads
-            .iter()
-            .filter(|thread| thread.platform.id == target.id)
-            .for_each(|thread| thread.throw_asynchronously(exception));
+    while_stopped(env, this, |observer, target| {
+        target.throw_asynchronously(exception);
+        observer.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
+        target.platform.waker.interrupt();
     });
-    env.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
-    target.waker.interrupt();
     Ok(())
+}
+
+/// Acts on a thread if it is alive, waiting for one that has been started to run.
+fn while_stopped(env: &mut Env, thread: Local, act: impl Fn(&Mutator, &Env)) {
+    while let Some(target) = vm().threads.find(env.obj(thread)) {
+        let is_done = env.with_threads_stopped(|observer, threads| {
+            threads.iter().find(|it| it.platform.id == target.id).inspect(|found| act(observer, found)).is_some()
+        });
+        if is_done {
+            return;
+        }
+        yield_processor(env);
+    }
 }
 
 /// A thread can name only itself, in fifteen bytes.

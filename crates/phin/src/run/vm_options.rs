@@ -167,7 +167,7 @@ impl VmOptions {
         let Some((name, value)) = option.strip_prefix("-D").map(split_value) else { return Ok(false) };
         let value = value.unwrap_or_default();
         let is_modular = self.release() >= 9;
-        if is_modular && matches!(name, "java.ext.dirs" | "java.endorsed.dirs") && !value.is_empty() {
+        if is_modular && matches!(name, "java.ext.dirs" | "java.endorsed.dirs") && !matches!(value, "" | "\"\"") {
             return Err(Refusal::VmOption(format!("{} is not supported. Use -classpath instead.", printable(option))));
         }
         let is_reserved = |&(_, property, _): &(&str, &str, u32)| {

@@ -23,6 +23,7 @@ fixtures!("programs":
     Shortcuts,
     Sockets,
     StackWalking,
+    StoppedThreads,
     Streams,
     ThreadDump,
     ThreadPools,
