@@ -89,6 +89,10 @@ impl Constants {
         entry
     }
 
+    pub(crate) fn remember_class(&mut self, index: PoolIndex, class: Type) {
+        self.remember(Member { index, class, ..Member::default() });
+    }
+
     pub(crate) fn remember_protection(&mut self, index: PoolIndex, protected: bool) {
         self.entries[usize::from(index)].is_protected = Some(protected);
     }
@@ -123,7 +127,8 @@ impl Context<'_, '_> {
         } else {
             Type::class(self.tables.names.intern(name)?)
         };
-        Ok(self.tables.constants.remember(Member { index, class, ..Member::default() }).class)
+        self.tables.constants.remember_class(index, class);
+        Ok(class)
     }
 
     /// The types in a constant known to be a `Utf8`.

@@ -54,9 +54,13 @@ impl<'a, 'data> Context<'a, 'data> {
             self.tables.names.reset()?;
             self.tables.constants.reset(self.pool.count());
             self.tables.loaded.clear();
-            let name = self.tables.names.intern(self.class.name())?;
+            // A hidden class has no name: only `this_class` means it, and the same text elsewhere means another class.
+            let (names, text) = (&mut self.tables.names, self.class.name());
+            let name =
+                if self.classes.is_current_named(text) { names.intern(text)? } else { names.add_distinct(text)? };
             self.bind(name, Loaded::CURRENT);
             self.this = Type::class(name);
+            self.tables.constants.remember_class(self.class.this_class(), self.this);
             self.superclass = self.class.super_class().map(|class| self.class_type(class)).transpose()?;
         }
         Ok(())

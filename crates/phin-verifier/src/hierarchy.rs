@@ -22,7 +22,7 @@ pub trait Hierarchy {
     /// Loads a class through the current class's loader. The name is never an array's or the current class's own.
     fn load(&mut self, name: Mutf8<'_>) -> Result<Self::Class, Self::Error>;
 
-    /// The class's name, with slashes.
+    /// The class's name, with slashes. A hidden class's must differ from the name in its class file.
     fn name(&self, class: Self::Class) -> Mutf8<'_>;
 
     /// Whether the class is an interface.
@@ -56,6 +56,7 @@ impl Loaded {
 pub(crate) trait Classes {
     fn load(&mut self, name: Mutf8<'_>) -> Step<Loaded>;
     fn name(&self, class: Loaded) -> Mutf8Buf;
+    fn is_current_named(&self, name: Mutf8<'_>) -> bool;
     fn is_interface(&self, class: Loaded) -> bool;
     fn is_same(&self, first: Loaded, second: Loaded) -> bool;
     /// Whether `class` is `ancestor` or extends it.
@@ -123,6 +124,10 @@ impl<H: Hierarchy> Classes for Adapter<'_, H> {
 
     fn name(&self, class: Loaded) -> Mutf8Buf {
         self.hierarchy.name(self.classes[class.0]).into()
+    }
+
+    fn is_current_named(&self, name: Mutf8<'_>) -> bool {
+        self.hierarchy.name(self.classes[0]) == name
     }
 
     fn is_interface(&self, class: Loaded) -> bool {

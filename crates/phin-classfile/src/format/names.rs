@@ -14,10 +14,19 @@ pub(super) const CLINIT: Mutf8<'_> = Mutf8::from_ascii("<clinit>");
 
 const MAX_DIMENSIONS: usize = 255;
 
+#[derive(Clone, Copy)]
+enum Role {
+    ClassName = 1,
+    FieldName = 2,
+    MethodName = 4,
+    FieldDescriptor = 8,
+}
+
 /// What a `Utf8` constant is already known to be.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Findings {
-    field_descriptor: bool,
+    /// The [`Role`]s that it has passed for.
+    roles: u8,
     /// The slots that its parameters take, up to the limit of the type.
     method_descriptor: Option<u16>,
     pub(super) attribute: Option<AttributeKind>,
@@ -98,16 +107,28 @@ impl Checker<'_, '_> {
         &mut self.texts[usize::from(text)]
     }
 
+    /// Runs `check`, unless the text has passed for that role before. A long text may be named by thousands of rows.
     #[inline(always)]
-    pub(super) fn class_name(&self, index: PoolIndex) -> Checked {
-        let text = self.pool.text_to_scan(index);
-        let legal = match text.bytes() {
-            [] => false,
-            [b'[', ..] => self.is_field_type(text)?,
-            name if self.version.since(5) => binary_name_length(text) == name.len(),
-            name => is_identifier(name, true) && (self.release.0 < 18 || !name.ends_with(b"/")),
-        };
-        self.require(legal, || Violation::IllegalClassName { name: self.text(index).into() })
+    fn check_once(&mut self, text: PoolIndex, role: Role, check: impl FnOnce(&Self) -> Checked) -> Checked {
+        if self.findings(text).roles & role as u8 == 0 {
+            check(self)?;
+            self.findings(text).roles |= role as u8;
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    pub(super) fn class_name(&mut self, index: PoolIndex) -> Checked {
+        self.check_once(index, Role::ClassName, |this| {
+            let text = this.pool.text_to_scan(index);
+            let legal = match text.bytes() {
+                [] => false,
+                [b'[', ..] => this.is_field_type(text)?,
+                name if this.version.since(5) => binary_name_length(text) == name.len(),
+                name => is_identifier(name, true) && (this.release.0 < 18 || !name.ends_with(b"/")),
+            };
+            this.require(legal, || Violation::IllegalClassName { name: this.text(index).into() })
+        })
     }
 
     #[inline(always)]
@@ -121,16 +142,22 @@ impl Checker<'_, '_> {
     }
 
     #[inline(always)]
-    pub(super) fn field_name(&self, index: PoolIndex) -> Checked {
-        let legal = self.is_member_name(index, |block| block.any_of(b".;[/"));
-        self.require(legal, || Violation::IllegalFieldName { name: self.text(index).into() })
+    pub(super) fn field_name(&mut self, index: PoolIndex) -> Checked {
+        self.check_once(index, Role::FieldName, |this| {
+            let legal = this.is_member_name(index, |block| block.any_of(b".;[/"));
+            this.require(legal, || Violation::IllegalFieldName { name: this.text(index).into() })
+        })
     }
 
     #[inline(always)]
-    pub(super) fn method_name(&self, index: PoolIndex) -> Checked {
-        let legal =
-            self.is_member_name(index, |block| block.any_of(b".;[/<>")) || [INIT, CLINIT].contains(&self.text(index));
-        self.require(legal, || Violation::IllegalMethodName { name: self.text(index).into() })
+    pub(super) fn method_name(&mut self, index: PoolIndex) -> Checked {
+        self.check_once(index, Role::MethodName, |this| {
+            let is_plain = this.is_member_name(index, |block| block.any_of(b".;[/<>"));
+            let name = || this.text(index);
+            this.require(is_plain || [INIT, CLINIT].contains(&name()), || Violation::IllegalMethodName {
+                name: name().into(),
+            })
+        })
     }
 
     /// What follows the field type that `text` starts with, if it starts with one.
@@ -169,12 +196,10 @@ impl Checker<'_, '_> {
 
     #[inline(always)]
     pub(super) fn field_descriptor(&mut self, name: PoolIndex, descriptor: PoolIndex) -> Checked {
-        if !self.findings(descriptor).field_descriptor {
-            let legal = self.is_field_type(self.pool.text_to_scan(descriptor))?;
-            self.require(legal, || self.illegal_descriptor("Field", Some(name), descriptor))?;
-            self.findings(descriptor).field_descriptor = true;
-        }
-        Ok(())
+        self.check_once(descriptor, Role::FieldDescriptor, |this| {
+            let legal = this.is_field_type(this.pool.text_to_scan(descriptor))?;
+            this.require(legal, || this.illegal_descriptor("Field", Some(name), descriptor))
+        })
     }
 
     /// Checks the descriptor of a method, or without a name that of a method type. Gives its parameters' slots.

@@ -67,7 +67,7 @@ impl<'data> Library<'data> {
 
     pub fn around<'a>(&'a self, current: &'a ClassFile<'a>) -> Around<'a> {
         let superclass = current.super_name().and_then(|name| self.positions.get(name.as_bytes()).copied());
-        Around { library: self, current: Class(current, superclass), is_foreign: false, loads: None }
+        Around { library: self, current: Class(current, superclass), is_foreign: false, is_hidden: false, loads: None }
     }
 }
 
@@ -87,6 +87,8 @@ pub struct Around<'a> {
     library: &'a Library<'a>,
     current: Class<'a>,
     is_foreign: bool,
+    /// Whether the current class is hidden.
+    pub is_hidden: bool,
     /// The names asked for, if a test wants them.
     pub loads: Option<Vec<String>>,
 }
@@ -119,7 +121,7 @@ impl<'a> Hierarchy for Around<'a> {
     }
 
     fn name(&self, class: Class<'a>) -> Mutf8<'_> {
-        class.0.name()
+        if self.is_hidden && class == self.current { Mutf8::from_ascii("hidden+0x1") } else { class.0.name() }
     }
 
     fn is_interface(&self, class: Class<'a>) -> bool {

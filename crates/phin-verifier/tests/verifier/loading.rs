@@ -1,9 +1,11 @@
 //! Which classes verification asks for. A class loader sees this, and a missing class makes it an error.
 
 use phin_classfile::instruction::{InvokeKind, Kind};
-use phin_classfile::{Instruction as I, Local};
+use phin_classfile::{ClassFile, Instruction as I, Local, MemberKind, Release};
+use phin_verifier::{Failure, Verifier};
 
-use crate::small::{Outcome, RETURN, method, straight, verify};
+use crate::library::Library;
+use crate::small::{Outcome, RETURN, class, method, others, straight, verify};
 
 fn returning(types: &str) -> Outcome {
     straight(61, &format!("m{types}"), &[I::Load(Kind::Reference, Local(0)), I::Return(Some(Kind::Reference))])
@@ -47,4 +49,23 @@ fn a_catch_type_is_needed_even_if_nothing_can_throw_it() {
     });
     assert_eq!(outcome.loads, ["java/lang/Throwable", "Absent"]);
     assert_eq!(outcome.brief(), "no Absent");
+}
+
+#[test]
+fn a_hidden_class_is_not_the_class_that_its_name_means_in_a_descriptor() {
+    let others = others();
+    let library = Library::new(others.iter().map(Vec::as_slice));
+    for major in [49, 61] {
+        let bytes = class(major, "m(Lp/A;)V", 1, |code| {
+            let field = code.pool.member(MemberKind::Field, "p/A", "own", "I");
+            code.push(I::Load(Kind::Reference, Local(0))).push(I::GetField(field)).push(RETURN);
+        });
+        let class = ClassFile::parse(&bytes).unwrap();
+        let outcomes = [false, true].map(|is_hidden| {
+            let mut hierarchy = library.around(&class);
+            hierarchy.is_hidden = is_hidden;
+            Verifier::new(Release::LATEST).verify(&class, &mut hierarchy)
+        });
+        assert_eq!(outcomes, [Ok(()), Err(Failure::Hierarchy("p/A".into()))]);
+    }
 }

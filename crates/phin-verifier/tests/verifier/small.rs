@@ -12,7 +12,7 @@ pub const RETURN: Instruction<'_> = Instruction::Return(None);
 
 const OBJECT: &str = "java/lang/Object";
 
-fn others() -> Vec<Vec<u8>> {
+pub fn others() -> Vec<Vec<u8>> {
     let class = |name, superclass, flags| Class::new(Version::new(61, 0), flags, name, superclass);
     let mut object = class(OBJECT, OBJECT, ClassFlags::PUBLIC);
     object.super_class = None;
