@@ -32,7 +32,8 @@ fn a_pattern_adds_classes_or_methods() {
         errors(&check(&Options { mains: Vec::new(), entries: vec![pattern.into()], ..options("scenarios") })).len()
     };
     assert_eq!(
-        ["quince.kit.Kit$*", "quince.app.Reach$Needs*", "*.Handlers#out*", "quince.app.Reach$NeedsExtra.<init>"].map(count),
+        ["quince.kit.Kit$*", "quince.app.Reach$Needs*", "*.Handlers#out*", "quince.app.Reach$NeedsExtra.<init>"]
+            .map(count),
         [0, 1, 1, 0]
     );
 }

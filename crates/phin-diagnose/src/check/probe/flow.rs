@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use phin_classfile::instruction::BinaryOp;
-use phin_classfile::{Bci, Code, ConstantPool, ExceptionHandler, Instruction, PoolIndex};
+use phin_classfile::{Bci, Code, ConstantPool, ExceptionHandler, Instruction, MethodDescriptor, PoolIndex};
 use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, stack_effect};
@@ -207,6 +207,13 @@ impl<'a, 'data> Flow<'a, 'data> {
             (_, Instruction::New(_)) => Value::Object,
             (_, Instruction::Int(value)) => Value::Int(value),
             (_, Instruction::Load(_, local)) => frame.local(local.into()),
+            (_, Instruction::Invoke(_, method)) => {
+                let doubt = (0..popped).filter_map(|above| frame.peek(above).doubt()).max();
+                let result = || MethodDescriptor::parse(self.pool.member_ref(method).ok()?.descriptor)?.return_type();
+                doubt
+                    .filter(|&doubt| doubt != Doubt::Member && doubt.is_carried_by(result()))
+                    .map_or(Value::Unknown, Value::Doubtful)
+            }
             (_, Instruction::CheckCast(_)) => frame.peek(0),
             (_, Instruction::Binary(_, operation)) => match (operation, frame.peek(1), frame.peek(0)) {
                 (BinaryOp::And, Value::Int(0), _) | (BinaryOp::And, _, Value::Int(0)) => Value::Int(0),
@@ -248,7 +255,7 @@ impl<'a, 'data> Flow<'a, 'data> {
     fn fork(&self, at: usize, frame: &Frame) -> Option<Fork> {
         let decoded = self.steps[at].decoded;
         let (doubt, sides) = match decoded.instruction {
-            _ if self.target(at) == Target::ProbesMember => (Doubt::Version, self.successors[at].clone()),
+            _ if self.target(at) == Target::ProbesMember => (Doubt::Member, self.successors[at].clone()),
             Instruction::If(..) | Instruction::TableSwitch(_) | Instruction::LookupSwitch(_) => {
                 let doubt = frame.clone().pop(stack_effect(&decoded.instruction, self.pool).0).doubt()?;
                 let sides =
@@ -280,7 +287,7 @@ impl<'a, 'data> Flow<'a, 'data> {
         outcome.is_affected |= self.doubts.iter().any(Option::is_some);
         let guard = |(frame, doubt): (&Option<Frame>, &Option<Doubt>)| match (frame, doubt) {
             (None, _) | (_, Some(Doubt::Class)) => Guard::PROBE,
-            (_, Some(Doubt::Version)) => Guard::VERSION,
+            (_, Some(Doubt::Member | Doubt::Version)) => Guard::VERSION,
             (_, None) => Guard::NONE,
         };
         outcome.guards = self.frames.iter().zip(&self.doubts).map(guard).collect();

@@ -11,7 +11,7 @@ mod regions;
 use std::sync::Arc;
 
 use flow::{Assumption, Flow, Outcome};
-use phin_classfile::{Bci, Code, ConstantPool, Decoded, Mutf8, PoolIndex};
+use phin_classfile::{BaseType, Bci, Code, ConstantPool, Decoded, FieldType, Mutf8, PoolIndex};
 use phin_linker::{Attachments, ClassId, Method};
 use rustc_hash::FxHashMap;
 
@@ -25,10 +25,36 @@ const MAX_WORK: usize = 1 << 22;
 /// What an undecided value depends on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Doubt {
-    /// The Java version, or whether a member exists.
+    /// Whether a member exists.
+    Member,
+    /// The Java version.
     Version,
     /// A class that is absent.
     Class,
+}
+
+impl Doubt {
+    /// Whether a result of that type can be the answer to the question. Otherwise doubt would spread to all that is
+    /// computed with, say, an `Unsafe` that reflection found.
+    fn is_carried_by(self, result: Option<FieldType<'_>>) -> bool {
+        let name = match result {
+            Some(FieldType::Base(base)) => {
+                return base == BaseType::Boolean || (self != Self::Member && base != BaseType::Long);
+            }
+            Some(FieldType::Object(name) | FieldType::Array(name)) => name.to_str_lossy(),
+            None => return false,
+        };
+        match self {
+            Self::Member => name.starts_with("java/lang/reflect/") || name.starts_with("java/lang/invoke/"),
+            Self::Version => {
+                ["java/lang/", "java/util/regex/", "StringTokenizer", "Version", "JRE"]
+                    .iter()
+                    .any(|part| name.contains(part))
+                    && name != "java/lang/Object"
+            }
+            Self::Class => ["java/lang/Class", "java/lang/Boolean", "java/util/Optional"].contains(&&*name),
+        }
+    }
 }
 
 /// What is known of a local variable or an operand.
@@ -207,7 +233,7 @@ pub(super) fn analyse<A: Attachments>(
     if actual.is_affected {
         let guarded = steps.iter().zip(&actual.guards).filter(|(_, guard)| **guard != Guard::NONE);
         findings.guards = guarded.map(|(step, &guard)| (step.decoded.bci, guard)).collect();
-        findings.facts = facts(MemberId::of(method), &actual, &flow.run(Assumption::NoProbes));
+        findings.facts = facts(method, &actual, &flow.run(Assumption::NoProbes));
     }
     if let Some(slot) = actual.probed_parameter {
         let prober = prober(method, slot, &flow.run(Assumption::ParameterAbsent));
@@ -217,7 +243,7 @@ pub(super) fn analyse<A: Attachments>(
 }
 
 /// The results and stored values that the probes made a difference to.
-fn facts(method: MemberId, actual: &Outcome, baseline: &Outcome) -> Facts {
+fn facts<A: Attachments>(method: Method<A>, actual: &Outcome, baseline: &Outcome) -> Facts {
     let decided = |value: Value, without: Option<Value>| match value {
         _ if Some(value) == without => None,
         Value::Int(_) | Value::Object | Value::Doubtful(_) => Some(value),
@@ -229,9 +255,10 @@ fn facts(method: MemberId, actual: &Outcome, baseline: &Outcome) -> Facts {
         Some((field, decided(actual.stored.get(&field).copied().unwrap_or(Value::Int(0)), Some(without))?))
     };
     let returned = actual.returned.and_then(|value| decided(value, baseline.returned));
+    let returned = returned.filter(|value| value.doubt().is_none_or(|doubt| doubt.is_carried_by(method.return_type())));
     Facts {
         fields: baseline.stored.iter().filter_map(stored).collect(),
-        methods: returned.map(|value| (method, Target::Yields(value))).into_iter().collect(),
+        methods: returned.map(|value| (MemberId::of(method), Target::Yields(value))).into_iter().collect(),
         ..Facts::default()
     }
 }
