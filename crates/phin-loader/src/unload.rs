@@ -47,7 +47,13 @@ unsafe fn free<A: Attachments>(arenas: Vec<Arena<A>>) {
     }
 }
 
-/// Runs `work` with a registry, and then frees all its metadata. No pointer can leave the closure.
+/// Runs `work` with a registry, and then frees all its metadata. No pointer can leave the closure, nor any name
+/// borrowed through one:
+///
+/// ```compile_fail
+/// let config = phin_loader::Config::new(phin_classfile::Release(25));
+/// let name = phin_loader::scoped(config, |registry| registry.primitive(None).name());
+/// ```
 pub fn scoped<T>(config: Config, work: impl for<'id> FnOnce(&Registry<Scoped<'id>>) -> T) -> T {
     let registry = Registry::new(config);
     let outcome = work(&registry);
