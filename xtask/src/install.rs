@@ -44,11 +44,15 @@ pub fn program(program: &str, package: &str) -> Result<()> {
     if is_on_path(program) { Ok(()) } else { debian_package(package) }
 }
 
+pub fn is_root() -> Result<bool> {
+    Ok(Command::new("id").arg("-u").output()?.stdout == b"0\n")
+}
+
 fn debian_package(package: &str) -> Result<()> {
     let advice = || format!("cannot install {package}: install it yourself, then run this again");
     ensure!(is_on_path("apt-get"), advice());
     eprintln!("Installing {package} with apt-get");
-    let is_root = Command::new("id").arg("-u").output()?.stdout == b"0\n";
+    let is_root = is_root()?;
     let apt_get = |arguments: &[&str]| {
         let mut command = Command::new(if is_root { "env" } else { "sudo" });
         check(command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "--quiet", "--yes"]).args(arguments))

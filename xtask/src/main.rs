@@ -8,6 +8,7 @@ mod maven;
 mod mutants;
 mod openjdk;
 mod peers;
+mod report;
 mod selection;
 mod shell;
 
@@ -35,9 +36,10 @@ const USAGE: &str = "Usage: cargo xtask TASK
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
   peers                      Time the parser and the verifier beside other libraries
+  report                     Open a --report of 20,000 classes in headless Chromium, and check what it shows
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
-bench, apps, openjdk and mutants also take:
+bench, apps, openjdk, mutants and report also take:
       --jdk RELEASE          Use this JDK; may be repeated (openjdk always uses 17)
       --profile NAME         Build phin with this Cargo profile (default: release)
       --vm FILE              Use this build of phin, or `java` to try the harness on HotSpot";
@@ -60,6 +62,7 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "conflicts" => conflicts::main(Arguments::from_vec(arguments))?,
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
+        "report" => report::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?,
         "peers" => peers::main().map(|()| true)?,
         "jdks" => jdks(&arguments).map(|()| true)?,
         "" | "help" | "-h" | "--help" => {
@@ -76,8 +79,8 @@ fn run(arguments: &[OsString]) -> Result<ExitCode> {
     let phin = shell::build_phin("release")?;
     if arguments.is_empty() {
         let demonstration = Fixture::load("demo/Lifecycle")?;
-        eprintln!("Running fixtures/demo/Lifecycle.java on phin, with JDK {}\n", newest.version());
-        return exit_as(&mut demonstration.command(&Vm::Phin(phin), &newest, &[])?);
+        eprintln!("Running fixtures/demo/Lifecycle.java with --explain, on JDK {}\n", newest.version());
+        return exit_as(&mut demonstration.command(&Vm::Phin(phin), &newest, &["--explain=Lifecycle$Plugin"])?);
     }
     let mut command = Command::new(phin);
     if env::var_os("JAVA_HOME").is_none() && phin_classpath::Jdk::find(None).is_err() {

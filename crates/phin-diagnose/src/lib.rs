@@ -2,7 +2,8 @@
 //!
 //! [`check`] loads, verifies and resolves every class with the virtual machine's own loader, linker and verifier, and
 //! runs none of it. Reachability and guards then give each [`Finding`] its [`Severity`]. [`advice`] turns one linkage
-//! error into a cause and a fix, for the checker and for a running virtual machine alike.
+//! error into a cause and a fix, for the checker and for a running virtual machine alike. [`story`] tells what
+//! such a machine has seen.
 //!
 //! ```no_run
 //! use phin_classpath::Jdk;
@@ -22,6 +23,7 @@ mod baseline;
 mod check;
 mod options;
 mod report;
+pub mod story;
 
 pub use baseline::{Baseline, BaselineError};
 pub use check::{ClassVisitor, MAX_HIERARCHY_DEPTH, check, with_class};

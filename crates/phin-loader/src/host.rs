@@ -100,6 +100,9 @@ pub trait Executor<A: Attachments>: Host<A> {
     /// What [`initialization_failed`](Self::initialization_failed) kept, as the cause for a later `NoClassDefFoundError`.
     fn initialization_error(&mut self, class: Class<A>) -> Option<Self::Exception>;
 
-    /// Calls `wait`, which blocks until another thread has initialized `class`, while letting safepoints proceed.
+    /// Calls `wait`, which blocks while another thread initializes `class`, and lets safepoints proceed meanwhile.
     fn blocking(&mut self, class: Class<A>, wait: impl FnOnce());
+
+    /// Comes about five times a second during such a wait, for the host to look for a deadlock.
+    fn still_waiting(&mut self) {}
 }

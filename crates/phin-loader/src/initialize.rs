@@ -1,12 +1,17 @@
 //! Initialization (JVMS 5.5). The class's phase stands in for the initialization lock, so only a thread that has to
 //! wait takes a real one.
 
+use std::time::Duration;
+
 use parking_lot::{Condvar, Mutex};
 use phin_linker::error::ClassInfo;
 use phin_linker::{Attachments, Cause, Class, Error, ExceptionKind, Fault, Phase, Reason, Result, ThreadId};
 use rustc_hash::FxHashSet;
 
 use crate::{Event, Executor, Registry};
+
+/// How long a thread waits before it tells its host.
+const PATIENCE: Duration = Duration::from_millis(200);
 
 /// How far a class is when the current thread may go on to use it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,12 +44,20 @@ impl<A: Attachments> Default for Waits<A> {
 }
 
 impl<A: Attachments> Waits<A> {
-    fn wait(&self, wait: Wait<A>) {
+    fn wait(&self, host: &mut impl Executor<A>, wait: Wait<A>) {
         let Wait { thread, class, .. } = wait;
-        let mut waiting = self.waiting.lock();
-        waiting.push(wait);
-        self.ended.wait_while(&mut waiting, |_| class.phase() == Phase::Initializing);
-        waiting.retain(|wait| wait.thread != thread);
+        let is_pending = || class.phase() == Phase::Initializing;
+        self.waiting.lock().push(wait);
+        loop {
+            host.blocking(class, || {
+                _ = self.ended.wait_while_for(&mut self.waiting.lock(), |_| is_pending(), PATIENCE)
+            });
+            if !is_pending() {
+                break;
+            }
+            host.still_waiting();
+        }
+        self.waiting.lock().retain(|wait| wait.thread != thread);
     }
 
     fn end(&self, class: Class<A>, phase: Phase) {
@@ -109,7 +122,7 @@ impl<A: Attachments> Registry<A> {
             if class.initializer() == Some(thread) {
                 return Ok(Some(Readiness::InProgress));
             }
-            host.blocking(class, || self.waits.wait(Wait { thread, class, cause }));
+            self.waits.wait(host, Wait { thread, class, cause });
         }
         if class.is_initialized() {
             return Ok(Some(Readiness::Initialized));

@@ -16,7 +16,7 @@ use crate::execution::Execution;
 use crate::options::Verify;
 use crate::prelude::*;
 use crate::vm::Vm;
-use crate::{Options, exit, launch, signals, threads};
+use crate::{Audience, Options, exit, launch, observe, signals, threads};
 
 const BOOT_FAILURE: &str = "Error occurred during initialization of VM";
 
@@ -41,9 +41,10 @@ pub enum BootError {
 }
 
 /// Boots a VM and does what `options` ask. The process ends when the VM does, with the program's exit status.
-pub fn run(options: Options) -> Result<Infallible, BootError> {
+pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, BootError> {
     tune_c_allocator();
     new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
+    observe::install(audience);
     signals::install_handlers();
     threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
     signals::dispatch_forever()

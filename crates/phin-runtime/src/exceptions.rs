@@ -70,7 +70,8 @@ impl Env {
 
     /// `cause` is the exception behind it, when that is at hand.
     pub fn throw_linkage_error(&mut self, error: &LinkageError, cause: Option<Local>) -> Thrown {
-        self.new_linkage_error(error, cause).map_or_else(|thrown| thrown, |exception| self.throw(exception))
+        let made = self.new_linkage_error(error, cause).inspect(|&it| crate::observe::linkage_error(self, error, it));
+        made.map_or_else(|thrown| thrown, |exception| self.throw(exception))
     }
 
     fn new_linkage_error(&mut self, error: &LinkageError, cause: Option<Local>) -> JavaResult<Local> {
@@ -145,7 +146,7 @@ impl Env {
             }
             Fault::DivisionByZero => ("java/lang/ArithmeticException", Some("/ by zero".into())),
             Fault::NegativeArraySize(size) => ("java/lang/NegativeArraySizeException", Some(size.to_string())),
-            Fault::ClassCast { from, to } => ("java/lang/ClassCastException", Some(cast_message(from, to))),
+            Fault::ClassCast { from, to } => return self.throw_failed_cast(from, to),
             Fault::ArrayStore(class) => (ARRAY_STORE, Some(class.java_name())),
             Fault::IllegalMonitorState => (ILLEGAL_MONITOR_STATE, None),
             Fault::StrayReturn => (INTERNAL_ERROR, Some("phin cannot follow the return address of this ret".into())),
@@ -155,6 +156,12 @@ impl Env {
             Fault::OutOfMemory => return self.throw_out_of_memory(),
         };
         self.throw_named(name, message.as_deref(), None)
+    }
+
+    fn throw_failed_cast(&mut self, from: Class, to: Class) -> Thrown {
+        let thrown = self.throw_named("java/lang/ClassCastException", Some(&cast_message(from, to)), None);
+        crate::observe::failed_cast(self, from, to);
+        thrown
     }
 
     fn throw_out_of_memory(&mut self) -> Thrown {

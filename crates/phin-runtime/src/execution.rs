@@ -43,6 +43,9 @@ impl Runtime for Execution {
     }
 
     fn initialize(&self, thread: &mut Thread, class: Class, method: Method, action: &Action) -> JavaResult<()> {
+        if let &Action::GetStatic(field) = action {
+            crate::observe::reading_static(Env::of(thread), method, field);
+        }
         let reason = match action {
             Action::New(_) => Reason::New,
             Action::GetStatic(_) => Reason::GetStatic,

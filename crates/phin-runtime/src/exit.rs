@@ -18,6 +18,7 @@ pub(crate) fn shut_down(env: &mut Env) {
 pub(crate) fn halt(env: &mut Env, status: i32) -> ! {
     crate::warm_up::finish();
     crate::attach::close();
+    crate::observe::conclude(env);
     env.stop_the_world(|_| {
         _ = std::io::stdout().flush();
         std::process::exit(status)

@@ -4,9 +4,16 @@
 //! ```no_run
 //! use phin_runtime::options::{Launch, LaunchMode};
 //!
+//! struct Plain;
+//! impl phin_runtime::Audience for Plain {
+//!     fn notes(&self, notes: &[phin_diagnose::story::Note]) {
+//!         notes.iter().for_each(|note| eprintln!("{:?}", note.headline));
+//!     }
+//! }
+//!
 //! let mut options = phin_runtime::Options::new(phin_classpath::Jdk::find(None)?);
 //! options.launch = Launch::Main { mode: LaunchMode::Class, what: "Hello".into(), dry_run: false };
-//! phin_runtime::run(options)?;
+//! phin_runtime::run(options, Box::new(Plain))?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
@@ -23,6 +30,7 @@
 //! | `continuations` | Suspending and resuming frames, for virtual threads |
 //! | `stack_walk`, `null_pointer`, `thread_dump` | Describing frames: `StackWalker`, helpful messages, SIGQUIT |
 //! | `invoke` | Method handles, call sites and dynamic constants |
+//! | `observe` | What the VM sees of itself, for its [`Audience`] |
 //! | `reflect` | `java.lang.reflect` |
 //! | `natives` | The native methods that the VM implements |
 //! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
@@ -34,7 +42,6 @@ mod boot;
 mod classes;
 mod continuations;
 mod env;
-mod events;
 mod exceptions;
 mod execution;
 mod exit;
@@ -46,6 +53,7 @@ mod launch;
 mod management;
 mod natives;
 mod null_pointer;
+mod observe;
 pub mod options;
 mod reflect;
 mod signals;
@@ -57,6 +65,7 @@ mod vm;
 mod warm_up;
 
 pub use boot::{BootError, run};
+pub use observe::Audience;
 pub use options::Options;
 
 /// What nearly every module uses.

@@ -243,31 +243,3 @@ pub struct Diagnostics {
     /// `--verify-heap`: check the heap around each collection.
     pub verify_heap: bool,
 }
-
-impl Diagnostics {
-    /// Whether anything reports when, or why, a class is loaded.
-    pub(crate) fn watches_classes(&self) -> bool {
-        self.verbose_class || self.diagnose || !self.explain.is_empty() || self.trace.is_some() || self.report.is_some()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Assertions;
-
-    #[test]
-    fn the_most_specific_assertion_rule_wins() {
-        let rules = |rules: &[(&str, bool)]| rules.iter().map(|&(name, enabled)| (name.into(), enabled)).collect();
-        let assertions = Assertions {
-            classes: rules(&[("a.b.On", false), ("a.b.On", true)]),
-            packages: rules(&[("a.b", false), ("a", true), ("", true)]),
-            system: true,
-            user: false,
-        };
-        let expected = [("a.b.On", true), ("a.b.c.X", false), ("a.bc.X", true), ("Unnamed", true), ("z.X", false)];
-        for (class, enabled) in expected {
-            assert_eq!(assertions.enabled_for(class, false), enabled, "{class}");
-        }
-        assert!(assertions.enabled_for("java.lang.String", true));
-    }
-}

@@ -141,6 +141,7 @@ fn dispatch(env: &mut Env, signal: c_int) {
     if signal == libc::SIGQUIT {
         if !env.blocking(crate::attach::answer_if_asked) {
             crate::thread_dump::print(env);
+            crate::observe::diagnose(env);
         }
     } else if env.invoke(&jdk::signal::DISPATCH, &[signal.into()]).is_err() {
         env.report_uncaught_exception();

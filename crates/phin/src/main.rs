@@ -2,6 +2,8 @@
 
 mod check;
 #[cfg(can_run)]
+mod explain;
+#[cfg(can_run)]
 mod home;
 mod inspect;
 #[cfg(can_run)]

@@ -1,4 +1,4 @@
-//! What `phin check` and `phin inspect` share in talking to their user.
+//! What the subcommands share in talking to their user.
 
 use std::ffi::OsString;
 

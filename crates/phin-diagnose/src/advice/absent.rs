@@ -73,7 +73,7 @@ pub(super) fn explain<A: Attachments>(
 }
 
 /// A class, with its jar, that has the same simple name in a package that ends alike: shaded, or moved to `jakarta`.
-pub(crate) fn relocated<A: Attachments>(
+pub(super) fn relocated<A: Attachments>(
     target: &Party,
     surroundings: &impl Surroundings<A>,
 ) -> Option<(String, String)> {

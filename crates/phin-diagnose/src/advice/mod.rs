@@ -5,10 +5,10 @@
 mod absent;
 mod copies;
 mod nearest;
+pub(crate) mod provider;
 mod subject;
 mod wording;
 
-pub(crate) use absent::relocated;
 use phin_classfile::Release;
 use phin_linker::error::ClassInfo;
 use phin_linker::{Attachments, Class, LinkageError};

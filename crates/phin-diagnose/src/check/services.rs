@@ -10,7 +10,7 @@ use super::inputs::{Catalog, PLATFORM, Place};
 use super::problem::Problem;
 use super::world::{Session, World};
 use crate::Stage;
-use crate::advice::{Advice, Party, Subject, relocated};
+use crate::advice::{Advice, Party, Subject, provider};
 
 const FOLDER: &str = "META-INF/services/";
 
@@ -38,11 +38,8 @@ impl<A: Attachments> Services<A> {
                     services.in_jdk.entry(service.package()).or_default().push(service);
                 }
                 let text = String::from_utf8_lossy(&text);
-                let lines = text
-                    .split(['\n', '\r'])
-                    .map(|line| line.split('#').next().unwrap_or_default().trim_matches(|c| c <= ' '));
                 let listing = Listing { service, place, file: &file, catalog: &catalog };
-                let providers = lines.filter(|line| !line.is_empty()).map(|line| listing.provider(&mut session, line));
+                let providers = provider::names(&text).map(|line| listing.provider(&mut session, line));
                 services.providers.entry(service.id()).or_default().extend(providers);
             }
         }
@@ -82,12 +79,8 @@ impl<A: Attachments> Listing<'_, '_, A> {
         }
         let loaded = session.load(session.world.loaders[self.place.realm], &absent.internal_name());
         let Some(class) = loaded.map_err(|error| Problem::met(error, Stage::Resolve, || self.party()))? else {
-            let moved = relocated(&absent, self.catalog)
-                .map(|(other, source)| format!("Name {other}, which {source} has, in its place."));
-            let fix = moved.unwrap_or_else(|| {
-                "Add its jar or correct the line. A shading plugin must be told to rewrite service files.".into()
-            });
-            return Err(self.problem(absent, "which is not on the class path", &fix));
+            let advice = provider::absent(self.file, &self.place.label, &absent, self.catalog);
+            return Err(self.advised(absent, advice));
         };
         let constructor =
             class.declared_method(Signature::of("<init>", "()V")).filter(|constructor| constructor.is_public());
@@ -111,9 +104,13 @@ impl<A: Attachments> Listing<'_, '_, A> {
     }
 
     fn problem(&self, target: Party, flaw: &str, fix: &str) -> Arc<Problem> {
-        let cause = format!("{} in {} names {}, {flaw}.", self.file, self.place.label, target.name);
+        let advice = provider::flawed(self.file, &self.place.label, &target, flaw, fix);
+        self.advised(target, advice)
+    }
+
+    fn advised(&self, target: Party, advice: Advice) -> Arc<Problem> {
         let subject =
             Subject { error: "ServiceConfigurationError".into(), from: Some(self.party()), target, member: None };
-        Problem::given(subject, Stage::Resolve, Advice { cause, fix: fix.to_owned(), ..Advice::default() })
+        Problem::given(subject, Stage::Resolve, advice)
     }
 }

@@ -94,7 +94,7 @@ impl Host<Running> for LoaderHost<'_> {
     }
 
     fn event(&mut self, event: Event<'_, Running>) {
-        crate::events::report(Some(self.0), event);
+        crate::observe::report(Some(self.0), event);
     }
 }
 
@@ -104,6 +104,7 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn run_initializer(&mut self, initializer: Method) -> Result<(), Local> {
+        crate::observe::running_initializer(self.0, initializer.holder());
         self.catching(|env| env.call(initializer, &[]).map(drop))
     }
 
@@ -114,6 +115,7 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn initialization_failed(&mut self, class: Class, error: &Error<Local>) {
+        crate::observe::initializer_failed(self.0, class, error);
         let summary = self.0.summarize_initialization_failure(error).map_err(|thrown| self.0.catch(thrown));
         if let Ok(summary) = summary {
             let cell = class_data(class).initialization_error.get_or_init(|| owner_of(class.arena()).new_cell());
@@ -127,6 +129,10 @@ impl Executor<Running> for LoaderHost<'_> {
 
     fn blocking(&mut self, _: Class, wait: impl FnOnce()) {
         self.0.blocking(wait);
+    }
+
+    fn still_waiting(&mut self) {
+        crate::observe::still_waiting(self.0);
     }
 }
 

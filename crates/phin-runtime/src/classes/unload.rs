@@ -39,7 +39,7 @@ impl phin_heap::Host for Collector {
             if let Event::Unloaded { class } = event {
                 crate::management::count_unloaded(class);
             }
-            crate::events::report(None, event);
+            crate::observe::report(None, event);
         };
         // SAFETY: Whatever points into an arena also keeps its owner alive: objects by their shapes, frames by the scan
         // above, and other arenas by `keep_alive`. A stopped thread is not in the loader crate, or is calling its host.

@@ -3,6 +3,7 @@
 
 pub(crate) mod annotations;
 mod boxing;
+pub(crate) mod inspect;
 mod invoke;
 mod jni;
 mod lang;

@@ -95,10 +95,15 @@ pub(crate) fn constancy(field: Field) -> Constancy {
 
 /// Whether `method` is no initializer, and yet writes a field with the name of `field`.
 fn writes_late(method: Method, field: Field) -> bool {
-    use phin_classfile::Instruction::{PutField, PutStatic};
     let is_initializer = method.name() == if field.is_static() { "<clinit>" } else { "<init>" };
+    field.is_final() && !is_initializer && writes(method, field)
+}
+
+/// Whether `method` writes a field with the name of `field`.
+pub(crate) fn writes(method: Method, field: Field) -> bool {
+    use phin_classfile::Instruction::{PutField, PutStatic};
     let names_field = |index| method.holder().pool().member_ref(index).is_ok_and(|named| named.name == field.name());
-    let Some(code) = method.code().filter(|_| field.is_final() && !is_initializer) else { return false };
+    let Some(code) = method.code() else { return false };
     code.instructions()
         .flatten()
         .any(|it| matches!(it.instruction, PutField(index) | PutStatic(index) if names_field(index)))

@@ -21,7 +21,10 @@ pub(super) static CLASS_LOADER: &[Native] = &[
     native!("defineClass1", define_class),
     native!("defineClass2", define_from_buffer),
     native!("findLoadedClass0", |env: &mut Env, this: Local, name: Reference| {
-        env.known_loader(this)?.find_loaded(env.internal_name(name?).as_mutf8())
+        let name = name?;
+        let found = env.known_loader(this).and_then(|loader| loader.find_loaded(env.internal_name(name).as_mutf8()));
+        crate::observe::consulted(env, Some(this), name, found);
+        found
     }),
     native!("findBootstrapClass", |env: &mut Env, _: Unused, name: Reference| find_in_boot_loader(env, name)),
     native!("findBootstrapClass", find_in_boot_loader),
@@ -130,8 +133,9 @@ fn define_for_lookup(
 }
 
 fn find_in_boot_loader(env: &mut Env, name: Reference) -> JavaResult<Option<Class>> {
-    let Some(name) = name.map(|name| env.internal_name(name)) else { return Ok(None) };
+    let Some((given, name)) = name.map(|name| (name, env.internal_name(name))) else { return Ok(None) };
     env.ask(|registry, host| registry.try_load(host, registry.boot(), name.as_mutf8(), Reason::Explicit.into()))
+        .inspect(|&found| crate::observe::consulted(env, None, given, found))
 }
 
 fn assertion_directives(env: &mut Env) -> JavaResult<Local> {

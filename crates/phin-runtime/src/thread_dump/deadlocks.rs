@@ -53,7 +53,7 @@ impl Display for Report<'_> {
 /// For each thread, the position of the one that holds the lock that it wants.
 pub(crate) fn lock_owners(threads: &[Sample<'_>]) -> Vec<Option<usize>> {
     let by_lock_id: FxHashMap<_, _> = threads.iter().map(|thread| thread.env.lock_id()).zip(0..).collect();
-    let by_object: FxHashMap<_, _> = threads.iter().map(|thread| thread.thread.raw().0).zip(0..).collect();
+    let by_object: FxHashMap<_, _> = threads.iter().map(|thread| thread.running().raw().0).zip(0..).collect();
     let owner = |thread: &Sample<'_>| match (thread.status, thread.awaited()?) {
         (Status::Blocked, object) => by_lock_id.get(&object.lock_owner()?).copied(),
         (_, object) if jdk::ownable_synchronizer::CLASS.is_supertype_of(class_of(object)) => {

@@ -66,6 +66,11 @@ impl<'a> Sample<'a> {
         self.thread.get(jdk::thread::ID.offset())
     }
 
+    /// The virtual thread that it carries, or else itself.
+    pub fn running(&self) -> Obj<'a> {
+        self.observer.load(self.env.current_thread).unwrap_or(self.thread)
+    }
+
     fn name(&self) -> String {
         self.thread.get_ref(jdk::thread::NAME.offset()).map(crate::strings::text_of).unwrap_or_default()
     }
@@ -73,7 +78,7 @@ impl<'a> Sample<'a> {
     /// The object whose monitor it is blocked on or waits on, or that it has parked for.
     pub fn awaited(&self) -> Option<Obj<'a>> {
         match self.status {
-            Status::Parked | Status::ParkedWithTimeout => self.thread.get_ref(jdk::thread::PARK_BLOCKER.offset()),
+            Status::Parked | Status::ParkedWithTimeout => self.running().get_ref(jdk::thread::PARK_BLOCKER.offset()),
             _ => self.observer.load(self.env.awaited),
         }
     }

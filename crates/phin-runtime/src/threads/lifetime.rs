@@ -143,6 +143,7 @@ impl Env {
             let (class, name) = (self.class_of(self.catch(thrown)).java_name(), self.thread_name(thread));
             eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
         }
+        crate::observe::uncaught(self, exception);
         true
     }
 

@@ -141,12 +141,15 @@ impl Env {
     /// Stops every thread, this one included, and shows them to `inspect`, with the mutator through which to read
     /// objects. A thread that has been started but has not run yet is left out.
     pub fn with_threads_stopped<T>(&mut self, inspect: impl FnOnce(&Mutator, &[&Env]) -> T) -> T {
-        self.stop_the_world(|world| {
-            // SAFETY: Every client is the thread at the start of an `Env`, which stays put while the world is stopped.
-            let mut threads: Vec<&Env> = world.clients().map(|client| unsafe { &*client.cast::<Env>() }).collect();
-            threads.sort_unstable_by_key(|thread| thread.platform.id.0);
-            inspect(world.mutator(), &threads)
-        })
+        self.stop_the_world(|world| inspect(world.mutator(), &Self::all_stopped(world)))
+    }
+
+    /// The threads of a stopped world, in the order in which they were made.
+    pub fn all_stopped<'w>(world: &'w phin_heap::World<'_>) -> Vec<&'w Self> {
+        // SAFETY: Every client is the thread at the start of an `Env`, which stays put while the world is stopped.
+        let mut threads: Vec<&Env> = world.clients().map(|client| unsafe { &*client.cast::<Env>() }).collect();
+        threads.sort_unstable_by_key(|thread| thread.platform.id.0);
+        threads
     }
 
     /// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their

@@ -54,7 +54,7 @@ fn is_unobserved() -> bool {
     let options = &vm().options;
     let boot = &options.boot;
     options.behaviour.warm_up
-        && !options.diagnostics.watches_classes()
+        && !crate::observe::follows_steps()
         && options.agents.is_empty()
         && boot.replace.is_none()
         && boot.prepend.is_empty()

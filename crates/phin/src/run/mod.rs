@@ -8,12 +8,14 @@ mod launch;
 mod refusal;
 mod vm_options;
 
+use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
 use phin_classpath::Jdk;
 use phin_runtime::Options;
 
+use crate::explain::Outputs;
 use crate::home::{Home, Tool};
 use command_line::CommandLine;
 use refusal::Refusal;
@@ -40,7 +42,7 @@ enum Plan {
 
 fn start(plan: Result<Plan, Refusal>) -> i32 {
     let (text, to_stdout, status) = match plan {
-        Ok(Plan::Boot(options)) => match phin_runtime::run(*options) {
+        Ok(Plan::Boot(options)) => match boot(*options) {
             Err(error) => (format!("Error: {error}"), false, 1),
         },
         Ok(Plan::Print { text, to_stdout }) => (text, to_stdout, 0),
@@ -50,6 +52,11 @@ fn start(plan: Result<Plan, Refusal>) -> i32 {
     // A closed stream leaves nowhere to complain, and the status still tells.
     let _ = writeln!(stream, "{}", text.trim_end());
     status
+}
+
+fn boot(options: Options) -> anyhow::Result<Infallible> {
+    let outputs = Outputs::open(&options)?;
+    Ok(phin_runtime::run(options, Box::new(outputs))?)
 }
 
 fn plan(arguments: &[OsString], tool: Option<&Tool>, home: Option<&Home>) -> Result<Plan, Refusal> {

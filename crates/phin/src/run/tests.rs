@@ -81,7 +81,7 @@ fn an_argument_file_may_hold_options_the_main_class_and_arguments() {
 fn limits_are_honoured_and_tuning_is_accepted() {
     let options = parse(
         "-server -Xmx1G -Xms0x10m -XX:ThreadStackSize=512 -XX:MaxRAMPercentage=75.0 -XX:MaxDirectMemorySize=1k \
-         -XX:+UseG1GC -XX:-TieredCompilation -Xshare:off -noverify -Xlog:gc*:file=gc.log -Xlog:class+load=info \
+         -XX:+UseG1GC -XX:-TieredCompilation -Xshare:off -noverify -Xlog:gc*:file=gc.log -verbose:class \
          --gc-stress=7 App",
     );
     let resources = &options.resources;

@@ -285,7 +285,6 @@ impl VmOptions {
             "-verbose:gc" => diagnostics.verbose_gc = true,
             "-verbose:jni" => diagnostics.verbose_jni = true,
             _ => {
-                diagnostics.verbose_class |= logs_to_stdout(option, &["class+load", "class+load*", "class*"]);
                 diagnostics.verbose_gc |= logs_to_stdout(option, &["gc", "gc*"]);
                 return WITHOUT_EFFECT.contains(&option.split_inclusive(':').next().unwrap_or(option));
             }

@@ -1,0 +1,109 @@
+//! What explanations read from the library's objects. A field that a release lacks only leaves something unsaid.
+
+use crate::prelude::*;
+use crate::strings::text_of;
+
+super::library! {
+    collection = "java/util/Collection" {}
+    map = "java/util/Map" {}
+    thread_local = "java/lang/ThreadLocal" {}
+    thread_local_entry = "java/lang/ThreadLocal$ThreadLocalMap$Entry" {}
+    future_task = "java/util/concurrent/FutureTask" {}
+    class_cast_exception = "java/lang/ClassCastException" {}
+    service_error = "java/util/ServiceConfigurationError" {}
+}
+
+/// The instance field of that name that the object has from a class of the JDK.
+fn field_named(object: Obj<'_>, name: &str) -> Option<Field> {
+    let classes = class_of(object).ancestry().filter(|class| class.loader().is_boot());
+    classes.flat_map(|class| class.fields()).find(|field| !field.is_static() && field.name() == name)
+}
+
+fn follow<'a>(object: Obj<'a>, names: &[&str]) -> Option<Obj<'a>> {
+    names.iter().try_fold(object, |object, name| {
+        object.get_ref(field_named(object, name).filter(|field| field.base_type().is_none())?.offset())
+    })
+}
+
+/// The URLs that one of the JDK's loaders, or a subclass of one, searches.
+pub(crate) fn urls_of_loader(loader: Obj<'_>) -> Vec<String> {
+    let text =
+        |url: Obj<'_>| Some(format!("{}:{}", text_of(follow(url, &["protocol"])?), text_of(follow(url, &["file"])?)));
+    let urls = follow(loader, &["ucp", "path", "elementData"]).into_iter();
+    urls.flat_map(|urls| (0..urls.length()).filter_map(move |index| urls.element_ref(index))).filter_map(text).collect()
+}
+
+/// Whether it is a `URLClassLoader` that has been closed.
+pub(crate) fn is_closed_loader(loader: Obj<'_>) -> bool {
+    let flag = |path: Obj<'_>| Some(path.get::<u8>(field_named(path, "closed")?.offset()) != 0);
+    follow(loader, &["ucp"]).and_then(flag).unwrap_or(false)
+}
+
+/// The thread that is running `blocker`, if that is a task.
+pub(crate) fn runner_of_task(blocker: Obj<'_>) -> Option<Obj<'_>> {
+    follow(blocker, &["runner"]).filter(|_| future_task::CLASS.is_supertype_of(class_of(blocker)))
+}
+
+/// Whether the class is the JDK's own.
+pub(crate) fn is_jdk(class: Class) -> bool {
+    use phin_linker::LoaderKind::{Application, User};
+    let location = || class.module().spec().and_then(|spec| spec.location.as_deref());
+    !matches!(class.loader().kind(), Application | User) || location().is_some_and(|it| it.starts_with("jrt:"))
+}
+
+/// Whether the class's code loads or calls others on its callers' behalf, as loaders and reflection do.
+pub(crate) fn is_go_between(class: Class) -> bool {
+    const PREFIXES: [&str; 11] = [
+        "java/lang/invoke/",
+        "java/lang/reflect/",
+        "java/net/URLClassLoader$",
+        "java/security/AccessController",
+        "java/lang/System$",
+        "jdk/internal/loader/",
+        "jdk/internal/reflect/",
+        "jdk/internal/misc/Unsafe",
+        "sun/reflect/",
+        "sun/misc/Unsafe",
+        "sun/invoke/",
+    ];
+    let is_listed = || PREFIXES.iter().any(|prefix| class.name().as_bytes().starts_with(prefix.as_bytes()));
+    jdk::class_loader::CLASS.is_supertype_of(class) || jdk::class::CLASS.is(class) || is_jdk(class) && is_listed()
+}
+
+/// The positions of the name and the source among the arguments, if `method` is a native that defines a class.
+pub(crate) fn definition_arguments(method: Method) -> Option<(u16, u16)> {
+    let is_definer = method.name() == "defineClass1" || method.name() == "defineClass2";
+    (is_definer && jdk::class_loader::CLASS.is(method.holder())).then_some((1, 6))
+}
+
+/// Whether `method` looks for a member that may well be absent, and drops the error.
+pub(crate) fn is_member_probe(method: Method) -> bool {
+    method.name() == "resolveOrNull" && method.holder().loader().is_boot()
+}
+
+/// Whether `method` is the launcher's way to print an error and exit.
+pub(crate) fn is_launch_abort(method: Method) -> bool {
+    method.name() == "abort" && jdk::launcher::CLASS.is(method.holder())
+}
+
+/// What an exception that the library has made says about classes.
+pub(crate) enum Complaint<'a> {
+    /// An object of a class of this name may have been taken for one of another class of this name.
+    Namesakes(&'a str),
+    AbsentProvider {
+        service: &'a str,
+        provider: &'a str,
+    },
+}
+
+pub(crate) fn complaint(exception: Class, message: &str) -> Option<Complaint<'_>> {
+    if class_cast_exception::CLASS.is(exception) {
+        let (from, to) = message.strip_prefix("Cannot cast ")?.split_once(" to ")?;
+        return (from == to).then_some(Complaint::Namesakes(from));
+    }
+    let (service, rest) = message.split_once(": ").filter(|_| service_error::CLASS.is(exception))?;
+    match rest.strip_prefix("Provider ").and_then(|rest| rest.strip_suffix(" not found")) {
+        Some(provider) => Some(Complaint::AbsentProvider { service, provider }),
+        None => rest.ends_with(" not a subtype").then_some(Complaint::Namesakes(service)),
+    }
+}
