@@ -47,6 +47,12 @@ impl CodeMap {
         self.0.get(usize::from(bci)).is_some_and(|marks| marks & mark as u8 != 0)
     }
 
+    /// Whether the instruction at `bci` has no other mark; `None` past the end of the code.
+    #[inline]
+    pub(crate) fn is_plain(&self, bci: Bci) -> Option<bool> {
+        self.0.get(usize::from(bci)).map(|&marks| marks == Mark::Start as u8)
+    }
+
     /// Whether an instruction starts at `bci`, or the code ends there.
     #[inline]
     pub(crate) fn is_boundary(&self, bci: Bci) -> bool {

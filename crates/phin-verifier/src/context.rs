@@ -20,6 +20,14 @@ pub(crate) struct Tables {
     pub(crate) constants: Constants,
     /// The class behind each name that has been loaded.
     loaded: Vec<Option<Loaded>>,
+    /// For each name that has been asked about, whether a superclass has it.
+    inherited: Vec<Option<bool>>,
+}
+
+/// A name's entry in a table that grows as names are used.
+fn slot<T: Clone>(table: &mut Vec<Option<T>>, name: Name) -> &mut Option<T> {
+    table.resize(table.len().max(name.position() + 1), None);
+    &mut table[name.position()]
 }
 
 pub(crate) struct Context<'a, 'data> {
@@ -54,6 +62,7 @@ impl<'a, 'data> Context<'a, 'data> {
             self.tables.names.reset()?;
             self.tables.constants.reset(self.pool.count());
             self.tables.loaded.clear();
+            self.tables.inherited.clear();
             // A hidden class has no name: only `this_class` means it, and the same text elsewhere means another class.
             let (names, text) = (&mut self.tables.names, self.class.name());
             let name =
@@ -67,9 +76,7 @@ impl<'a, 'data> Context<'a, 'data> {
     }
 
     fn bind(&mut self, name: Name, class: Loaded) {
-        let loaded = &mut self.tables.loaded;
-        loaded.resize(loaded.len().max(name.position() + 1), None);
-        loaded[name.position()] = Some(class);
+        *slot(&mut self.tables.loaded, name) = Some(class);
     }
 
     pub(crate) fn load(&mut self, name: Name) -> Step<Loaded> {
@@ -122,8 +129,10 @@ impl<'a, 'data> Context<'a, 'data> {
     }
 
     /// Whether a superclass has that type's name.
-    pub(crate) fn is_superclass(&self, class: Type) -> bool {
-        !class.is_array() && self.classes.has_superclass_named(self.tables.names.text(class.element()))
+    pub(crate) fn is_superclass(&mut self, class: Type) -> bool {
+        let (Tables { names, inherited, .. }, name) = (&mut *self.tables, class.element());
+        !class.is_array()
+            && *slot(inherited, name).get_or_insert_with(|| self.classes.has_superclass_named(names.text(name)))
     }
 
     /// Whether `receiver` is a constructor's `this`, through which only its class's own fields may be set.

@@ -39,11 +39,34 @@ pub(super) fn parse<'data>(
 
 impl Checker<'_, '_> {
     pub(super) fn constants(&mut self) -> Checked {
+        // Kind by kind the branches are predictable. Only a faulty pool needs the order of the file.
+        let pool = self.pool;
+        self.check_constants(pool.by_kind(&Self::REFERRING)).or_else(|_| self.check_constants(pool.iter()))
+    }
+
+    /// The kinds of constant that point to others.
+    const REFERRING: [Tag; 10] = {
+        use Tag::*;
+        [
+            Class,
+            String,
+            MethodType,
+            NameAndType,
+            Fieldref,
+            Methodref,
+            InterfaceMethodref,
+            MethodHandle,
+            Dynamic,
+            InvokeDynamic,
+        ]
+    };
+
+    fn check_constants<'a>(&mut self, constants: impl Iterator<Item = (PoolIndex, Constant<'a>)>) -> Checked {
         let pool = self.pool;
         let at = |index, error: FormatError| error.at(pool.offset(index).unwrap_or_default());
         // A bad index anywhere is reported before any bad text.
         let mut texts = Ok(());
-        for (index, constant) in pool.iter() {
+        for (index, constant) in constants {
             self.indices(index, constant).map_err(|error| at(index, error))?;
             if texts.is_ok() {
                 texts = self.texts(constant).map_err(|error| at(index, error));

@@ -146,6 +146,29 @@ impl<'data> ConstantPool<'data> {
         Constants { pool: self, next: 1 }
     }
 
+    /// The entries of those kinds, all of one kind before any of the next.
+    pub(crate) fn by_kind(&self, kinds: &[Tag]) -> impl Iterator<Item = (PoolIndex, Constant<'data>)> {
+        // Each entry is chained to the previous one of its kind. No tag exceeds 31.
+        let (mut last, mut previous) = ([0; 32], vec![0; self.count()]);
+        for (index, (&offset, link)) in self.offsets.iter().zip(&mut previous).enumerate() {
+            let kind = if offset == 0 { 0 } else { self.file[offset as usize] % 32 };
+            *link = std::mem::replace(&mut last[usize::from(kind)], index as u16);
+        }
+        let (mut kinds, mut tag, mut next) = (kinds.iter(), Tag::Utf8, 0);
+        std::iter::from_fn(
+            #[inline(always)]
+            move || {
+                while next == 0 {
+                    tag = *kinds.next()?;
+                    next = last[tag as usize];
+                }
+                let index = PoolIndex(next);
+                next = previous[usize::from(index)];
+                Some((index, self.decode(tag, self.position(index) + 1)))
+            },
+        )
+    }
+
     #[inline(always)]
     fn decode(&self, tag: Tag, at: usize) -> Constant<'data> {
         let file = self.file;

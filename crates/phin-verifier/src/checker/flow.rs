@@ -22,6 +22,12 @@ pub(super) struct Handler {
 /// Requires each slot of `from` to be assignable to its counterpart. Slots that `from` lacks are `TOP`.
 #[inline]
 fn match_slots(context: &mut Context<'_, '_>, from: &[Type], to: &[Type], problem: Problem) -> Step {
+    // Most frames agree slot for slot, which takes no branch for each slot to see.
+    if from.len() >= to.len()
+        && from.iter().zip(to).fold(true, |same, (&from, &to)| same & ((from == to) | (to == Type::TOP)))
+    {
+        return Ok(());
+    }
     for (position, &expected) in to.iter().enumerate() {
         let found = from.get(position).copied().unwrap_or(Type::TOP);
         if !context.is_assignable(found, expected)? {

@@ -11,14 +11,19 @@ use crate::problem::Problem;
 use crate::types::Type;
 
 impl Checker<'_, '_, '_> {
-    /// Applies an instruction to the current frame, and tells whether the next one follows it.
+    /// Applies an instruction to the current frame and checks its handlers. Tells whether the next one follows it.
     #[inline(always)]
     pub(super) fn execute(&mut self, decoded: Decoded<'_>) -> Step<bool> {
         use Instruction as I;
         let Decoded { bci, opcode, instruction, .. } = decoded;
+        let mut falls_through = true;
         match instruction {
             I::Load(kind, local) => self.push(self.local(kind, local)?)?,
-            I::Store(kind, local) => self.store(kind, local)?,
+            I::Store(kind, local) => {
+                // An exception leaves a store undone, so its handlers see the locals from before it.
+                self.check_handlers(bci)?;
+                return self.store(kind, local).map(|()| true);
+            }
             I::Increment(local, _) => self.local(Kind::Int, local).map(drop)?,
             I::Ldc(index) => self.load_constant(index, false)?,
             I::Ldc2(index) => self.load_constant(index, true)?,
@@ -31,10 +36,15 @@ impl Checker<'_, '_, '_> {
                 self.test(condition)?;
                 self.jump(bci, target)?;
             }
-            I::Goto(target) => self.jump(bci, target)?,
-            I::TableSwitch(_) | I::LookupSwitch(_) => self.switch(bci)?,
-            I::Return(kind) => self.leave(kind)?,
-            I::Throw => self.pop_slot(Type::THROWABLE).map(drop)?,
+            I::Goto(_) | I::TableSwitch(_) | I::LookupSwitch(_) | I::Return(_) | I::Throw => {
+                match instruction {
+                    I::Goto(target) => self.jump(bci, target)?,
+                    I::Return(kind) => self.leave(kind)?,
+                    I::Throw => self.pop_slot(Type::THROWABLE).map(drop)?,
+                    _ => self.switch(bci)?,
+                }
+                falls_through = false;
+            }
             I::Ret(_) if opcode == Opcode::WIDE => return Err(Problem::WideRet.into()),
             I::Jsr(_) | I::Ret(_) => return Err(Problem::ForbiddenInstruction(opcode).into()),
             I::GetStatic(index) | I::PutStatic(index) | I::GetField(index) | I::PutField(index) => {
@@ -62,7 +72,7 @@ impl Checker<'_, '_, '_> {
             I::MonitorEnter | I::MonitorExit => self.pop_reference().map(drop)?,
             _ => self.compute(arithmetic(instruction).ok_or(Problem::ForbiddenInstruction(opcode))?)?,
         }
-        Ok(instruction.falls_through())
+        self.check_handlers(bci).map(|()| falls_through)
     }
 
     #[inline(always)]

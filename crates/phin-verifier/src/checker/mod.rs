@@ -7,7 +7,7 @@ mod instructions;
 mod members;
 mod stack_map;
 
-use phin_classfile::{Bci, Code, ErrorKind, Instruction, Method, Opcode};
+use phin_classfile::{Bci, Code, ErrorKind, Method, Opcode};
 
 use crate::code_map::{CodeMap, Mark};
 use crate::context::Context;
@@ -64,7 +64,8 @@ pub(crate) fn check<'data>(
     checker.read_handlers()?;
     checker.check_variable_ranges()?;
     checker.read_stack_map()?;
-    checker.run()
+    let mut bci = Bci(0);
+    checker.run(&mut bci).map_err(|halt| halt.at(bci))
 }
 
 /// HotSpot steps over the opcodes that it uses internally, and refuses them only when it reaches them.
@@ -89,33 +90,32 @@ impl Checker<'_, '_, '_> {
         })
     }
 
-    fn run(&mut self) -> Step {
-        let (mut bci, mut reachable, mut next_frame) = (Bci(0), true, 0);
+    /// Checks the instructions in order. `bci` follows the pass, so that a fault can be placed.
+    #[inline(always)]
+    fn run(&mut self, bci: &mut Bci) -> Step {
+        let (mut reachable, mut next_frame, is_traced) = (true, 0, self.context.frames.is_some());
         let mut instructions = self.code.instructions();
-        while usize::from(bci) < self.code.bytes.len() {
-            let mut step = || -> Step<(Bci, bool)> {
-                if self.buffers.code_map.has(bci, Mark::Frame) {
-                    self.adopt_frame(next_frame, reachable)?;
-                    next_frame += 1;
-                } else {
-                    require(reachable, || Problem::NoFrameAfterJump)?;
-                }
-                self.handlers_checked &= !self.buffers.code_map.has(bci, Mark::Guarded);
-                self.context.record(bci, &self.buffers.locals, &self.buffers.stack)?;
-                let decoded = instructions.next().ok_or(Problem::UndecodableInstruction)?.map_err(undecodable)?;
-                // An exception leaves a store undone, so its handlers see the locals from before it.
-                if let Instruction::Store(kind, local) = decoded.instruction {
-                    self.check_handlers(bci)?;
-                    self.store(kind, local)?;
-                    return Ok((decoded.next, true));
-                }
-                let falls_through = self.execute(decoded)?;
-                self.check_handlers(bci)?;
-                Ok((decoded.next, falls_through))
-            };
-            (bci, reachable) = step().map_err(|halt| halt.at(bci))?;
+        while let Some(is_plain) = self.buffers.code_map.is_plain(*bci) {
+            if !is_plain || !reachable || is_traced {
+                self.arrive(*bci, reachable, &mut next_frame)?;
+            }
+            let decoded = instructions.next().ok_or(Problem::UndecodableInstruction)?.map_err(undecodable)?;
+            reachable = self.execute(decoded)?;
+            *bci = decoded.next;
         }
-        require(!reachable, || Problem::FallsThroughEnd).map_err(|halt| halt.at(bci))
+        require(!reachable, || Problem::FallsThroughEnd)
+    }
+
+    /// Prepares for an instruction that has a frame, starts a handler's range, follows a jump or is to be recorded.
+    fn arrive(&mut self, bci: Bci, is_reached: bool, next_frame: &mut usize) -> Step {
+        if self.buffers.code_map.has(bci, Mark::Frame) {
+            self.adopt_frame(*next_frame, is_reached)?;
+            *next_frame += 1;
+        } else {
+            require(is_reached, || Problem::NoFrameAfterJump)?;
+        }
+        self.handlers_checked &= !self.buffers.code_map.has(bci, Mark::Guarded);
+        self.context.record(bci, &self.buffers.locals, &self.buffers.stack)
     }
 }
 

@@ -67,7 +67,14 @@ impl<'data> Library<'data> {
 
     pub fn around<'a>(&'a self, current: &'a ClassFile<'a>) -> Around<'a> {
         let superclass = current.super_name().and_then(|name| self.positions.get(name.as_bytes()).copied());
-        Around { library: self, current: Class(current, superclass), is_foreign: false, is_hidden: false, loads: None }
+        Around {
+            library: self,
+            current: Class(current, superclass),
+            replaces: self.positions.get(current.name().as_bytes()).copied(),
+            is_foreign: false,
+            is_hidden: false,
+            loads: None,
+        }
     }
 }
 
@@ -86,6 +93,8 @@ impl Eq for Class<'_> {}
 pub struct Around<'a> {
     library: &'a Library<'a>,
     current: Class<'a>,
+    /// The position of the library's copy of the class, which it stands in for.
+    replaces: Option<usize>,
     is_foreign: bool,
     /// Whether the current class is hidden.
     pub is_hidden: bool,
@@ -96,7 +105,7 @@ pub struct Around<'a> {
 impl Around<'_> {
     /// As if the class had a loader of its own, and so shared no package.
     pub fn foreign(self) -> Self {
-        Self { is_foreign: true, ..self }
+        Self { replaces: None, is_foreign: true, ..self }
     }
 }
 
@@ -129,10 +138,7 @@ impl<'a> Hierarchy for Around<'a> {
     }
 
     fn superclass(&self, class: Class<'a>) -> Option<Class<'a>> {
-        let superclass = self.library.at(class.1?);
-        // The class being verified stands in for the library's copy of it.
-        let is_replaced = !self.is_foreign && superclass.0.name() == self.current.0.name();
-        Some(if is_replaced { self.current } else { superclass })
+        class.1.map(|position| if class.1 == self.replaces { self.current } else { self.library.at(position) })
     }
 
     fn superinterfaces(&self, class: Class<'a>) -> impl Iterator<Item = Class<'a>> {
