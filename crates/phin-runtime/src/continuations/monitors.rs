@@ -16,10 +16,13 @@ use crate::jdk::VirtualState;
 use crate::jdk::virtual_thread::{IS_LISTED, NEXT, NOTIFIED, STATE, TIMEOUT};
 use crate::prelude::*;
 
+/// A thread's place in the queue for the lock, and the wait that it is in.
+type Suspension = (Option<Place>, Option<TaskWait>);
+
 /// The virtual threads that are suspended at a monitor.
 #[derive(Default)]
 pub(crate) struct BlockedThreads {
-    suspended: Mutex<FxHashMap<LockId, (Option<Place>, Option<TaskWait>)>>,
+    suspended: Mutex<FxHashMap<LockId, Suspension>>,
     unblocked: Mutex<Vec<Arc<VirtualThread>>>,
     has_unblocked: Condvar,
 }
