@@ -7,20 +7,24 @@ use super::steps::Any;
 use super::{Cursor, Handler, finish, go};
 use crate::Thread;
 
+/// In a debug build `read_unaligned` takes a local variable's address, which would cost the handler its tail call.
+#[repr(C, packed)]
+struct Unaligned<T>(T);
+
 #[inline(always)]
-fn place<T>(base: u64, offset: u64) -> *mut T {
-    phin_heap::Ref(base as u32).address().wrapping_add(offset as usize) as *mut T
+fn place<T>(base: u64, offset: u64) -> *mut Unaligned<T> {
+    phin_heap::Ref(base as u32).address().wrapping_add(offset as usize) as *mut Unaligned<T>
 }
 
 extern "C" fn load<T: Stored>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     // SAFETY: The runtime has said that this method's callers vouch for the place.
-    let value = unsafe { place::<T>(at.get(at.b()), at.get(at.c())).read_unaligned() };
+    let value = unsafe { (*place::<T>(at.get(at.b()), at.get(at.c()))).0 };
     finish::<Any>(at, 2, value.to_bits(), thread)
 }
 
 extern "C" fn store<T: Stored>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     // SAFETY: As for `load`.
-    unsafe { place::<T>(at.get(at.a()), at.get(at.b())).write_unaligned(T::from_bits(at.get(at.c()))) };
+    unsafe { (*place::<T>(at.get(at.a()), at.get(at.b()))).0 = T::from_bits(at.get(at.c())) };
     go(at.skip(2), 0, thread)
 }
 
