@@ -24,6 +24,7 @@ mod check;
 mod options;
 mod report;
 pub mod story;
+pub mod words;
 
 pub use baseline::{Baseline, BaselineError};
 pub use check::{ClassVisitor, MAX_HIERARCHY_DEPTH, check, with_class};

@@ -45,8 +45,12 @@ pub(super) fn explain<A: Attachments>(
     let is_under =
         |prefix: &str| package.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
     if let Some(source) = surroundings.source_of_package(&slashed) {
-        let fix =
-            format!("Use the version of {source} that {ours} was compiled against, or add the jar that has the class.");
+        let fix = match source == ours {
+            true => format!("Rebuild {ours} from clean, or add the jar that has the class."),
+            false => format!(
+                "Use the version of {source} that {ours} was compiled against, or add the jar that has the class."
+            ),
+        };
         return (format!("which is not on the class path, though {source} has other classes of its package."), fix);
     }
     if let Some((_, since, artifact)) =

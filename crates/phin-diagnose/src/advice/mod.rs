@@ -27,6 +27,11 @@ pub trait Surroundings<A: Attachments> {
     /// The release of the JDK.
     fn release(&self) -> Release;
 
+    /// Whether the source is one of the JDK's own.
+    fn is_jdk(&self, source: &str) -> bool {
+        source.starts_with("jrt:")
+    }
+
     /// The class that an error describes, if it is still loaded.
     fn class(&self, info: &ClassInfo) -> Option<Class<A>>;
 

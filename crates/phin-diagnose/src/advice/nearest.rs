@@ -5,11 +5,7 @@ use phin_linker::error::declaration;
 use phin_linker::{Attachments, Fault, Signature};
 
 use super::Surroundings;
-
-/// Names less alike than this, on a scale of 0 to 1, are not offered.
-const LEAST_LIKENESS: f64 = 0.6;
-/// Comparing takes the product of the lengths, and a name may have 65,535 bytes.
-const LONGEST_COMPARED: usize = 300;
+use crate::words::{LEAST_LIKENESS, LONGEST_COMPARED};
 
 pub(super) struct Nearest {
     pub declaration: String,

@@ -48,12 +48,12 @@ impl<S> Story<'_, S> {
         let (cause, fix) = self.fault();
         let (ours, theirs, release) = (self.ours(), source_of(&self.subject.target), self.surroundings.release());
         let loser = if matches!(self.error.fault(), Fault::Selection { .. }) { ours } else { theirs };
-        if let Some(better) = self.shadowed.first().filter(|_| !loser.starts_with("jrt:")) {
+        if let Some(better) = self.shadowed.first().filter(|_| !self.surroundings.is_jdk(loser)) {
             let fix = format!("Put {better} first on the class path, or remove the copy that shadows it.");
             return (format!("{cause} The copy in {better} would link, but an earlier one shadows it."), fix);
         }
         let usual = || match self.surroundings.coordinates(theirs) {
-            _ if theirs.starts_with("jrt:") => {
+            _ if self.surroundings.is_jdk(theirs) => {
                 format!("Use a version of {ours} that supports JDK {release}, or the JDK that it was built for.")
             }
             _ if ours == theirs => format!("Rebuild {ours} from clean: its classes come from different versions."),
@@ -193,7 +193,7 @@ impl<S> Story<'_, S> {
     {
         let (who, target, release) = (self.who(), placed(&self.subject.target), self.surroundings.release());
         let is_covariant_in_jdk =
-            source_of(&self.subject.target).starts_with("jrt:") && self.nearest.is_some_and(|it| it.is_covariant);
+            self.surroundings.is_jdk(source_of(&self.subject.target)) && self.nearest.is_some_and(|it| it.is_covariant);
         let fix = is_covariant_in_jdk
             .then(|| format!("Compile {} with --release {release}, not with -source and -target.", self.ours()));
         (format!("{who} uses the {}, which {target} does not have.", named(reference)), fix)

@@ -8,14 +8,10 @@ use phin_linker::Attachments;
 use wildmatch::WildMatch;
 
 use super::journal::Life;
-use super::note::{counted, listed};
 use super::{Incident, Journal, Library, Note, Site, Survivor, Topic, UnsetRead, location};
+use crate::words::{LEAST_LIKENESS, LONGEST_COMPARED, counted, listed};
 
 const NEAR_NAMES: usize = 5;
-/// Names less alike than this, on a scale of 0 to 1, are not offered.
-const LEAST_LIKENESS: f64 = 0.6;
-/// Comparing takes the product of the lengths, and a name may have 65,535 bytes.
-const LONGEST_COMPARED: usize = 300;
 
 /// The incidents that have one cause.
 #[derive(Clone, Debug)]
@@ -149,7 +145,7 @@ impl Story {
                 survivor.told_paths().into_iter().for_each(|path| note.row("kept by", path));
             }
             (None, Err(_)) if life.loader.kind.is_builtin() => note.row("unloaded", "no: its loader is built in"),
-            (None, Err(_)) => note.row("unloaded", "no: reflection is still using it"),
+            (None, Err(_)) => note.row("unloaded", "not yet"),
         }
         note
     }

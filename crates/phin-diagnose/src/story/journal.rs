@@ -79,7 +79,9 @@ pub(super) struct Span {
 
 #[derive(Default)]
 pub(super) struct ThreadLog {
-    pub name: Arc<str>,
+    /// The name that it had first. `main` ends as `DestroyJavaVM`.
+    pub title: Option<Arc<str>>,
+    name: Arc<str>,
     /// In the order in which they ended.
     pub spans: Vec<Span>,
     open: Vec<Open>,
@@ -150,6 +152,7 @@ impl Journal {
         let thread = self.threads.entry(step.thread).or_default();
         if *thread.name != *step.thread_name {
             thread.name = step.thread_name.into();
+            thread.title.get_or_insert_with(|| thread.name.clone());
         }
         thread
     }

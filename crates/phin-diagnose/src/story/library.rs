@@ -13,8 +13,8 @@ use phin_loader::Registry;
 use rustc_hash::FxHashMap;
 
 use super::LoaderProfile;
-use super::note::listed;
 use crate::advice::{ClassCopy, Party, Surroundings};
+use crate::words::listed;
 
 /// The file that a class's source names: `/lib/a.jar`, or `/shop.jar!/BOOT-INF/lib/a.jar`. Any other source is as it was.
 pub fn location(source: &str) -> String {
@@ -129,11 +129,11 @@ impl<A: Attachments> View<'_, '_, A> {
         self.shelves.iter().flat_map(|(_, shelf)| shelf.iter())
     }
 
-    /// A line for each loader that has places, which names the first `most` of them.
+    /// A line for each loader that has places of the program's, which names the first `most` of them.
     pub fn searched(&self, most: usize) -> Vec<String> {
         let line = |(loader, shelf): &(Arc<LoaderProfile>, Rc<[Place]>)| {
             let places = listed(shelf.iter().map(|place| location(&place.url)), most);
-            (!shelf.is_empty()).then(|| format!("{places}, loader {}", loader.name))
+            (!shelf.is_empty() && !loader.is_of_jdk()).then(|| format!("{places}, loader {}", loader.name))
         };
         self.shelves.iter().filter_map(line).collect()
     }
@@ -162,6 +162,15 @@ impl<A: Attachments> View<'_, '_, A> {
 impl<A: Attachments> Surroundings<A> for View<'_, '_, A> {
     fn release(&self) -> Release {
         self.library.registry.config().release
+    }
+
+    /// JDK 8 has no image, and its classes' sources are the jars of the boot class path.
+    fn is_jdk(&self, source: &str) -> bool {
+        let is_from_there = |class: Class<A>| class.provenance().source.as_deref() == Some(source);
+        match self.library.image {
+            Some(_) => source.starts_with("jrt:"),
+            None => self.library.registry.boot().arena().classes().into_iter().any(is_from_there),
+        }
     }
 
     fn class(&self, info: &ClassInfo) -> Option<Class<A>> {

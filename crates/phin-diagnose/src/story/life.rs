@@ -110,9 +110,9 @@ fn searched<A: Attachments>(
     let urls = loader.places.lock().clone();
     let absent =
         urls.iter().map(|url| location(url)).filter(|it| !it.contains("!/") && !std::path::Path::new(it).exists());
-    let own = match loader.kind {
-        LoaderKind::Boot | LoaderKind::Platform => Some(format!("the JDK's classes, loader {name}")),
-        _ => urls.is_empty().then(|| format!("wherever the loader {name} looks: it has no URLs")),
+    let own = match loader.is_of_jdk() {
+        true => Some(format!("the JDK's classes, loader {name}")),
+        false => urls.is_empty().then(|| format!("wherever the loader {name} looks: it has no URLs")),
     };
     own.into_iter().chain(places).chain(absent.map(|it| format!("{it}, loader {name}, which does not exist"))).collect()
 }

@@ -66,19 +66,3 @@ impl Note {
         texts.into_iter().enumerate().for_each(|(index, text)| self.row(if index == 0 { label } else { "" }, text));
     }
 }
-
-/// `1 class`, `2 classes`.
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
-}
-
-/// `a, b, c and 5 more`.
-pub(super) fn listed(names: impl IntoIterator<Item = String>, most: usize) -> String {
-    let mut names = names.into_iter();
-    let shown = names.by_ref().take(most).collect::<Vec<_>>().join(", ");
-    match names.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
-}

@@ -140,7 +140,10 @@ impl Story {
             };
             (span.activity.name(), class, span.timing.at.as_micros(), span.timing.took.as_micros())
         };
-        Track { name: thread.name.to_string(), spans: spans.into_iter().map(pack).collect() }
+        Track {
+            name: thread.title.as_deref().unwrap_or_default().to_owned(),
+            spans: spans.into_iter().map(pack).collect(),
+        }
     }
 }
 

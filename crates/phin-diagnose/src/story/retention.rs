@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 
-use super::note::{counted, listed};
 use super::{LoaderProfile, Note, Topic, location};
+use crate::words::{counted, listed};
 
 const PATHS_TOLD: usize = 10;
 const PLACES_NAMED: usize = 3;
@@ -243,9 +243,6 @@ impl Path {
         let mut teller = Teller { clauses: Vec::new(), holder, hops: &self.hops[start.unwrap_or(0)..] };
         teller.clauses.extend(match &self.origin {
             _ if start.is_some() => None,
-            Origin::Itself if self.hops.is_empty() => {
-                return format!("{}, which is of one of its classes", holder.describe());
-            }
             Origin::Itself => None,
             Origin::Code { method, thread } => Some(format!("thread {thread}, which is running {method}")),
             Origin::Variable { method, thread } => Some(format!("a variable of {method} on thread {thread}")),
@@ -263,7 +260,8 @@ impl Path {
             let (half, hidden) = (LONGEST_PATH / 2, clauses.len() - LONGEST_PATH);
             clauses.splice(half..half + hidden, [format!("({hidden} more)")]);
         }
-        clauses.push(holder.describe());
+        let why = if holder.kind == ObjectKind::Thread { ", which is of one of its classes" } else { "" };
+        clauses.push(holder.describe() + why);
         clauses.join(" -> ")
     }
 }

@@ -35,6 +35,11 @@ impl LoaderProfile {
         }
     }
 
+    /// Whether it loads only the JDK's classes.
+    pub(super) fn is_of_jdk(&self) -> bool {
+        matches!(self.kind, LoaderKind::Boot | LoaderKind::Platform)
+    }
+
     /// Itself, then its ancestors.
     pub(super) fn lineage(self: &Arc<Self>) -> impl Iterator<Item = &Arc<Self>> {
         std::iter::successors(Some(self), |loader| loader.parent.as_ref())

@@ -5,8 +5,8 @@ use std::time::Duration;
 use indexmap::IndexSet;
 use phin_linker::Reason;
 
-use super::note::{counted, listed};
 use super::{Need, Note, Site, Topic};
+use crate::words::{counted, listed};
 
 /// How many of the threads that only queue behind the trouble are named.
 const BYSTANDERS_NAMED: usize = 5;

@@ -76,9 +76,14 @@ pub(crate) fn definition_arguments(method: Method) -> Option<(u16, u16)> {
     (is_definer && jdk::class_loader::CLASS.is(method.holder())).then_some((1, 6))
 }
 
-/// Whether `method` looks for a member that may well be absent, and drops the error.
-pub(crate) fn is_member_probe(method: Method) -> bool {
-    method.name() == "resolveOrNull" && method.holder().loader().is_boot()
+/// Whether the JDK is looking up a method handle for itself, as it does for members that may well be absent.
+pub(crate) fn is_own_member_lookup(frames: impl Iterator<Item = phin_interpreter::Frame>) -> bool {
+    let is_lookup = |class: &Class| {
+        let name = class.name().as_bytes().strip_prefix(b"java/lang/invoke/");
+        matches!(name, Some(b"MethodHandleNatives" | b"MemberName$Factory" | b"MethodHandles$Lookup"))
+    };
+    let mut classes = frames.map(|frame| frame.method.holder()).peekable();
+    classes.next_if(is_lookup).is_some() && classes.find(|class| !is_lookup(class)).is_some_and(is_jdk)
 }
 
 /// Whether `method` is the launcher's way to print an error and exit.

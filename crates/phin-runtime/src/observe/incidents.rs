@@ -28,7 +28,7 @@ const MAX_CHAIN: usize = 32;
 pub(super) struct Incidents {
     by_cause: IndexMap<Subject, Occurrences>,
     /// The first error with each text. A failed resolution that is tried again has kept only that.
-    by_text: FxHashMap<String, LinkageError>,
+    by_text: FxHashMap<String, Arc<Incident>>,
     /// In the order in which they were thrown.
     exceptions: Vec<(Weak, Arc<Incident>)>,
     /// The size at which the entries of dead exceptions are next removed.
@@ -53,7 +53,7 @@ impl Incidents {
                 return;
             }
             if let Trouble::Linkage(error) = &incident.trouble {
-                self.by_text.entry(error.to_string()).or_insert_with(|| error.clone());
+                self.by_text.entry(error.to_string()).or_insert_with(|| incident.clone());
             }
         }
         let new = || Occurrences { first: incident.clone(), count: 0, uncaught: 0, others: Vec::new() };
@@ -82,14 +82,16 @@ impl Incidents {
         self.exceptions.iter().rfind(|(known, _)| env.same_object(*known, exception)).map(|it| it.1.clone())
     }
 
+    /// The incident that `error` only repeats.
+    fn replayed(&self, error: &LinkageError) -> Option<&Arc<Incident>> {
+        matches!(error.fault(), Fault::Thrown { .. }).then(|| self.by_text.get(&error.to_string()))?
+    }
+
     /// The error as the best that is known about it.
     fn trouble(&self, error: &LinkageError) -> Option<Trouble> {
-        let error = match error.fault() {
-            Fault::NoArrayClass => return None,
-            Fault::Thrown { .. } => self.by_text.get(&error.to_string())?,
-            _ => error,
-        };
         let failure = match error.fault() {
+            Fault::NoArrayClass => return None,
+            Fault::Thrown { .. } => return self.replayed(error).map(|first| first.trouble.clone()),
             Fault::Erroneous { class } => class.id.and_then(|id| self.failures.get(&id)),
             _ => None,
         };
@@ -134,15 +136,15 @@ impl Env {
 #[cold]
 pub(crate) fn linkage_error(env: &Env, error: &LinkageError, exception: Local) {
     let unverified = UNVERIFIED.take().filter(|(_, frame)| *frame == env.frames().next()).map(|(class, _)| class);
-    if env.frames().take(4).any(|frame| inspect::is_member_probe(frame.method)) {
+    if inspect::is_own_member_lookup(env.frames()) {
         return;
     }
-    let running = env.running_site();
-    let (from, trigger) = match unverified.or_else(|| env.class_being_defined()) {
+    let (running, mut incidents) = (env.running_site(), observer().incidents.lock());
+    let as_before = || incidents.replayed(error)?.from.clone().filter(|from| from.method.is_none());
+    let (from, trigger) = match unverified.or_else(|| env.class_being_defined()).or_else(as_before) {
         Some(class) => (Some(class), running),
         None => (running, None),
     };
-    let mut incidents = observer().incidents.lock();
     if let Some(trouble) = incidents.trouble(error) {
         incidents.attach(env, exception, env.incident(trouble, from, trigger));
     }

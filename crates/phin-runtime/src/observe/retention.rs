@@ -89,6 +89,8 @@ pub(super) fn survivors(env: &mut Env) -> Vec<Survivor> {
         walk.run(world);
         user_loaders().map(|loader| walk.survivor(loader)).collect()
     });
+    // Other threads ran between the collection and the walk, and may have let go of one.
+    survivors.retain(|survivor| !survivor.paths.is_empty());
     survivors.sort_by_key(|survivor| survivor.loader.id);
     survivors
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
+use phin_diagnose::words::{counted, listed};
 use phin_diagnose::{Finding, Location, Report, Severity};
 
 use crate::terminal::inert;
@@ -30,19 +31,6 @@ pub fn write(out: &mut impl Write, report: &Report, look: Look) -> Result<()> {
 
 fn groups(report: &Report) -> impl Iterator<Item = &[Finding]> {
     report.findings.chunk_by(|a, b| (a.severity, &a.group) == (b.severity, &b.group))
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    let ending = if noun.ends_with('s') { "es" } else { "s" };
-    format!("{count} {noun}{}", if count == 1 { "" } else { ending })
-}
-
-/// `a, b, c and 5 more`.
-fn listed(names: &[&str], most: usize) -> String {
-    match names.len().saturating_sub(most) {
-        0 => names.join(", "),
-        more => format!("{} and {more} more", names[..most].join(", ")),
-    }
 }
 
 fn sourced(class: &str, source: Option<&String>, coordinates: Option<&String>) -> String {

@@ -1,6 +1,6 @@
 //! `--trace`: the Trace Event format's array form, which may end without its bracket and so survives a kill.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -24,7 +24,8 @@ struct Stream {
     failure: Option<io::Error>,
     /// Whole events that have not been written yet.
     pending: Vec<u8>,
-    thread_names: HashMap<u64, String>,
+    /// Each keeps the name that it had first, since `main` ends as `DestroyJavaVM`.
+    named_threads: HashSet<u64>,
     /// A loader other than the bootstrap one has been at work.
     has_booted: bool,
 }
@@ -34,8 +35,8 @@ impl Trace {
         let mut file = super::create("trace", path)?;
         let opening = br#"[{"name":"process_name","ph":"M","pid":1,"args":{"name":"phin"}}"#;
         file.write_all(opening).map_err(|cause| super::failure("trace", path, &cause))?;
-        let (failure, pending, thread_names) = Default::default();
-        let stream = Stream { file: Some(file), failure, pending, thread_names, has_booted: false };
+        let (failure, pending, named_threads) = Default::default();
+        let stream = Stream { file: Some(file), failure, pending, named_threads, has_booted: false };
         Ok(Self { path: path.into(), stream: Mutex::new(stream) })
     }
 
@@ -85,8 +86,7 @@ impl Stream {
 
     fn append(&mut self, step: &Step<'_>) -> io::Result<()> {
         let (out, thread) = (&mut self.pending, step.thread.0);
-        if self.thread_names.get(&thread).is_none_or(|known| known != step.thread_name) {
-            self.thread_names.insert(thread, step.thread_name.to_owned());
+        if self.named_threads.insert(thread) {
             write!(out, ",\n{{\"name\":\"thread_name\",\"ph\":\"M\",\"pid\":1,\"tid\":{thread},\"args\":{{")?;
             write_text(out, "name", step.thread_name)?;
             out.extend(b"}}");

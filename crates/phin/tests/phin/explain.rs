@@ -112,7 +112,10 @@ fn each_static_case_gets_the_jars_and_the_fix_that_check_gives() {
         let report: Value = serde_json::from_str(&run(&mut check).stdout).unwrap();
         let finding = &report["findings"][0];
         let facts = ["from", "from_source", "target", "target_source", "fix"].map(|key| finding[key].as_str());
-        assert_says(notes(&stderr), &Vec::from_iter(facts.into_iter().flatten()));
+        assert_says(
+            notes(&stderr),
+            &Vec::from_iter(facts.into_iter().flatten().map(|fact| fact.trim_start_matches("jrt:/"))),
+        );
     }
 }
 
@@ -130,6 +133,29 @@ fn a_cast_between_namesakes_shows_both_definitions() {
 #[test]
 fn a_linkage_error_is_explained_as_a_cause_too() {
     assert_says(notes(&try_out("Mishaps wrapped", &[]).stderr), &["Main needs gone.Helper", "Main.run", "fix:"]);
+}
+
+#[test]
+fn a_resolution_that_fails_again_is_blamed_on_the_same_class() {
+    assert_says(notes(&try_out("Mishaps again", &[]).stderr), &["Orphan needs gone.Parent", "needed by: Main.run"]);
+}
+
+#[test]
+fn a_main_class_that_does_not_load_is_explained() {
+    let folder = tempfile::tempdir().unwrap();
+    let classes = crate::harness::classes("phases/Load", newest());
+    fs::copy(classes.join("Load$Cat.class"), folder.path().join("Load$Cat.class")).unwrap();
+    let stderr = run(phin().command(newest()).arg("-cp").arg(folder.path()).arg("Load$Cat")).stderr;
+    assert_says(notes(&stderr), &["Load$Cat in /", "needs Load$Animal"]);
+}
+
+#[test]
+fn the_jdks_own_probes_are_no_findings() {
+    for jdk in jdks(8) {
+        let fixture = Fixture::load("explain/Handles").unwrap();
+        let stderr = run(&mut fixture.command(&phin(), jdk, &["--diagnose"]).unwrap()).stderr;
+        assert_says(&stderr, &["1 caught linkage error,", "absent()"]);
+    }
 }
 
 #[test]
