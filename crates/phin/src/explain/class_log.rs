@@ -123,7 +123,7 @@ impl ClassLog {
                 if step.has_initializer == (step.activity == Activity::Run) =>
             {
                 let method = if step.has_initializer { "" } else { "(no method)" };
-                let thread = (self.release >= 22).then(|| format!(" by thread \"{}\"", step.thread_name));
+                let thread = (self.release >= 21).then(|| format!(" by thread \"{}\"", step.thread_name));
                 let (count, name) = (state.initializations, name.replace('/', "+").replace('.', "/"));
                 state.initializations += 1;
                 (INIT, format!("{count} Initializing '{name}'{method} ({address:#018x}){}", thread.unwrap_or_default()))
