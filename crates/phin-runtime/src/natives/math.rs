@@ -11,6 +11,13 @@ macro_rules! of_double {
     };
 }
 
+/// The C library reduces a large angle with too few bits for `Math`'s bound, so those are left to the Java code.
+macro_rules! of_angle {
+    ($name:literal, $function:expr) => {
+        native!($name, leaf: |_: &Env, angle: f64| (angle.abs() < 1e6).then(|| $function(angle)))
+    };
+}
+
 const fn unary(name: &'static str, operator: Unary) -> Native {
     Native::named(name).intrinsic(Intrinsic::Unary(operator))
 }
@@ -21,9 +28,9 @@ const fn binary(name: &'static str, operator: Binary) -> Native {
 
 /// `Math` has error bounds, which the C library keeps for these. `StrictMath` has exact results.
 pub(super) static MATH: &[Native] = &[
-    of_double!("sin", f64::sin),
-    of_double!("cos", f64::cos),
-    of_double!("tan", f64::tan),
+    of_angle!("sin", f64::sin),
+    of_angle!("cos", f64::cos),
+    of_angle!("tan", f64::tan),
     of_double!("exp", f64::exp),
     of_double!("log", f64::ln),
     of_double!("log10", f64::log10),
