@@ -15,6 +15,7 @@
 //! | `translate` | Bytecode to IR: the operand stack, constants, inlining |
 //! | `ir` | The IR, its operators, dataflow and clean-ups |
 //! | `lower`, `code` | IR to instructions, with the tables that lead back |
+//! | `stored` | Baseline code in a form that other processes can use |
 //! | `execute` | The handlers, linking on first use, unwinding, moving between translations |
 //! | `types`, `dispatch` | Subtype tests and method caches, in each object's shape |
 //! | `thread`, `call`, `allocate` | A thread's stack and exception, and what Rust code does with it |
@@ -33,6 +34,7 @@ mod ir;
 mod link;
 mod lower;
 mod runtime;
+mod stored;
 mod suspend;
 mod thread;
 mod translate;
@@ -42,10 +44,11 @@ pub use attachments::{Class, ClassState, Extension, Field, Method, MethodState, 
 pub use call::{Arguments, Value};
 pub use frames::Frame;
 pub use ir::operators::{Binary, Unary};
-pub use link::{Action, MemberCall, Target, VirtualCall};
+pub use link::{Action, Linked, MemberCall, Target, VirtualCall};
 pub use runtime::{
     Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,
 };
+pub use stored::CodeStore;
 pub use suspend::{Suspended, suspended_frames};
 pub use thread::{JavaResult, Thread, Thrown};
 pub use types::{

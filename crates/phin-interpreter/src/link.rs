@@ -120,6 +120,17 @@ impl Action {
     }
 }
 
+/// An instruction of a method's baseline code, and what it was linked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Linked {
+    /// The method.
+    pub method: Method,
+    /// Tells the instruction from the method's others, in any process of this executable.
+    pub site: u32,
+    /// The class that a virtual call has met.
+    pub receiver: Option<Class>,
+}
+
 /// What a method's code has done so far. The optimizing translation is guided by it.
 #[derive(Default)]
 pub(crate) struct Profile {

@@ -23,6 +23,8 @@ struct Lowering<'a> {
     body: &'a Body,
     /// The first is kept for the address of the code.
     words: Vec<u64>,
+    /// The offset of each instruction, if they are wanted.
+    starts: Option<&'a mut Vec<u32>>,
     labels: Vec<u32>,
     jumps: Vec<Jump>,
     cells: FxHashMap<u32, OwnerCell>,
@@ -39,13 +41,30 @@ struct Jump {
     to: Label,
 }
 
-/// No safepoint may come between translating `body` and this.
-pub(crate) fn lower(machine: &Machine, mutator: &Mutator, body: &Body, tier: Tier) -> Box<Code> {
+/// No safepoint may come between translating `body` and this. `starts` is given the offset of each instruction.
+pub(crate) fn lower(
+    machine: &Machine,
+    mutator: &Mutator,
+    body: &Body,
+    tier: Tier,
+    starts: Option<&mut Vec<u32>>,
+) -> Box<Code> {
     let mut words = Vec::with_capacity(body.insts.len() * 4 + 1);
     words.push(0);
     let (labels, jumps, cells) = (vec![0; body.labels], Vec::new(), FxHashMap::default());
-    let mut lowering =
-        Lowering { machine, mutator, body, words, labels, jumps, cells, accumulator: None, previous: None, tier };
+    let mut lowering = Lowering {
+        machine,
+        mutator,
+        body,
+        words,
+        starts,
+        labels,
+        jumps,
+        cells,
+        accumulator: None,
+        previous: None,
+        tier,
+    };
     let stops = body.stops();
     let (mut sites, mut loop_entries) = (Vec::with_capacity(stops.len()), Vec::new());
     for (index, inst) in (0..).zip(&body.insts) {
@@ -137,6 +156,9 @@ impl Lowering<'_> {
             && let Some(both) = execute::paired(first, handler)
         {
             self.words[start] = both as usize as u64;
+        }
+        if let Some(starts) = &mut self.starts {
+            starts.push(self.words.len() as u32 - 1);
         }
         self.words.extend([handler as usize as u64, operands]);
     }

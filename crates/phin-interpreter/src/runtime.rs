@@ -7,7 +7,7 @@ use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_heap::Local;
 use phin_linker::LinkageError;
 
-use crate::{Action, Arguments, Binary, Class, Field, JavaResult, Method, Thread, Thrown, Unary};
+use crate::{Action, Arguments, Binary, Class, CodeStore, Field, JavaResult, Linked, Method, Thread, Thrown, Unary};
 
 /// The VM, as the interpreter sees it. A method that takes the thread may run Java code and stop for a collection;
 /// the others must do neither.
@@ -38,6 +38,14 @@ pub trait Runtime: Send + Sync {
     fn substitute(&self, _method: Method) -> Substitute {
         Substitute::default()
     }
+
+    /// Where the baseline code of `method` is kept between processes. It is asked once, when the method needs that code.
+    fn code_store(&self, _method: Method) -> Option<&dyn CodeStore> {
+        None
+    }
+
+    /// Tells of an instruction of baseline code that has been linked, as [`Thread::link_ahead`] could have done.
+    fn linked(&self, _link: Linked, _instruction: Instruction<'_>, _action: &Action) {}
 
     /// Whether the class library has a say in inlining `method`.
     fn inlining(&self, _method: Method) -> Inlining {

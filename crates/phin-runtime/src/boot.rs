@@ -47,6 +47,8 @@ pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, 
     observe::install(audience);
     signals::install_handlers();
     threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
+    // That takes several system calls, which need not hold up `main`.
+    crate::natives::available_processors();
     signals::dispatch_forever()
 }
 
@@ -103,6 +105,11 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
 }
 
 fn run_main_thread(env: &mut Env) {
+    if let Err(thrown) = jdk::startup::load_first_classes(env) {
+        report_boot_failure(env, thrown);
+    }
+    // The sooner its thread starts, the further it stays ahead.
+    crate::startup_cache::open();
     if let Err(cause) = crate::jni::open_core_libraries(env) {
         exit::fatal(format_args!("{cause}"));
     }
@@ -115,6 +122,7 @@ fn run_main_thread(env: &mut Env) {
         Ok(false) => exit::halt(env, 1),
         Err(thrown) => report_boot_failure(env, thrown),
     }
+    crate::startup_cache::note_booted();
     let agents = crate::jvmti::start_agents(env).and_then(|()| crate::management::start_agent(env));
     let status = i32::from(agents.and_then(|()| launch::launch(env)).is_err());
     env.end_thread();

@@ -2,7 +2,7 @@
 
 use phin_classfile::{Bci, Instruction, PoolIndex};
 use phin_interpreter::{
-    Action, Constancy, Fault, Inlining, NativeFn, Runtime, Substitute, Target, Thread, VirtualCall,
+    Action, CodeStore, Constancy, Fault, Inlining, Linked, NativeFn, Runtime, Substitute, Target, Thread, VirtualCall,
 };
 use phin_linker::{Cause, Dispatch, FieldUse, InvokeKind, Reason, check_instantiable};
 
@@ -79,9 +79,16 @@ impl Runtime for Execution {
     }
 
     fn substitute(&self, method: Method) -> Substitute {
-        crate::warm_up::note_used(method);
         let Some(native) = crate::natives::find(method) else { return Substitute::default() };
         Substitute { leaf: native.leaf, intrinsic: native.intrinsic, is_native: native.replaces_bytecode }
+    }
+
+    fn code_store(&self, method: Method) -> Option<&dyn CodeStore> {
+        crate::startup_cache::code_store(method)
+    }
+
+    fn linked(&self, link: Linked, instruction: Instruction<'_>, action: &Action) {
+        crate::startup_cache::note_linked(link, instruction, action);
     }
 
     fn inlining(&self, method: Method) -> Inlining {

@@ -16,7 +16,7 @@ pub(crate) fn shut_down(env: &mut Env) {
 
 /// Ends the process. Other threads stop first, so that none runs Java code while C libraries clean up.
 pub(crate) fn halt(env: &mut Env, status: i32) -> ! {
-    crate::warm_up::finish();
+    crate::startup_cache::close();
     crate::attach::close();
     crate::observe::conclude(env);
     env.stop_the_world(|_| {

@@ -22,7 +22,7 @@
 //! | `vm`, `env` | The state of the process, and of one thread |
 //! | `jdk` | All that is known about the class library's internals, and how they differ by release |
 //! | `boot`, `launch`, `exit` | The VM's start, the program's, and their end |
-//! | `warm_up` | Loading and translating ahead of `main`, on a second processor |
+//! | `startup_cache` | Stored code, and loading and linking ahead of `main` |
 //! | `classes` | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
 //! | `execution` | The interpreter's host |
 //! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
@@ -58,11 +58,11 @@ pub mod options;
 mod reflect;
 mod signals;
 mod stack_walk;
+mod startup_cache;
 mod strings;
 mod thread_dump;
 mod threads;
 mod vm;
-mod warm_up;
 
 pub use boot::{BootError, run};
 pub use observe::Audience;

@@ -68,7 +68,7 @@ impl Options {
                 finalization: true,
                 handle_signals: true,
                 explicit_gc: true,
-                warm_up: true,
+                startup_cache: true,
                 exit_on_out_of_memory: false,
                 show_hidden_frames: false,
                 max_stack_trace_depth: 1024,
@@ -211,8 +211,8 @@ pub struct Behaviour {
     pub handle_signals: bool,
     /// Off with `-XX:+DisableExplicitGC`.
     pub explicit_gc: bool,
-    /// Whether to keep a list of what start-up needs, and use it to start faster.
-    pub warm_up: bool,
+    /// Whether to read and write the start-up cache. Off with `-Xshare:off`.
+    pub startup_cache: bool,
     /// `-XX:+ExitOnOutOfMemoryError`: end with status 3 instead of throwing.
     pub exit_on_out_of_memory: bool,
     /// `-XX:+ShowHiddenFrames`.

@@ -35,11 +35,30 @@ fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'st
     let mut translations = method.attachment().active().translations.lock();
     if translations.len() <= expected {
         let machine = thread.machine();
-        let code = lower(machine, thread, &translate(machine, method, tier), tier);
+        let code = match tier {
+            Tier::Baseline => baseline_code(thread, method),
+            _ => lower(machine, thread, &translate(machine, method, tier), tier, None),
+        };
         method.attachment().set_entry(&code);
+        translations.reserve_exact(1);
         translations.push(code);
     }
     current_code(method).expect("it has one by now")
+}
+
+fn baseline_code(thread: &Thread, method: Method) -> Box<Code> {
+    let (machine, store) = (thread.machine(), thread.runtime().code_store(method));
+    if let Some(code) = store.and_then(|store| Code::from_store(store, method)) {
+        return code;
+    }
+    let body = translate(machine, method, Tier::Baseline);
+    let Some(store) = store.filter(|_| body.is_storable()) else {
+        return lower(machine, thread, &body, Tier::Baseline, None);
+    };
+    let mut starts = Vec::with_capacity(body.insts.len());
+    let code = lower(machine, thread, &body, Tier::Baseline, Some(&mut starts));
+    store.put(method, &code.to_stored(&starts));
+    code
 }
 
 impl Thread {
@@ -86,7 +105,7 @@ pub(crate) fn is_warm(machine: &Machine, method: Method) -> bool {
 }
 
 /// The newest translation, if there is one. The caller keeps the method's class loaded.
-fn current_code(method: Method) -> Option<&'static Code> {
+pub(super) fn current_code(method: Method) -> Option<&'static Code> {
     // SAFETY: Once a method has run, its entry is that of a translation, which lasts as long as its class.
     method.attachment().has_run().then(|| unsafe { Code::with_entry(method.attachment().entry()) })
 }

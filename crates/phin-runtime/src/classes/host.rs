@@ -85,6 +85,9 @@ impl Host<Running> for LoaderHost<'_> {
     }
 
     fn class_created(&mut self, class: Class, data: Option<MirrorData>) -> phin_linker::Result<(), Local> {
+        if data.is_none() && !class.is_array() {
+            crate::startup_cache::note_read(class);
+        }
         self.0.complete_class(class, data.unwrap_or_default()).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
     }
 

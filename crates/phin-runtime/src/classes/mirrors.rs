@@ -35,7 +35,6 @@ impl Env {
             // A mirror is an instance of `Class`, so the classes that it takes to load that have to wait for it.
             return if jdk::class::CLASS.is(class) { self.complete_first_classes(class) } else { Ok(()) };
         };
-        crate::warm_up::note_loaded(class);
         let is_first_of_arena = class.arena().is_hidden() && !class.is_array();
         let owner = owner_of(class.arena());
         let mirror = self.install(class, mirror_class).and_then(|()| self.make_mirror(class, mirror_class, data));

@@ -8,6 +8,7 @@ mod modules;
 mod unload;
 
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
 
 use phin_classfile::{FieldType, Mutf8, PoolIndex};
 use phin_heap::OwnerCell;
@@ -26,6 +27,8 @@ use crate::prelude::*;
 #[derive(Default)]
 pub(crate) struct ClassData {
     pub constants: crate::invoke::LinkedConstants,
+    /// The bootstrap loader found its file, rather than Java code or a library supplying it.
+    pub is_read_by_vm: AtomicBool,
     /// Why its initialization failed.
     initialization_error: OnceLock<OwnerCell>,
 }
@@ -66,9 +69,10 @@ impl Env {
     pub fn define_from(
         &mut self,
         bytes: Vec<u8>,
-        definition: Definition<'_, Running, MirrorData>,
+        mut definition: Definition<'_, Running, MirrorData>,
     ) -> JavaResult<Class> {
-        let protection_domain = definition.payload.and_then(|data| data.protection_domain);
+        // Having a payload is what tells such a class from one that the bootstrap loader has read.
+        let protection_domain = definition.payload.get_or_insert_default().protection_domain;
         let candidate = Candidate { loader: definition.loader, name: definition.name, protection_domain };
         let bytes = if definition.hidden.is_some() { bytes.into() } else { transform(self, candidate, bytes.into())? };
         self.ask(|registry, host| registry.define(host, bytes, definition))

@@ -18,12 +18,13 @@ pub(crate) fn system_group(env: &Env) -> Option<Local> {
     env.get_ref(main_group(env)?, &jdk::thread_group::PARENT)
 }
 
+/// Until these are there no class can have a mirror, so only one thread may load.
+pub(crate) fn load_first_classes(env: &mut Env) -> JavaResult<()> {
+    env.class(&jdk::object::CLASS).and_then(|_| env.class(&jdk::class::CLASS)).map(drop)
+}
+
 /// Runs on the thread that becomes `main`. Returns false if the module system has refused to start, and has said why.
 pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
-    for class in [&jdk::object::CLASS, &jdk::class::CLASS] {
-        env.class(class)?;
-    }
-    crate::warm_up::start();
     for class in [&jdk::string::CLASS, &jdk::system::CLASS, &jdk::class::CLASS] {
         env.initialized(class)?;
     }

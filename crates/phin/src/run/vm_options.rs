@@ -273,7 +273,7 @@ impl VmOptions {
         let Options { diagnostics, behaviour, verify, enable_preview, .. } = &mut self.options;
         match option {
             "-Xverify" | "-Xverify:all" => *verify = Verify::All,
-            "-Xshare:off" | "-Xshare:on" | "-Xshare:auto" => behaviour.warm_up = option != "-Xshare:off",
+            "-Xshare:off" | "-Xshare:on" | "-Xshare:auto" => behaviour.startup_cache = option != "-Xshare:off",
             "-Xverify:remote" => *verify = Verify::Remote,
             "-Xverify:none" => *verify = Verify::None,
             "--enable-preview" if release >= 11 => *enable_preview = true,
