@@ -4,13 +4,14 @@ use std::any::Any;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use phin_heap::{OwnerCell, Shape};
 use phin_linker::Attachments;
+use smallvec::SmallVec;
 
 use crate::code::{Code, Word};
 use crate::dispatch::DispatchState;
-use crate::link::Profile;
+use crate::profile::Profile;
 use crate::{NativeFn, Substitute};
 
 /// The attachments of classes that run.
@@ -104,15 +105,13 @@ pub struct MethodState {
 #[derive(Default)]
 pub(crate) struct ActiveMethod {
     pub substitute: OnceLock<Substitute>,
-    bytecode: OnceLock<Option<phin_classfile::Code<'static>>>,
+    bytecode: OnceLock<Option<(phin_classfile::Code<'static>, Profile)>>,
     /// A [`NativeFn`], or null.
     native: AtomicPtr<()>,
     /// Stands for this method in dispatch caches; zero until one needs it.
     pub selector: AtomicU32,
-    profile: Mutex<Profile>,
     /// Every translation, newest last. A frame may still be running an older one.
-    #[expect(clippy::vec_box, reason = "frames point to the code")]
-    pub translations: Mutex<Vec<Box<Code>>>,
+    pub translations: Mutex<SmallVec<[Box<Code>; 2]>>,
     extension: Extension,
 }
 
@@ -166,15 +165,23 @@ impl MethodState {
     pub(crate) fn if_active(&self) -> Option<&ActiveMethod> {
         self.active.get().map(Box::as_ref)
     }
-
-    /// The lock is never held across a safepoint.
-    pub(crate) fn profile(&self) -> MutexGuard<'_, Profile> {
-        self.active().profile.lock()
-    }
 }
 
-/// The body of a method that runs. Finding it in the class file again for each instruction would show in start-up time.
+/// Finding the body in the class file again for each instruction would show in start-up time.
+#[inline]
+fn body(method: Method) -> Option<&'static (phin_classfile::Code<'static>, Profile)> {
+    let find = || method.code().map(|code| (code, Profile::new(code.bytes.len())));
+    method.attachment().active().bytecode.get_or_init(find).as_ref()
+}
+
+/// The body of a method that runs.
 #[inline]
 pub(crate) fn bytecode(method: Method) -> Option<&'static phin_classfile::Code<'static>> {
-    method.attachment().active().bytecode.get_or_init(|| method.code()).as_ref()
+    body(method).map(|(code, _)| code)
+}
+
+/// The profile of a method that has bytecode.
+#[inline]
+pub(crate) fn profile(method: Method) -> &'static Profile {
+    &body(method).expect("only bytecode is profiled").1
 }

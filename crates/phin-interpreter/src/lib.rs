@@ -12,7 +12,7 @@
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | `translate` | Bytecode to IR: the operand stack, constants, inlining |
+//! | `translate`, `profile` | Bytecode to IR: the operand stack, constants, inlining by what has run |
 //! | `ir` | The IR, its operators, dataflow and clean-ups |
 //! | `lower`, `code` | IR to instructions, with the tables that lead back |
 //! | `stored` | Baseline code in a form that other processes can use |
@@ -33,6 +33,7 @@ mod frames;
 mod ir;
 mod link;
 mod lower;
+mod profile;
 mod runtime;
 mod stored;
 mod suspend;

@@ -1,6 +1,5 @@
-//! What an instruction with a symbolic reference does once it is resolved, and each method's record of that.
+//! What an instruction with a symbolic reference does once it is resolved.
 
-use phin_classfile::Bci;
 use phin_classfile::instruction::InvokeKind;
 use phin_heap::OwnerCell;
 
@@ -129,47 +128,4 @@ pub struct Linked {
     pub site: u32,
     /// The class that a virtual call has met.
     pub receiver: Option<Class>,
-}
-
-/// What a method's code has done so far. The optimizing translation is guided by it.
-#[derive(Default)]
-pub(crate) struct Profile {
-    /// Ordered by bytecode index.
-    links: Vec<(Bci, Action)>,
-    entered_loops: Vec<Bci>,
-}
-
-impl Profile {
-    fn position(&self, bci: Bci) -> Result<usize, usize> {
-        // Instructions mostly first run in order.
-        if self.links.last().is_none_or(|&(last, _)| last < bci) {
-            return Err(self.links.len());
-        }
-        self.links.binary_search_by_key(&bci, |&(at, _)| at)
-    }
-
-    pub fn action_at(&self, bci: Bci) -> Option<Action> {
-        self.position(bci).ok().map(|position| self.links[position].1)
-    }
-
-    /// Records `action` unless another thread was first, and returns the one that stands.
-    pub fn record(&mut self, bci: Bci, action: Action) -> &mut Action {
-        let position = self.position(bci).unwrap_or_else(|position| {
-            self.links.insert(position, (bci, action));
-            position
-        });
-        &mut self.links[position].1
-    }
-
-    pub fn has_entered_loop(&self, header: Bci) -> bool {
-        self.entered_loops.binary_search(&header).is_ok()
-    }
-
-    /// Returns whether this is the first time.
-    pub fn enter_loop(&mut self, header: Bci) -> bool {
-        self.entered_loops
-            .binary_search(&header)
-            .map_err(|position| self.entered_loops.insert(position, header))
-            .is_err()
-    }
 }

@@ -192,7 +192,7 @@ pub struct Machine {
 
 impl Machine {
     /// How many calls, or iterations of one loop, make a method worth translating again.
-    pub const DEFAULT_HOT_THRESHOLD: u32 = 600;
+    pub const DEFAULT_HOT_THRESHOLD: u32 = 3000;
 
     /// A machine that optimizes a method after `hot_threshold` calls or iterations.
     pub fn new(runtime: impl Runtime + 'static, hot_threshold: u32) -> Self {
@@ -207,7 +207,7 @@ impl Machine {
 
     /// The further calls after which a method's profile is taken to be complete.
     pub(crate) fn final_threshold(&self) -> u32 {
-        self.hot_threshold.saturating_mul(24)
+        self.hot_threshold.saturating_mul(5)
     }
 
     pub(crate) fn handle_layout(&self) -> HandleLayout {

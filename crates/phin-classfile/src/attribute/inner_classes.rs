@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::flags::ClassFlags;
+use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex};
 use crate::reader::{index_at, u16_at};
 use crate::table::{Row, Table};
@@ -42,10 +43,21 @@ pub(crate) enum Ambiguity {
     Repeated(InnerClass, InnerClass),
 }
 
+/// A quick test that compilers' tables pass: names grow inward, so there is no circle, and no constant is repeated.
+fn is_plainly_a_forest<'a>(table: Table<'_, InnerClass>, name: impl Fn(PoolIndex) -> Mutf8<'a>) -> bool {
+    let mut constants: Vec<PoolIndex> = table.iter().map(|row| row.inner).collect();
+    constants.sort_unstable();
+    constants.is_sorted_by(|first, second| first < second)
+        && table.iter().all(|row| row.outer.is_none_or(|outer| name(outer).len() < name(row.inner).len()))
+}
+
 /// What is wrong with the first row that leads into a circle or is repeated later.
 pub(crate) fn first_ambiguity(table: Table<'_, InnerClass>, pool: &ConstantPool<'_>) -> Option<Ambiguity> {
-    let rows: Vec<_> = table.iter().collect();
     let name = |class| pool.class_name(class).unwrap_or_default();
+    if is_plainly_a_forest(table, name) {
+        return None;
+    }
+    let rows: Vec<_> = table.iter().collect();
     let (mut by_name, mut by_constant) = (HashMap::new(), HashMap::new());
     let mut repeat = vec![None; rows.len()];
     for (position, row) in rows.iter().enumerate().rev() {

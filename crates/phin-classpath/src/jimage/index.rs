@@ -97,6 +97,8 @@ impl<'image> Index<'image> {
 }
 
 fn hash(name: &[&[u8]], seed: u32) -> usize {
-    let bytes = name.iter().copied().flatten();
-    (bytes.fold(seed, |hash, &byte| hash.wrapping_mul(HASH_PRIME) ^ u32::from(byte)) & 0x7FFF_FFFF) as usize
+    let add = |hash, piece: &&[u8]| {
+        piece.iter().fold(hash, |hash: u32, &byte| hash.wrapping_mul(HASH_PRIME) ^ u32::from(byte))
+    };
+    (name.iter().fold(seed, add) & 0x7FFF_FFFF) as usize
 }

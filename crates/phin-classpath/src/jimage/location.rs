@@ -49,7 +49,9 @@ impl<'image> Location<'image> {
 
     pub(super) fn is_named(&self, name: &[&[u8]]) -> bool {
         let slash = separator(self.module, b"/");
-        [slash, self.module, slash].into_iter().chain(self.path()).flatten().eq(name.iter().copied().flatten())
+        let wanted = name.concat();
+        let mut pieces = [slash, self.module, slash].into_iter().chain(self.path());
+        pieces.try_fold(&wanted[..], <[u8]>::strip_prefix).is_some_and(<[u8]>::is_empty)
     }
 }
 

@@ -11,7 +11,7 @@ use phin_classfile::{Bci, Instruction, MethodDescriptor};
 use super::calls::{argument_count, call_selected, receiver};
 use super::tiers::current_code;
 use super::{Cursor, Handler, Object, Resume, detour, encode_action};
-use crate::attachments::bytecode;
+use crate::attachments::{bytecode, profile};
 use crate::code::{Code, SiteIndex};
 use crate::link::Receivers;
 use crate::translate::Tier;
@@ -88,15 +88,14 @@ impl Subject {
     }
 
     fn resolve(&self, thread: &mut Thread) -> JavaResult<Action> {
-        let known = self.method.attachment().profile().action_at(self.bci);
-        if let Some(action) = known {
+        if let Some(action) = profile(self.method).action_at(self.bci) {
             return Ok(action);
         }
         let action = thread.runtime().link(thread, self.method, self.bci, self.instruction)?;
         if !matches!(action, Action::Call(Target::Virtual(_))) {
             self.report(thread, &action, None);
         }
-        Ok(*self.method.attachment().profile().record(self.bci, action))
+        Ok(profile(self.method).record(self.bci, action, |_| {}))
     }
 
     fn report(&self, thread: &Thread, action: &Action, receiver: Option<Class>) {
@@ -136,17 +135,15 @@ impl Subject {
         let is_plain = receiver.mirrored().is_none();
         let is_cacheable = is_plain && outlives(class, self.method.holder());
 
-        let mut profile = self.method.attachment().profile();
-        let action = profile.record(self.bci, Action::Call(Target::Virtual(call)));
-        if let Action::Call(Target::Virtual(call)) = action {
-            call.seen = match call.seen {
-                Receivers::None if is_cacheable => Receivers::One(class, selected),
-                Receivers::One(seen, _) if seen == class && is_cacheable => call.seen,
-                _ => Receivers::Many,
-            };
-        }
-        let action = *action;
-        drop(profile);
+        let action = profile(self.method).record(self.bci, Action::Call(Target::Virtual(call)), |action| {
+            if let Action::Call(Target::Virtual(call)) = action {
+                call.seen = match call.seen {
+                    Receivers::None if is_cacheable => Receivers::One(class, selected),
+                    Receivers::One(seen, _) if seen == class && is_cacheable => call.seen,
+                    _ => Receivers::Many,
+                };
+            }
+        });
         self.rewrite(thread, &action);
         self.report(thread, &action, is_plain.then_some(class));
         Ok(selected)

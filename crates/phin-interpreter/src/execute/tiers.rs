@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use phin_classfile::Bci;
 
 use super::{Cursor, Handler, Resume, detour, go};
+use crate::attachments::profile;
 use crate::code::{Code, Word};
 use crate::lower::lower;
 use crate::translate::{Tier, translate};
@@ -40,7 +41,6 @@ fn install(thread: &Thread, method: Method, tier: Tier, expected: usize) -> &'st
             _ => lower(machine, thread, &translate(machine, method, tier), tier, None),
         };
         method.attachment().set_entry(&code);
-        translations.reserve_exact(1);
         translations.push(code);
     }
     current_code(method).expect("it has one by now")
@@ -128,7 +128,7 @@ fn leave_for_optimized_code(thread: &mut Thread, at: Cursor) -> JavaResult<Resum
         at.word(2).store(iterations, Relaxed);
         Ok(Resume::at(at.skip(3)))
     };
-    if method.attachment().profile().enter_loop(header) {
+    if profile(method).enter_loop(header) {
         return stay(machine.hot_threshold.into());
     }
     let newest = optimize(thread, running, Tier::Optimized);

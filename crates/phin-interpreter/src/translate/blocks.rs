@@ -11,6 +11,7 @@ use super::facts::{Fact, Facts, Place};
 use super::outline::Block;
 use super::stack::Value;
 use super::{Walk, var};
+use crate::attachments::profile;
 use crate::ir::operators::Test;
 use crate::ir::{Body, Handler, Inst, Label, Op, Reg, Switch, Var};
 
@@ -105,7 +106,7 @@ impl Walk<'_, '_> {
             if self.is_optimizing() {
                 self.emit(Op::LoopEntry, None, []);
             }
-            if !self.is_optimizing() || !self.method.attachment().profile().has_entered_loop(outline.start) {
+            if !self.is_optimizing() || !profile(self.method).has_entered_loop(outline.start) {
                 self.emit(Op::CountLoop, None, []);
             }
         }

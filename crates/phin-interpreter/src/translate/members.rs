@@ -7,6 +7,7 @@ use phin_heap::Ref;
 use super::Walk;
 use super::facts::{Fact, Place};
 use super::stack::Value;
+use crate::attachments::profile;
 use crate::ir::{Form, Inst, Op, Var};
 use crate::types::TypeInfo;
 use crate::{Action, Constancy, Field, constants};
@@ -14,7 +15,7 @@ use crate::{Action, Constancy, Field, constants};
 impl Walk<'_, '_> {
     /// What this instruction has been linked to, if the translation may rely on it.
     pub(super) fn linked(&self) -> Option<Action> {
-        let action = self.is_optimizing().then(|| self.method.attachment().profile().action_at(self.bci()))??;
+        let action = self.is_optimizing().then(|| profile(self.method).action_at(self.bci()))??;
         action.is_ready_in(self.output.body.scopes[0].method).then_some(action)
     }
 

@@ -36,6 +36,7 @@ pub(super) enum Step {
 }
 
 /// A step that an earlier run took, with classes as their numbers.
+#[derive(Clone, Copy)]
 pub(super) enum Entry<'a> {
     Load(Mutf8<'a>),
     Translate { class: u16, method: u16 },

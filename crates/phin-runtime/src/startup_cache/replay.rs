@@ -1,5 +1,6 @@
 //! The thread that follows a plan on a second processor. It loads, translates and links, and initializes nothing.
 
+use phin_classfile::Mutf8;
 use phin_interpreter::Linked;
 use phin_linker::Reason;
 
@@ -10,7 +11,7 @@ use crate::prelude::*;
 use crate::threads;
 
 /// How many steps to leave to `main` on finding that it has got ahead, so that the two stop wanting the same one.
-const LEAD: usize = 64;
+const LEAD: usize = 96;
 
 pub(super) fn spawn(plan: Plan) {
     let run = move |env: &mut Env| _ = follow(env, &plan);
@@ -18,33 +19,52 @@ pub(super) fn spawn(plan: Plan) {
     _ = Env::new(threads::java_stack_bytes(0)).and_then(|env| threads::spawn(env, "warm-up".into(), run));
 }
 
+/// The plan's classes by number. Each is loaded, or found, when it is first needed.
+#[derive(Default)]
+struct Classes<'a>(Vec<(Mutf8<'a>, Option<Class>)>);
+
+impl Classes<'_> {
+    fn get(&mut self, env: &mut Env, number: usize) -> Option<Class> {
+        let (name, class) = self.0.get_mut(number)?;
+        if class.is_none() {
+            let registry = &vm().registry;
+            let loaded = registry.try_load(&mut LoaderHost(env), registry.boot(), *name, Reason::Vm.into());
+            // Only the JDK's own bytecode may be translated before it is verified.
+            *class = loaded.ok()?.filter(|&class| is_in_base(class));
+        }
+        *class
+    }
+
+    /// Returns false if `main` has taken the step already.
+    fn take_step(&mut self, env: &mut Env, entry: Entry<'_>) -> Option<bool> {
+        match entry {
+            Entry::Load(_) => self.get(env, self.0.len() - 1).map(|_| true),
+            Entry::Translate { class, method } => {
+                let method = self.get(env, class.into())?.method_at(method)?;
+                Some(env.translate_ahead(method))
+            }
+            Entry::Link { class, method, site, receiver } => {
+                let method = self.get(env, class.into())?.method_at(method)?;
+                let receiver = receiver.and_then(|class| self.get(env, class.into()));
+                env.link_ahead(Linked { method, site: site.into(), receiver }).ok()
+            }
+        }
+    }
+}
+
 /// Gives up at the first step that fails.
 fn follow(env: &mut Env, plan: &Plan) -> Option<()> {
-    let (registry, mut classes, mut skipped) = (&vm().registry, Vec::<Class>::new(), 0);
+    let (mut classes, mut skipped) = (Classes::default(), 0);
     for entry in plan.entries() {
-        env.poll();
-        let class_at = |number: u16| classes.get(usize::from(number)).copied();
-        let is_ahead = match entry {
-            Entry::Load(name) => {
-                let load =
-                    |env: &mut Env| registry.try_load(&mut LoaderHost(env), registry.boot(), name, Reason::Vm.into());
-                // Only the JDK's own bytecode may be translated before it is verified.
-                classes.push(env.scope(load).ok()?.filter(|&class| is_in_base(class))?);
-                true
-            }
-            _ if skipped > 0 => {
-                skipped -= 1;
-                true
-            }
-            Entry::Translate { class, method } => env.translate_ahead(class_at(class)?.method_at(method)?),
-            Entry::Link { class, method, site, receiver } => {
-                let (method, receiver) = (class_at(class)?.method_at(method)?, receiver.and_then(class_at));
-                env.scope(|env| env.link_ahead(Linked { method, site: site.into(), receiver })).ok()?
-            }
-        };
-        if !is_ahead {
+        if let Entry::Load(name) = entry {
+            classes.0.push((name, None));
+        }
+        if skipped > 0 {
+            skipped -= 1;
+        } else if !env.scope(|env| classes.take_step(env, entry))? {
             skipped = LEAD;
         }
+        env.poll();
     }
     Some(())
 }
