@@ -22,7 +22,7 @@
 //! | `vm`, `env` | The state of the process, and of one thread |
 //! | `jdk` | All that is known about the class library's internals, and how they differ by release |
 //! | `boot`, `launch`, `exit` | The VM's start, the program's, and their end |
-//! | `startup_cache` | Stored code, and loading and linking ahead of `main` |
+//! | `startup_cache`, `allocator` | Starting quickly: stored code, linking ahead of `main`, cheap allocation |
 //! | `classes` | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
 //! | `execution` | The interpreter's host |
 //! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
@@ -36,6 +36,7 @@
 //! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
 //! | `jvmti`, `management` | What stands behind `java.lang.instrument` and `java.lang.management` |
 
+mod allocator;
 mod attach;
 mod backtrace;
 mod boot;
@@ -64,6 +65,7 @@ mod thread_dump;
 mod threads;
 mod vm;
 
+pub use allocator::Allocator;
 pub use boot::{BootError, run};
 pub use observe::Audience;
 pub use options::Options;

@@ -14,6 +14,10 @@ use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+#[cfg(can_run)]
+#[global_allocator]
+static ALLOCATOR: phin_runtime::Allocator = phin_runtime::Allocator;
+
 fn main() {
     let mut arguments = env::args_os();
     let program = arguments.next().map(PathBuf::from).unwrap_or_default();
