@@ -129,4 +129,7 @@ super::library! {
             LIST_MODULES = "listModules", DESCRIBE_MODULE = "describeModule",
         }
     }
+    inflater = "java/util/zip/Inflater" {
+        fields { INPUT_CONSUMED = "inputConsumed", OUTPUT_CONSUMED = "outputConsumed" }
+    }
 }

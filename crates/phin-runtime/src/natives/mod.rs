@@ -9,6 +9,7 @@ pub(crate) mod binding;
 mod bulk;
 mod class;
 mod class_loader;
+mod inflater;
 mod legacy;
 mod math;
 mod memory;
@@ -52,6 +53,7 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/math/BigInteger" => tables![bulk::BIG_INTEGER],
         b"java/util/zip/CRC32" => tables![bulk::CRC32],
         b"java/util/zip/CRC32C" => tables![bulk::CRC32C],
+        b"java/util/zip/Inflater" if vm().release() >= 11 => tables![inflater::NATIVES],
         b"java/util/Arrays" => tables![bulk::ARRAYS],
         b"jdk/internal/util/ArraysSupport" => tables![bulk::ARRAYS_SUPPORT],
         b"java/lang/Class" => tables![class::NATIVES],

@@ -3,6 +3,7 @@
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::{env, iter};
@@ -15,6 +16,8 @@ use crate::prelude::*;
 /// The oldest files go when the folder has more than this.
 const MAX_FILES: usize = 256;
 const MAX_BYTES: u64 = 128 << 20;
+/// Only such files are ever removed.
+const SUFFIX: &str = ".cache";
 
 pub(super) struct Folder {
     path: PathBuf,
@@ -56,7 +59,7 @@ impl Folder {
     /// The file of that kind, whose contents also depend on `inputs`.
     pub fn file(&self, kind: &str, inputs: impl Hash) -> CacheFile {
         let key = digest((self.key, kind, inputs));
-        CacheFile { path: self.path.join(format!("{kind}-{key:016x}")), key }
+        CacheFile { path: self.path.join(format!("{kind}-{key:016x}{SUFFIX}")), key }
     }
 }
 
@@ -75,7 +78,7 @@ impl CacheFile {
     pub fn write(&self, parts: &[&[u8]]) -> io::Result<()> {
         let folder = self.path.parent().expect("it was joined to one");
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
         parts.iter().try_for_each(|part| file.write_all(part))?;
         file.persist(&self.path)?;
         prune(folder, MAX_FILES, MAX_BYTES)
@@ -88,7 +91,8 @@ impl CacheFile {
 
 /// Keeps the most recently read files that fit both limits.
 fn prune(folder: &Path, max_files: usize, max_bytes: u64) -> io::Result<()> {
-    let entries = fs::read_dir(folder)?.flatten();
+    let entries =
+        fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name().as_bytes().ends_with(SUFFIX.as_bytes()));
     let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
     files.sort_by_key(|(file, _)| std::cmp::Reverse((file.atime(), file.atime_nsec())));
     let mut bytes = 0;
@@ -108,15 +112,16 @@ mod tests {
 
     use super::*;
 
-    fn left_by_pruning(max_files: usize, max_bytes: u64) -> Vec<String> {
+    fn left_by_pruning(max_files: usize, max_bytes: u64) -> Vec<&'static str> {
         let folder = tempfile::tempdir().unwrap();
-        for (name, read_at) in [("a", 30), ("b", 10), ("c", 20)] {
+        for (name, read_at) in [("a.cache", 30), ("b.cache", 10), ("c.cache", 20), ("notes", 0)] {
             let mut file = File::create(folder.path().join(name)).unwrap();
             file.write_all(&[0; 100]).unwrap();
             file.set_times(fs::FileTimes::new().set_accessed(UNIX_EPOCH + Duration::from_secs(read_at))).unwrap();
         }
         prune(folder.path(), max_files, max_bytes).unwrap();
-        ["a", "b", "c"].into_iter().filter(|name| folder.path().join(name).exists()).map(String::from).collect()
+        assert!(folder.path().join("notes").exists());
+        ["a", "b", "c"].into_iter().filter(|name| folder.path().join(format!("{name}{SUFFIX}")).exists()).collect()
     }
 
     #[test]

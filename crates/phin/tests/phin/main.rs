@@ -16,5 +16,5 @@ mod launcher;
 mod lifecycle;
 mod mutants;
 mod programs;
+mod startup_cache;
 mod strain;
-mod warm_up;

@@ -9,6 +9,7 @@ fixtures!("programs":
     FileIo,
     Hello,
     HotCode,
+    Inflating,
     InstanceMain,
     Lambdas,
     Management,

@@ -1,0 +1,128 @@
+//! The start-up cache changes nothing but time.
+
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use phin_classpath::Jdk;
+use phin_testkit::Vm;
+
+use crate::harness::{classes, jdks, phin, run, same_as_java};
+
+fn run_program(name: &str, jdk: &Jdk, cache: &Path, phin_options: &str) {
+    let classes = classes(&format!("programs/{name}"), jdk);
+    same_as_java(jdk, |vm| {
+        vm.env("XDG_CACHE_HOME", cache).env("PHIN_OPTIONS", phin_options);
+        vm.args(["-XX:ActiveProcessorCount=2", "-cp"]).arg(&classes).arg(name)
+    });
+}
+
+/// The files of a kind, in order of name.
+fn files(cache: &Path, kind: &str) -> Vec<PathBuf> {
+    let all = fs::read_dir(cache.join("phin")).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut files: Vec<_> = all.filter(|path| path.file_name().unwrap().to_str().unwrap().starts_with(kind)).collect();
+    files.sort();
+    files
+}
+
+/// Tells a file from one that has taken its place.
+fn versions(cache: &Path) -> Vec<(u64, i64)> {
+    files(cache, "").iter().map(|file| file.metadata().unwrap()).map(|file| (file.ino(), file.mtime_nsec())).collect()
+}
+
+/// A cache that one run of `Lambdas` has filled.
+fn filled() -> (&'static Jdk, tempfile::TempDir) {
+    let (jdk, cache) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
+    run_program("Lambdas", jdk, cache.path(), "");
+    (jdk, cache)
+}
+
+#[test]
+fn it_is_written_once_and_used_while_objects_move() {
+    for jdk in jdks(8) {
+        let cache = tempfile::tempdir().unwrap();
+        run_program("Lambdas", jdk, cache.path(), "");
+        assert_eq!(["boot", "code", "plan"].map(|kind| files(cache.path(), kind).len()), [1, 1, 1]);
+        let written = versions(cache.path());
+        run_program("Lambdas", jdk, cache.path(), "--gc-stress=53");
+        assert_eq!(versions(cache.path()), written);
+    }
+}
+
+#[test]
+fn programs_share_the_code_and_add_to_it() {
+    let (jdk, cache) = filled();
+    let size = || files(cache.path(), "code").iter().map(|file| file.metadata().unwrap().len()).collect::<Vec<_>>();
+    let before = size();
+    run_program("FileIo", jdk, cache.path(), "");
+    assert!(size().len() == 1 && size() > before);
+    assert_eq!(files(cache.path(), "plan").len(), 2);
+}
+
+#[test]
+fn damaged_files_are_replaced() {
+    let (jdk, cache) = filled();
+    let damages: [fn(&mut Vec<u8>); 4] = [
+        |bytes| bytes.truncate(bytes.len() / 2),
+        |bytes| bytes.iter_mut().step_by(997).for_each(|byte| *byte ^= 0x40),
+        |bytes| bytes.fill(0xFF),
+        Vec::clear,
+    ];
+    for damage in damages {
+        let damaged = files(cache.path(), "").into_iter().map(|file| {
+            let mut bytes = fs::read(&file).unwrap();
+            damage(&mut bytes);
+            fs::write(&file, &bytes).unwrap();
+            (file, bytes)
+        });
+        let damaged: Vec<_> = damaged.collect();
+        run_program("Lambdas", jdk, cache.path(), "");
+        damaged.iter().for_each(|(file, bytes)| assert!(fs::read(file).unwrap() != *bytes, "{}", file.display()));
+    }
+}
+
+#[test]
+fn a_file_that_others_may_write_is_not_trusted() {
+    let (jdk, cache) = filled();
+    let code = files(cache.path(), "code").remove(0);
+    fs::set_permissions(&code, fs::Permissions::from_mode(0o666)).unwrap();
+    run_program("Lambdas", jdk, cache.path(), "");
+    assert_eq!(code.metadata().unwrap().mode() & 0o777, 0o600);
+}
+
+#[test]
+fn another_executable_has_files_of_its_own() {
+    let ((jdk, cache), Vm::Phin(program)) = (filled(), phin()) else { return };
+    let copy = cache.path().join("copy");
+    // A child that another test forks meanwhile must not inherit the copy while it is open for writing.
+    run(std::process::Command::new("cp").arg(program).arg(&copy)).succeeded().unwrap();
+    run(Vm::Phin(copy).command(jdk).env("XDG_CACHE_HOME", cache.path()).arg("-version")).succeeded().unwrap();
+    assert_eq!(files(cache.path(), "code").len(), 2);
+}
+
+#[test]
+fn a_plan_from_a_run_that_did_little_gives_way() {
+    let (jdk, cache) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
+    let plan_size = |options| {
+        run_program_quietly(jdk, cache.path(), options);
+        files(cache.path(), "plan").first().map(|plan| plan.metadata().unwrap().len())
+    };
+    let short = plan_size(&["--dry-run"]).unwrap();
+    assert_eq!(plan_size(&[]), None);
+    assert!(plan_size(&[]).unwrap() > short * 3 / 2);
+}
+
+fn run_program_quietly(jdk: &Jdk, cache: &Path, options: &[&str]) {
+    let mut command = phin().command(jdk);
+    command.env("XDG_CACHE_HOME", cache).args(options).args(["-XX:ActiveProcessorCount=2", "-cp"]);
+    run(command.arg(classes("programs/Lambdas", jdk)).arg("Lambdas")).succeeded().unwrap();
+}
+
+#[test]
+fn a_cache_that_cannot_be_written_or_is_turned_off_does_no_harm() {
+    let (jdk, file, cache) =
+        (jdks(17).next().unwrap(), tempfile::NamedTempFile::new().unwrap(), tempfile::tempdir().unwrap());
+    run_program("Lambdas", jdk, file.path(), "");
+    run_program("Lambdas", jdk, cache.path(), "-Xshare:off");
+    assert!(files(cache.path(), "").is_empty());
+}
