@@ -3,7 +3,7 @@
 //! That list is a `long[]`. If any of its classes could be unloaded, it is the first element of an `Object[]` whose
 //! other elements are their mirrors.
 
-use phin_classfile::{BaseType, Bci};
+use phin_classfile::{BaseType, Bci, Mutf8Buf};
 use phin_heap::Pointer;
 use phin_interpreter::Frame;
 use smallvec::SmallVec;
@@ -123,7 +123,7 @@ impl Env {
         }
         let module = class.module();
         let mut interned =
-            |text: Option<&str>| text.map(|text| self.new_string(text).map(|it| self.intern(it))).transpose();
+            |text: Option<&str>| text.map(|text| self.new_interned(Mutf8Buf::from(text).as_mutf8())).transpose();
         let (name, version) =
             (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
         let loader_name =

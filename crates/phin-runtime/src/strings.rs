@@ -96,7 +96,13 @@ impl Env {
     }
 
     pub fn new_interned(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
-        self.new_string_from(text).map(|string| self.intern(string))
+        let is_as_stored =
+            text.as_bytes().is_ascii() && jdk::string::CLASS.loaded().is_some() && jdk::string::CODER.exists();
+        let known = is_as_stored.then(|| {
+            let (chars, table) = (Chars::Latin1(text.as_bytes()), vm().strings.0.lock());
+            self.find_among(table.by_hash.get(&FxBuildHasher.hash_one(chars))?, chars)
+        });
+        known.flatten().map_or_else(|| self.new_string_from(text).map(|string| self.intern(string)), Ok)
     }
 
     fn new_latin1(&mut self, bytes: &[u8]) -> JavaResult<Local> {
@@ -140,13 +146,20 @@ impl Env {
         Mutf8Buf::from_utf16(Chars::of(self.obj(name)).units().map(slashed))
     }
 
+    fn find_among(&self, candidates: &[Weak], chars: Chars<'_>) -> Option<Local> {
+        candidates
+            .iter()
+            .filter_map(|&candidate| self.load(candidate))
+            .find(|&it| Chars::of(it) == chars)
+            .map(Obj::local)
+    }
+
     pub fn intern(&self, string: Local) -> Local {
         let chars = Chars::of(self.obj(string));
         let mut table = vm().strings.0.lock();
         table.sweep_if_due();
         let candidates = table.by_hash.entry(FxBuildHasher.hash_one(chars)).or_default();
-        let found = candidates.iter().filter_map(|&candidate| self.load(candidate)).find(|&it| Chars::of(it) == chars);
-        found.map(Obj::local).unwrap_or_else(|| {
+        self.find_among(candidates, chars).unwrap_or_else(|| {
             remove_dead(candidates);
             candidates.push(self.new_weak(string));
             string

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::geometry::{Geometry, SURVIVOR_RATIO};
 use super::mapping::{self, HUGE_PAGE_BYTES};
+use super::pager::{self, Pager};
 
 /// Fresh memory is faulted in by this much at a time, which is cheaper than page by page.
 const POPULATE_BYTES: usize = 256 << 10;
@@ -16,8 +17,9 @@ pub struct Space {
     /// Where its objects start. Only stress mode moves this.
     pub bottom: usize,
     pub top: usize,
-    /// Memory above this is zero and not resident.
+    /// Memory above this is zero, and resident only as far as the pager reaches.
     touched: usize,
+    pager: Pager,
 }
 
 /// Addresses just taken from a space.
@@ -44,6 +46,8 @@ impl Claim {
 pub struct Frontier {
     pub top: usize,
     resident_end: usize,
+    bounds: Range<usize>,
+    pager: Pager,
 }
 
 impl Frontier {
@@ -58,14 +62,16 @@ impl Frontier {
     #[cold]
     fn populate(&mut self) {
         let end = self.top.next_multiple_of(POPULATE_BYTES);
-        mapping::populate(std::mem::replace(&mut self.resident_end, end)..end);
+        let fresh = std::mem::replace(&mut self.resident_end, end)..end;
+        self.pager.anticipate(&self.bounds, &fresh);
+        mapping::populate(fresh);
     }
 }
 
 impl Space {
-    fn new(bounds: &Range<usize>) -> Self {
+    fn new(bounds: &Range<usize>, pager: &Pager) -> Self {
         let start = bounds.start;
-        Self { bounds: bounds.clone(), bottom: start, top: start, touched: start }
+        Self { bounds: bounds.clone(), bottom: start, top: start, touched: start, pager: pager.clone() }
     }
 
     pub fn objects(&self) -> Range<usize> {
@@ -89,13 +95,15 @@ impl Space {
         assert!(range.end <= self.bounds.end, "a claim overruns its space");
         let stale_end = self.touched.clamp(range.start, range.end);
         let fresh = self.touched.next_multiple_of(POPULATE_BYTES)..range.end.next_multiple_of(POPULATE_BYTES);
+        self.pager.anticipate(&self.bounds, &fresh);
         self.set_top(range.end);
         Claim { range, stale_end, fresh }
     }
 
     /// Hand the frontier's top back to [`set_top`](Self::set_top) afterwards.
     pub fn frontier(&self) -> Frontier {
-        Frontier { top: self.top, resident_end: self.touched.next_multiple_of(POPULATE_BYTES) }
+        let resident_end = self.touched.next_multiple_of(POPULATE_BYTES);
+        Frontier { top: self.top, resident_end, bounds: self.bounds.clone(), pager: self.pager.clone() }
     }
 
     pub fn set_top(&mut self, top: usize) {
@@ -125,8 +133,9 @@ impl Space {
     pub fn trim(&mut self, keep: usize) {
         let end = self.top.max(self.bounds.start + keep).next_multiple_of(HUGE_PAGE_BYTES);
         if end < self.touched {
+            let resident_end = (self.touched + POPULATE_BYTES + pager::REACH_BYTES).min(self.bounds.end);
             // SAFETY: the range is above the top, and spaces are padded to whole huge pages.
-            unsafe { mapping::release(end..self.touched.next_multiple_of(HUGE_PAGE_BYTES)) };
+            unsafe { mapping::release(end..resident_end.next_multiple_of(HUGE_PAGE_BYTES)) };
             self.touched = end;
         }
     }
@@ -144,8 +153,10 @@ pub struct Generations {
 
 impl Generations {
     pub fn new(geometry: &Geometry) -> Self {
-        let [survivor, spare] = geometry.survivors.each_ref().map(Space::new);
-        Self { old: Space::new(&geometry.old), eden: Space::new(&geometry.eden), survivor, spare }
+        let pager = Pager::default();
+        let space = |bounds| Space::new(bounds, &pager);
+        let [survivor, spare] = geometry.survivors.each_ref().map(space);
+        Self { old: space(&geometry.old), eden: space(&geometry.eden), survivor, spare }
     }
 
     pub fn young_used(&self) -> usize {

@@ -5,4 +5,5 @@ pub mod generations;
 pub mod geometry;
 pub mod limits;
 pub mod mapping;
+pub mod pager;
 pub mod slab;

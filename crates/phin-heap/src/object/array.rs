@@ -1,8 +1,6 @@
 //! Safe access to arrays, and copying between objects.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::fence;
-
+use super::copy::copy_untorn;
 use super::header::*;
 use crate::{Kind, Local, Mutator, Obj, OutOfMemory, Pointer, Primitive, Ref};
 
@@ -153,36 +151,4 @@ impl Mutator {
             }
         }
     }
-}
-
-/// Moves `bytes` of `T`s, which may overlap. `memmove` would be free to tear them.
-///
-/// # Safety
-/// Both ranges are mapped and aligned for `T`.
-#[inline]
-unsafe fn copy_untorn<T: Primitive>(from: usize, to: usize, bytes: usize) {
-    // A volatile vector access is never split below its elements, nor turned into a call to `memmove`.
-    #[cfg(target_arch = "x86_64")]
-    type Block = std::arch::x86_64::__m128i;
-    #[cfg(not(target_arch = "x86_64"))]
-    type Block = [u64; 2];
-    #[derive(Clone, Copy)]
-    #[repr(C, packed)]
-    struct Unaligned(Block);
-
-    fence(Release);
-    let in_blocks = if cfg!(target_arch = "x86_64") { bytes - bytes % size_of::<Block>() } else { 0 };
-    let (blocks, rest) = ((0..in_blocks).step_by(size_of::<Block>()), (in_blocks..bytes).step_by(size_of::<T>()));
-    // SAFETY: the caller's contract; the offset is below `bytes`.
-    let block = |at| unsafe { ((to + at) as *mut Unaligned).write_volatile(((from + at) as *const Unaligned).read()) };
-    // SAFETY: as above.
-    let element = |at| unsafe { T::store(to + at, T::load(from + at, Relaxed), Relaxed) };
-    if to.wrapping_sub(from) >= bytes {
-        blocks.for_each(block);
-        rest.for_each(element);
-    } else {
-        rest.rev().for_each(element);
-        blocks.rev().for_each(block);
-    }
-    fence(Acquire);
 }

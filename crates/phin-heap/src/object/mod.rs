@@ -2,6 +2,7 @@
 
 pub mod array;
 pub mod checked;
+mod copy;
 pub mod header;
 pub mod owner;
 pub mod primitive;

@@ -19,8 +19,9 @@ use crate::handle::cell::Cell;
 use crate::memory::slab::LowSlab;
 use crate::{LOCK_OFFSET, Local, LockId, Mutator, Obj, Task, Waker};
 
-/// How often a thread looks at another's thin lock before it inflates it.
-const SPINS: u32 = 64;
+/// The pauses of the processor before each look at a lock that another thread held. Looking less eagerly leaves the
+/// holder its cache line, so a lock that two threads keep taking changes hands after hundreds of uses, not after each.
+const BACK_OFF: [u32; 4] = [32, 64, 128, 256];
 
 /// The thread does not hold the lock: an `IllegalMonitorStateException`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -303,17 +304,19 @@ impl Mutator {
         true
     }
 
+    /// Waits some microseconds for a lock that another thread has just been found to hold. Returns whether it has it.
+    pub fn monitor_spin(&self, object: Obj<'_>) -> bool {
+        BACK_OFF.into_iter().any(|pauses| {
+            (0..pauses).for_each(|_| spin_loop());
+            self.monitor_try_enter(object)
+        })
+    }
+
     /// Takes the object's lock, blocking for as long as another thread holds it.
     pub fn monitor_enter(&mut self, object: Local) {
         let object = self.obj(object);
-        for _ in 0..SPINS {
-            if self.monitor_try_enter(object) {
-                return;
-            }
-            if matches!(object.lock(), Lock::Inflated(_)) {
-                break;
-            }
-            spin_loop();
+        if self.monitor_try_enter(object) {
+            return;
         }
         let monitor = self.inflate(object);
         monitor.users.fetch_add(1, Relaxed);

@@ -1,6 +1,9 @@
 //! Putting one thread to sleep, and waking it.
 
+use std::hint::spin_loop;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU8;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -11,6 +14,10 @@ use crate::{Mutator, Wakeup};
 const PERMIT: u8 = 1;
 /// The thread should look again at why it is waiting.
 const NUDGE: u8 = 2;
+/// About what it takes to wake a thread, so that two that answer each other can both get to stay awake.
+const SPIN_TIME: Duration = Duration::from_micros(30);
+/// At worst, one wait in two to the power of this spins.
+const MAX_VAIN_SPINS: u8 = 7;
 
 /// Wakes one mutator's thread from any other. It may outlive the mutator.
 #[derive(Clone, Default)]
@@ -18,8 +25,13 @@ pub struct Waker(Arc<Signals>);
 
 #[derive(Default)]
 struct Signals {
-    raised: Mutex<u8>,
+    raised: AtomicU8,
+    /// Orders a signal with going to sleep.
+    gate: Mutex<()>,
     changed: Condvar,
+    /// Only the waiting thread uses these: how many spins in a row were in vain, and the waits that are not to spin.
+    vain_spins: AtomicU8,
+    plain_waits: AtomicU8,
 }
 
 impl Waker {
@@ -38,29 +50,46 @@ impl Waker {
     }
 
     fn raise(&self, signals: u8) {
-        *self.0.raised.lock() |= signals;
+        self.0.raised.fetch_or(signals, SeqCst);
+        drop(self.0.gate.lock());
         self.0.changed.notify_one();
     }
 
     fn take(&self, signal: u8) -> bool {
-        take(&mut self.0.raised.lock(), signal)
+        self.0.raised.fetch_and(!signal, SeqCst) & signal != 0
     }
 
     /// Consumes `signal`, waiting for it until the deadline.
     fn await_signal(&self, signal: u8, deadline: Option<Instant>) {
-        let mut raised = self.0.raised.lock();
-        while !take(&mut raised, signal) {
+        self.spin_for(signal, deadline);
+        let mut gate = self.0.gate.lock();
+        while !self.take(signal) {
             match deadline {
-                None => self.0.changed.wait(&mut raised),
-                Some(deadline) if self.0.changed.wait_until(&mut raised, deadline).timed_out() => return,
+                None => self.0.changed.wait(&mut gate),
+                Some(deadline) if self.0.changed.wait_until(&mut gate, deadline).timed_out() => return,
                 Some(_) => {}
             }
         }
     }
-}
 
-fn take(raised: &mut u8, signal: u8) -> bool {
-    std::mem::replace(raised, *raised & !signal) & signal != 0
+    /// Threads that hand work to each other are answered sooner than they could fall asleep. One that keeps spinning in
+    /// vain does so ever more rarely.
+    fn spin_for(&self, signal: u8, deadline: Option<Instant>) {
+        let Signals { raised, vain_spins, plain_waits, .. } = &*self.0;
+        if let Some(fewer) = plain_waits.load(Relaxed).checked_sub(1) {
+            return plain_waits.store(fewer, Relaxed);
+        }
+        let end = deadline.into_iter().fold(Instant::now() + SPIN_TIME, Instant::min);
+        while raised.load(Relaxed) & signal == 0 {
+            if Instant::now() >= end {
+                let vain = vain_spins.load(Relaxed);
+                plain_waits.store((1 << vain) - 1, Relaxed);
+                return vain_spins.store(MAX_VAIN_SPINS.min(vain + 1), Relaxed);
+            }
+            spin_loop();
+        }
+        vain_spins.store(vain_spins.load(Relaxed).saturating_sub(1), Relaxed);
+    }
 }
 
 /// A timeout too long to represent never ends.

@@ -72,6 +72,28 @@ fn float_bits(value: f32) -> u64 {
     value.to_bits().into()
 }
 
+/// x86's conversion keeps the rest of its register, and so waits for whatever an earlier handler is still computing there.
+/// The compiler clears the register only if it has seen that handler.
+macro_rules! conversion {
+    ($name:ident, $float:ty, $instruction:literal) => {
+        #[inline(always)]
+        fn $name(integer: i64) -> $float {
+            #[cfg(not(target_arch = "x86_64"))]
+            return integer as $float;
+            #[cfg(target_arch = "x86_64")]
+            // SAFETY: It only computes the result.
+            unsafe {
+                let result;
+                std::arch::asm!("xorps {0}, {0}", $instruction, out(xmm_reg) result, in(reg) integer, options(pure, nomem, nostack));
+                result
+            }
+        }
+    };
+}
+
+conversion!(to_float, f32, "cvtsi2ss {0}, {1}");
+conversion!(to_double, f64, "cvtsi2sd {0}, {1}");
+
 impl Unary {
     /// Rust's casts saturate and turn NaN into zero, as Java's do.
     #[inline(always)]
@@ -87,11 +109,11 @@ impl Unary {
             Self::IntToChar => (int as u16).into(),
             Self::IntToShort => int_bits((int as i16).into()),
             Self::IntToLong => i64::from(int) as u64,
-            Self::IntToFloat => float_bits(int as f32),
-            Self::IntToDouble => f64::from(int).to_bits(),
+            Self::IntToFloat => float_bits(to_float(int.into())),
+            Self::IntToDouble => to_double(int.into()).to_bits(),
             Self::LongToInt => int_bits(int),
-            Self::LongToFloat => float_bits(long as f32),
-            Self::LongToDouble => (long as f64).to_bits(),
+            Self::LongToFloat => float_bits(to_float(long)),
+            Self::LongToDouble => to_double(long).to_bits(),
             Self::FloatToInt => int_bits(float as i32),
             Self::FloatToLong => float as i64 as u64,
             Self::FloatToDouble => f64::from(float).to_bits(),

@@ -11,13 +11,6 @@ macro_rules! of_double {
     };
 }
 
-/// The C library reduces a large angle with too few bits for `Math`'s bound, so those are left to the Java code.
-macro_rules! of_angle {
-    ($name:literal, $function:expr) => {
-        native!($name, leaf: |_: &Env, angle: f64| (angle.abs() < 1e6).then(|| $function(angle)))
-    };
-}
-
 const fn unary(name: &'static str, operator: Unary) -> Native {
     Native::named(name).intrinsic(Intrinsic::Unary(operator))
 }
@@ -28,9 +21,10 @@ const fn binary(name: &'static str, operator: Binary) -> Native {
 
 /// `Math` has error bounds, which the C library keeps for these. `StrictMath` has exact results.
 pub(super) static MATH: &[Native] = &[
-    of_angle!("sin", f64::sin),
-    of_angle!("cos", f64::cos),
-    of_angle!("tan", f64::tan),
+    // The C library's take twice as long, and reduce a large angle with too few bits.
+    of_double!("sin", libm::sin),
+    of_double!("cos", libm::cos),
+    of_double!("tan", libm::tan),
     of_double!("exp", f64::exp),
     of_double!("log", f64::ln),
     of_double!("log10", f64::log10),
