@@ -6,7 +6,7 @@ use crate::attribute::{Attributes, BootstrapMethod, RawAttribute};
 use crate::error::{Error, ErrorKind, Result};
 use crate::flags::ClassFlags;
 use crate::list::{Item, List};
-use crate::member::{self, Field, Member, Method};
+use crate::member::{Field, Located, Member, Method};
 use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex};
 use crate::reader::Reader;
@@ -42,15 +42,16 @@ impl<'data> ClassFile<'data> {
         let mut reader = Reader::new(bytes, 0);
         let version = parse_version(&mut reader)?;
         let pool = ConstantPool::parse(bytes, &mut reader)?;
-        Self::parse_body(bytes, version, pool, reader)
+        Self::parse_body(bytes, version, pool, reader, None)
     }
 
-    /// Reads what follows the constant pool.
+    /// Reads what follows the constant pool. The format checks have `located` the members on their way.
     pub(crate) fn parse_body(
         bytes: &'data [u8],
         version: Version,
         pool: ConstantPool<'data>,
         mut reader: Reader<'data>,
+        located: Option<Located<'data>>,
     ) -> Result<Self> {
         let access_flags = ClassFlags::from_bits_retain(reader.u16()?);
         let (this_class, super_class) = (reader.index()?, reader.index()?);
@@ -58,10 +59,8 @@ impl<'data> ClassFile<'data> {
         for class in std::iter::once(this_class).chain(super_class.nonzero()).chain(interfaces) {
             pool.class_name(class)?;
         }
-        let mut members = Vec::new();
-        member::locate(&mut reader, &pool, &mut members)?;
-        let field_count = members.len();
-        member::locate(&mut reader, &pool, &mut members)?;
+        let Located { offsets: members, field_count, end: mut reader } =
+            located.map_or_else(|| Located::read(reader, &pool), Ok)?;
         let attributes = Attributes::parse(&mut reader)?;
         reader.finish()?;
         Ok(Self {
@@ -206,7 +205,8 @@ pub(crate) fn parse_version(reader: &mut Reader<'_>) -> Result<Version> {
         return Err(reader.error(ErrorKind::TooLarge));
     }
     // Each constant's place depends on the one before, so cache misses would come one at a time. These overlap.
-    std::hint::black_box(reader.rest().iter().step_by(64).take(256).fold(0, |sum, byte| sum ^ byte));
+    #[cfg(target_arch = "x86_64")]
+    reader.rest().iter().step_by(64).take(256).for_each(safe_arch::prefetch_t0);
     let (magic, minor, major) = (reader.u32()?, reader.u16()?, reader.u16()?);
     if magic != MAGIC {
         return Err(Error::new(ErrorKind::BadMagic(magic), 0));

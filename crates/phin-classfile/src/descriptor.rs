@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::instruction::Kind;
 use crate::mutf8::Mutf8;
-use crate::scan::Text;
+use crate::scan::position_of;
 
 /// A primitive type. Its discriminant is its descriptor character.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,8 +91,8 @@ impl<'a> FieldType<'a> {
         let dimensions = bytes.iter().take_while(|&&byte| byte == b'[').count();
         let (element, rest) = match bytes[dimensions..].split_first()? {
             (b'L', rest) => {
-                let end = Text::new(rest, rest.len()).find(|block| block.any_of(b";"));
-                (Self::Object(Mutf8::from_bytes(&rest[..end])), rest.get(end + 1..)?)
+                let end = position_of(rest, b';')?;
+                (Self::Object(Mutf8::from_bytes(&rest[..end])), &rest[end + 1..])
             }
             (&byte, rest) => (Self::Base(BaseType::from_byte(byte)?), rest),
         };

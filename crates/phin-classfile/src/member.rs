@@ -30,8 +30,27 @@ pub struct Member<'class, 'data, F> {
     flags: PhantomData<F>,
 }
 
+/// Where a class's members are.
+#[derive(Default)]
+pub(crate) struct Located<'data> {
+    /// The offset of each field, then of each method.
+    pub offsets: Vec<u32>,
+    pub field_count: usize,
+    /// What follows the methods.
+    pub end: Reader<'data>,
+}
+
+impl<'data> Located<'data> {
+    pub(crate) fn read(mut reader: Reader<'data>, pool: &ConstantPool<'_>) -> Result<Self> {
+        let mut offsets = Vec::new();
+        locate(&mut reader, pool, &mut offsets)?;
+        let field_count = offsets.len();
+        locate(&mut reader, pool, &mut offsets).map(|()| Self { offsets, field_count, end: reader })
+    }
+}
+
 /// Steps over a counted run of members and adds their offsets to `offsets`.
-pub(crate) fn locate(reader: &mut Reader<'_>, pool: &ConstantPool<'_>, offsets: &mut Vec<u32>) -> Result<()> {
+fn locate(reader: &mut Reader<'_>, pool: &ConstantPool<'_>, offsets: &mut Vec<u32>) -> Result<()> {
     let count = reader.u16()?;
     offsets.reserve_exact(count.into());
     for _ in 0..count {
@@ -45,7 +64,7 @@ pub(crate) fn locate(reader: &mut Reader<'_>, pool: &ConstantPool<'_>, offsets: 
 }
 
 impl<'class, 'data, F> Member<'class, 'data, F> {
-    /// The member that [`locate`] found at `offset`.
+    /// The member at `offset`.
     #[inline]
     pub(crate) fn new(pool: &'class ConstantPool<'data>, file: &'data [u8], offset: usize) -> Self {
         Self { pool, bytes: &file[offset..], offset, flags: PhantomData }
@@ -97,7 +116,7 @@ impl<'class, 'data, F> Member<'class, 'data, F> {
     }
 
     /// The member's first attribute of that name.
-    #[inline]
+    #[inline(always)]
     pub fn attribute(&self, name: &str) -> Option<RawAttribute<'data>> {
         self.attributes().named(self.pool, name).next()
     }

@@ -89,7 +89,7 @@ impl Names {
 
     #[inline]
     fn find_hashed(&self, hash: u64, text: Mutf8<'_>) -> Option<Name> {
-        self.index.find(hash, |&(_, name)| self.text(name) == text).map(|&(_, name)| name)
+        self.index.find(hash, |&(known, name)| known == hash && self.text(name) == text).map(|&(_, name)| name)
     }
 
     pub(crate) fn find(&self, text: Mutf8<'_>) -> Option<Name> {

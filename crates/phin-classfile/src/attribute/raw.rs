@@ -85,16 +85,25 @@ impl<'data> Attributes<'data> {
     }
 
     /// Those with the given name, which must be ASCII.
-    #[inline]
-    pub fn named(self, pool: &ConstantPool<'data>, name: &str) -> impl Iterator<Item = RawAttribute<'data>> {
-        self.filter(move |attribute| attribute.name(pool).is_ok_and(|found| found.as_bytes() == name.as_bytes()))
+    #[inline(always)]
+    pub fn named(mut self, pool: &ConstantPool<'data>, name: &str) -> impl Iterator<Item = RawAttribute<'data>> {
+        // Inlined, the comparison is with a constant.
+        std::iter::from_fn(
+            #[inline(always)]
+            move || loop {
+                let attribute = self.next()?;
+                if attribute.name(pool).is_ok_and(|found| found.as_bytes() == name.as_bytes()) {
+                    return Some(attribute);
+                }
+            },
+        )
     }
 }
 
 impl<'data> Iterator for Attributes<'data> {
     type Item = RawAttribute<'data>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
         self.count = self.count.checked_sub(1)?;
         RawAttribute::parse(&mut self.reader).ok()

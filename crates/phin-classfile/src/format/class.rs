@@ -1,5 +1,6 @@
 //! The checks of the `ClassFile` structure itself (JVMS 4.1), which set the order of all the others.
 
+use super::pool::Kinds;
 use super::{Checked, Checker, Violation, first_repeat};
 use crate::flags::ClassFlags;
 use crate::mutf8::Mutf8;
@@ -8,9 +9,10 @@ use crate::pool::{PoolIndex, Tag};
 const OBJECT: Mutf8<'_> = Mutf8::from_ascii("java/lang/Object");
 
 impl<'data> Checker<'_, 'data> {
-    pub(super) fn class(&mut self, expected_name: Option<Mutf8<'_>>, module_tag: Option<Tag>) -> Checked {
+    pub(super) fn class(&mut self, expected_name: Option<Mutf8<'_>>, kinds: &Kinds) -> Checked {
+        let module_tag = kinds.module_tag();
         if module_tag.is_none() {
-            self.constants()?;
+            self.constants(kinds)?;
         }
         self.need(8)?;
         let flags = ClassFlags::from_bits_retain(self.reader.u16()?);
@@ -29,8 +31,7 @@ impl<'data> Checker<'_, 'data> {
             Some(self.read_class(|index| Violation::BadSuperclass { index }, Violation::SuperclassIsArray)?)
         };
         let interface_count = self.interfaces()?;
-        self.fields()?;
-        self.methods()?;
+        self.fields_and_methods()?;
         self.class_attributes()?;
         self.reader.finish()?;
 

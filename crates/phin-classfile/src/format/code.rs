@@ -84,7 +84,7 @@ impl<'data> Checker<'_, 'data> {
         if !is_few_and_sound && !variables.is_empty() {
             self.match_many_variables()?;
         }
-        self.variables.iter_mut().for_each(Vec::clear);
+        self.variables.iter_mut().for_each(|keys| keys.clear());
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! The checks of fields (JVMS 4.5) and methods (JVMS 4.6).
 
+use smallvec::SmallVec;
+
 use super::attributes::{Header, Seen};
 use super::names::{CLINIT, INIT};
 use super::{Checked, Checker, Owner, Violation, first_repeat};
@@ -14,20 +16,22 @@ const MAX_PARAMETER_SLOTS: u16 = 255;
 type Identity = (PoolIndex, PoolIndex);
 
 impl Checker<'_, '_> {
-    pub(super) fn fields(&mut self) -> Checked {
-        self.members("field", Self::field)
-    }
-
-    pub(super) fn methods(&mut self) -> Checked {
-        self.members("method", Self::method)
+    pub(super) fn fields_and_methods(&mut self) -> Checked {
+        self.members("field", Self::field)?;
+        self.located.field_count = self.located.offsets.len();
+        self.members("method", Self::method)?;
+        self.located.end = self.reader;
+        Ok(())
     }
 
     #[inline(always)]
     fn members(&mut self, kind: &'static str, mut check: impl FnMut(&mut Self) -> Checked<Identity>) -> Checked {
         let count = self.reader.u16()?;
-        let mut identities = Vec::with_capacity(count.into());
+        let mut identities = SmallVec::<[Identity; 64]>::with_capacity(count.into());
+        self.located.offsets.reserve_exact(count.into());
         for _ in 0..count {
             self.need(8)?;
+            self.located.offsets.push(self.reader.offset() as u32);
             identities.push(check(self)?);
         }
         let mut texts = identities.iter().map(|&(name, descriptor)| (self.text(name), self.text(descriptor)));

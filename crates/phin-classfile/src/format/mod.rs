@@ -16,8 +16,11 @@ mod pool;
 
 pub use error::{FormatError, Owner, Violation};
 
+use smallvec::SmallVec;
+
 use crate::class::{ClassFile, parse_version};
 use crate::flags::ClassFlags;
+use crate::member::Located;
 use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex, Tag};
 use crate::reader::Reader;
@@ -50,10 +53,11 @@ impl<'data> ClassFile<'data> {
         let mut reader = Reader::new(bytes, 0);
         let version = parse_version(&mut reader).map_err(|error| named(error.into()))?;
         check_version(version, options).map_err(|violation| named(FormatError::new(violation, 4)))?;
-        let (pool, module_tag) = pool::parse(bytes, &mut reader, version).map_err(named)?;
+        let (pool, kinds) = pool::parse(bytes, &mut reader, version).map_err(named)?;
         let mut checker = Checker::new(&pool, reader, version, options.release);
-        checker.class(options.name, module_tag).map_err(|error| error.in_class(options.name.or(checker.name)))?;
-        Self::parse_body(bytes, version, pool, reader).map_err(|error| named(error.into()))
+        checker.class(options.name, &kinds).map_err(|error| error.in_class(options.name.or(checker.name)))?;
+        let located = Some(checker.located);
+        Self::parse_body(bytes, version, pool, reader, located).map_err(|error| named(error.into()))
     }
 }
 
@@ -89,7 +93,8 @@ struct Checker<'pool, 'data> {
     /// How many bootstrap methods the pool needs.
     bootstrap_methods_needed: usize,
     /// The keys of the current method's local variables, then of their generic types.
-    variables: [Vec<u64>; 2],
+    variables: [SmallVec<[u64; 32]>; 2],
+    located: Located<'data>,
 }
 
 impl<'pool, 'data> Checker<'pool, 'data> {
@@ -104,6 +109,7 @@ impl<'pool, 'data> Checker<'pool, 'data> {
             texts: vec![names::Findings::default(); pool.count()],
             bootstrap_methods_needed: 0,
             variables: Default::default(),
+            located: Located::default(),
         }
     }
 
@@ -146,13 +152,22 @@ impl<'pool, 'data> Checker<'pool, 'data> {
 /// The position of the first key that equals an earlier one.
 fn first_repeat<K: Ord + std::hash::Hash>(keys: impl ExactSizeIterator<Item = K> + Clone) -> Option<usize> {
     use std::hash::BuildHasher;
+    /// Keys that are chosen to crowd the table must not make this quadratic.
+    const MAX_PROBES: usize = 16;
     if keys.len() < 2 {
         return None;
     }
-    // Sorting hashes settles nearly every class quickly. The keys themselves are sorted only if two collide.
-    let mut hashes: Vec<u64> = keys.clone().map(|key| rustc_hash::FxBuildHasher.hash_one(key)).collect();
-    hashes.sort_unstable();
-    if hashes.windows(2).all(|pair| pair[0] != pair[1]) {
+    // A table of hashes settles nearly every class quickly. The keys themselves are sorted only if two collide.
+    let mut table = SmallVec::<[u32; 128]>::from_elem(0, (4 * keys.len()).next_power_of_two());
+    let is_new = |key: K| {
+        let (hash, mask) = (rustc_hash::FxBuildHasher.hash_one(key), table.len() - 1);
+        let mark = (hash >> 32) as u32 | 1;
+        let free = (0..MAX_PROBES)
+            .map(|step| (hash as usize).wrapping_add(step) & mask)
+            .find(|&at| [0, mark].contains(&table[at]));
+        free.is_some_and(|at| std::mem::replace(&mut table[at], mark) == 0)
+    };
+    if keys.clone().all(is_new) {
         return None;
     }
     let mut sorted: Vec<_> = keys.zip(0..).collect();

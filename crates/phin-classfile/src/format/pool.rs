@@ -2,71 +2,143 @@
 
 use super::names::{INIT, is_legal_utf8};
 use super::{Checked, Checker, FormatError, Violation};
-use crate::pool::{Constant, ConstantPool, MemberKind, PoolIndex, ReferenceKind, Tag, text_of_entry};
+use crate::error::Error;
+use crate::pool::{Constant, ConstantPool, Found, MemberKind, PoolIndex, ReferenceKind, Tag, text_of_entry};
 use crate::reader::Reader;
+use crate::scan::{count_not_plain, count_not_plain_in_word};
 use crate::version::Version;
 
-/// Reads the pool. Also gives the first tag that only a module may have, which is an error once the flags are known.
+/// Which kinds of constant a pool has, and where.
+pub(super) struct Kinds {
+    /// By tag, the last entry of that kind. No tag exceeds 31.
+    last: [PoolIndex; 32],
+    /// By index, the entry of the same kind before it.
+    previous: Vec<PoolIndex>,
+}
+
+impl Kinds {
+    /// For the pool that `reader` stands at.
+    fn new(mut reader: Reader<'_>) -> Self {
+        Self { last: Default::default(), previous: vec![PoolIndex(0); reader.u16().unwrap_or(0).into()] }
+    }
+
+    #[inline(always)]
+    fn add(&mut self, Found { index, tag, .. }: Found) {
+        self.previous[usize::from(index)] = std::mem::replace(&mut self.last[usize::from(tag % 32)], index);
+    }
+
+    /// From last to first.
+    #[inline(always)]
+    fn of(&self, tag: Tag) -> impl Iterator<Item = PoolIndex> {
+        std::iter::successors(self.last[tag as usize].nonzero(), |&index| self.previous[usize::from(index)].nonzero())
+    }
+
+    /// The first that only a module may have, which is an error once the flags are known.
+    pub(super) fn module_tag(&self) -> Option<Tag> {
+        let firsts = [Tag::Module, Tag::Package].into_iter().filter_map(|tag| Some((self.of(tag).last()?, tag)));
+        firsts.min_by_key(|&(index, _)| index).map(|(_, tag)| tag)
+    }
+}
+
 pub(super) fn parse<'data>(
     file: &'data [u8],
     reader: &mut Reader<'data>,
     version: Version,
-) -> Checked<(ConstantPool<'data>, Option<Tag>)> {
-    let mut module_tag = None;
-    // Since Java 11 every tag but a module's is allowed, and then only texts need a look.
-    let first_doubtful = if version.since(11) { Tag::Module } else { Tag::MethodHandle };
-    let pool = ConstantPool::parse_with(file, reader, |tag, offset| {
-        if tag == Tag::Utf8 as u8 && !is_legal_utf8(text_of_entry(file, offset), version) {
-            return Err(FormatError::new(Violation::IllegalUtf8, offset));
-        }
-        let Some(tag) = Tag::from_byte(tag).filter(|_| tag >= first_doubtful as u8) else { return Ok(()) };
-        let violation = match tag {
-            Tag::MethodHandle | Tag::MethodType | Tag::InvokeDynamic if !version.since(7) => {
-                Violation::TagTooNew { tag: tag as u8 }
+) -> Checked<(ConstantPool<'data>, Kinds)> {
+    if let Some(plain) = parse_plain(file, reader, version) {
+        return Ok(plain);
+    }
+    let mut kinds = Kinds::new(*reader);
+    let pool = ConstantPool::parse_with(file, reader, |found| {
+        kinds.add(found);
+        let violation = match Tag::from_byte(found.tag) {
+            Some(Tag::Utf8) if !is_legal_utf8(text_of_entry(file, found.offset), version) => {
+                Some(Violation::IllegalUtf8)
             }
-            Tag::Dynamic if !version.since(11) => Violation::TagTooNew { tag: tag as u8 },
-            Tag::Module | Tag::Package if !version.since(9) => Violation::UnknownTag { tag: tag as u8 },
-            Tag::Module | Tag::Package => {
-                module_tag.get_or_insert(tag);
-                return Ok(());
-            }
-            _ => return Ok(()),
+            tag => tag.and_then(|tag| tag_violation(tag, version)),
         };
-        Err(FormatError::new(violation, offset))
+        violation.map_or(Ok(()), |violation| Err(FormatError::new(violation, found.offset)))
     })?;
-    Ok((pool, module_tag))
+    Ok((pool, kinds))
+}
+
+/// The kinds of constant that not every class may have.
+const LATER_TAGS: [Tag; 6] =
+    [Tag::MethodHandle, Tag::MethodType, Tag::Dynamic, Tag::InvokeDynamic, Tag::Module, Tag::Package];
+
+#[inline]
+fn tag_violation(tag: Tag, version: Version) -> Option<Violation> {
+    match tag {
+        Tag::MethodHandle | Tag::MethodType | Tag::InvokeDynamic if !version.since(7) => {
+            Some(Violation::TagTooNew { tag: tag as u8 })
+        }
+        Tag::Dynamic if !version.since(11) => Some(Violation::TagTooNew { tag: tag as u8 }),
+        Tag::Module | Tag::Package if !version.since(9) => Some(Violation::UnknownTag { tag: tag as u8 }),
+        _ => None,
+    }
+}
+
+/// Reads a sound pool whose texts are all ASCII, as nearly all are. Which entries are texts is hard to predict, so this
+/// counts the other bytes in the whole pool, and expects to find them all outside the texts.
+fn parse_plain<'data>(
+    file: &'data [u8],
+    reader: &mut Reader<'data>,
+    version: Version,
+) -> Option<(ConstantPool<'data>, Kinds)> {
+    let (mut rest, mut kinds, mut outside_texts) = (*reader, Kinds::new(*reader), 0);
+    let inspect = |found: Found| {
+        kinds.add(found);
+        // A whole class has more than eight bytes after its pool.
+        let body = file.get(found.offset + 1..).and_then(<[u8]>::first_chunk).ok_or(Unplain)?;
+        outside_texts += count_not_plain_in_word(*body, found.size - 1);
+        Ok::<(), Unplain>(())
+    };
+    let pool = ConstantPool::parse_with(file, &mut rest, inspect).ok()?;
+    let entries = &file[reader.offset() + size_of::<u16>()..rest.offset()];
+    let is_allowed = |tag| kinds.of(tag).next().is_none() || tag_violation(tag, version).is_none();
+    (LATER_TAGS.into_iter().all(is_allowed) && count_not_plain(entries) == outside_texts).then(|| {
+        *reader = rest;
+        (pool, kinds)
+    })
+}
+
+struct Unplain;
+
+impl From<Error> for Unplain {
+    fn from(_: Error) -> Self {
+        Self
+    }
 }
 
 impl Checker<'_, '_> {
-    pub(super) fn constants(&mut self) -> Checked {
+    pub(super) fn constants(&mut self, kinds: &Kinds) -> Checked {
         // Kind by kind the branches are predictable. Only a faulty pool needs the order of the file.
-        let pool = self.pool;
-        self.check_constants(pool.by_kind(&Self::REFERRING)).or_else(|_| self.check_constants(pool.iter()))
+        self.check_by_kind(kinds).or_else(|_| self.check_in_order())
     }
 
-    /// The kinds of constant that point to others.
-    const REFERRING: [Tag; 10] = {
-        use Tag::*;
-        [
-            Class,
-            String,
-            MethodType,
-            NameAndType,
-            Fieldref,
-            Methodref,
-            InterfaceMethodref,
-            MethodHandle,
-            Dynamic,
-            InvokeDynamic,
-        ]
-    };
+    /// Each kind comes after those that it points to, and has a loop of its own.
+    fn check_by_kind(&mut self, kinds: &Kinds) -> Checked {
+        macro_rules! check {
+            ($($tag:ident),*) => {$(
+                for index in kinds.of(Tag::$tag) {
+                    let constant = self.pool.known(index, Tag::$tag);
+                    self.indices(index, constant)?;
+                    self.texts(constant)?;
+                }
+            )*};
+        }
+        check!(Class, String, MethodType, NameAndType, Fieldref, Methodref, InterfaceMethodref);
+        check!(MethodHandle, Dynamic, InvokeDynamic);
+        Ok(())
+    }
 
-    fn check_constants<'a>(&mut self, constants: impl Iterator<Item = (PoolIndex, Constant<'a>)>) -> Checked {
+    #[cold]
+    fn check_in_order(&mut self) -> Checked {
         let pool = self.pool;
         let at = |index, error: FormatError| error.at(pool.offset(index).unwrap_or_default());
         // A bad index anywhere is reported before any bad text.
         let mut texts = Ok(());
-        for (index, constant) in constants {
+        for (index, constant) in pool.iter() {
             self.indices(index, constant).map_err(|error| at(index, error))?;
             if texts.is_ok() {
                 texts = self.texts(constant).map_err(|error| at(index, error));

@@ -39,7 +39,7 @@ pub(super) const ARRAY_TYPES: [BaseType; 8] = {
     [Boolean, Char, Float, Double, Byte, Short, Int, Long]
 };
 
-/// For each opcode, the first of its run. Matching on that takes one jump, where ranges would be tried in turn.
+/// For each opcode, the first of its run.
 const FIRST_OF_RUN: [Opcode; 256] = {
     let runs = [
         (Opcode::ICONST_M1, Opcode::ICONST_5),
@@ -123,38 +123,51 @@ fn read<'data>(reader: &mut Reader<'data>, code_offset: usize) -> Result<Decoded
 }
 
 #[inline(always)]
+#[expect(clippy::manual_range_patterns, reason = "lists make one jump, where ranges would be tried in turn")]
 fn operands<'data>(reader: &mut Reader<'data>, opcode: u8, bci: Bci) -> Result<Instruction<'data>> {
     use Instruction as I;
-    let first = FIRST_OF_RUN[usize::from(opcode)];
-    let n = usize::from(opcode - first.0);
+    let n = usize::from(opcode - FIRST_OF_RUN[usize::from(opcode)].0);
     let near = |reader: &mut Reader<'_>| reader.u16().map(|distance| bci.offset((distance as i16).into()));
-    Ok(match first {
+    Ok(match Opcode(opcode) {
         Opcode::NOP => I::Nop,
         Opcode::ACONST_NULL => I::Null,
-        Opcode::ICONST_M1 => I::Int(n as i32 - 1),
-        Opcode::LCONST_0 => I::Long(n as i64),
-        Opcode::FCONST_0 => I::Float(n as f32),
-        Opcode::DCONST_0 => I::Double(n as f64),
+        Opcode(0x02 | 0x03 | 0x04 | 0x05 | 0x06 | 0x07 | 0x08) => I::Int(n as i32 - 1),
+        Opcode(0x09 | 0x0a) => I::Long(n as i64),
+        Opcode(0x0b | 0x0c | 0x0d) => I::Float(n as f32),
+        Opcode(0x0e | 0x0f) => I::Double(n as f64),
         Opcode::BIPUSH => I::Int((reader.u8()? as i8).into()),
         Opcode::SIPUSH => I::Int((reader.u16()? as i16).into()),
         Opcode::LDC => I::Ldc(PoolIndex(reader.u8()?.into())),
         Opcode::LDC_W => I::Ldc(reader.index()?),
         Opcode::LDC2_W => I::Ldc2(reader.index()?),
-        Opcode::ILOAD => I::Load(KINDS[n], Local(reader.u8()?.into())),
-        Opcode::ILOAD_0 => I::Load(KINDS[n / 4], Local(n as u16 % 4)),
-        Opcode::IALOAD => I::ArrayLoad(ARRAY_KINDS[n]),
-        Opcode::ISTORE => I::Store(KINDS[n], Local(reader.u8()?.into())),
-        Opcode::ISTORE_0 => I::Store(KINDS[n / 4], Local(n as u16 % 4)),
-        Opcode::IASTORE => I::ArrayStore(ARRAY_KINDS[n]),
-        Opcode::POP => I::Stack(STACK_OPS[n]),
-        Opcode::IADD => I::Binary(KINDS[n % 4], ARITHMETIC[n / 4]),
-        Opcode::INEG => I::Negate(KINDS[n]),
-        Opcode::ISHL => I::Binary(KINDS[n % 2], BITWISE[n / 2]),
+        Opcode(0x15 | 0x16 | 0x17 | 0x18 | 0x19) => I::Load(KINDS[n], Local(reader.u8()?.into())),
+        Opcode(
+            0x1a | 0x1b | 0x1c | 0x1d | 0x1e | 0x1f | 0x20 | 0x21 | 0x22 | 0x23 | 0x24 | 0x25 | 0x26 | 0x27 | 0x28
+            | 0x29 | 0x2a | 0x2b | 0x2c | 0x2d,
+        ) => I::Load(KINDS[n / 4], Local(n as u16 % 4)),
+        Opcode(0x2e | 0x2f | 0x30 | 0x31 | 0x32 | 0x33 | 0x34 | 0x35) => I::ArrayLoad(ARRAY_KINDS[n]),
+        Opcode(0x36 | 0x37 | 0x38 | 0x39 | 0x3a) => I::Store(KINDS[n], Local(reader.u8()?.into())),
+        Opcode(
+            0x3b | 0x3c | 0x3d | 0x3e | 0x3f | 0x40 | 0x41 | 0x42 | 0x43 | 0x44 | 0x45 | 0x46 | 0x47 | 0x48 | 0x49
+            | 0x4a | 0x4b | 0x4c | 0x4d | 0x4e,
+        ) => I::Store(KINDS[n / 4], Local(n as u16 % 4)),
+        Opcode(0x4f | 0x50 | 0x51 | 0x52 | 0x53 | 0x54 | 0x55 | 0x56) => I::ArrayStore(ARRAY_KINDS[n]),
+        Opcode(0x57 | 0x58 | 0x59 | 0x5a | 0x5b | 0x5c | 0x5d | 0x5e | 0x5f) => I::Stack(STACK_OPS[n]),
+        Opcode(
+            0x60 | 0x61 | 0x62 | 0x63 | 0x64 | 0x65 | 0x66 | 0x67 | 0x68 | 0x69 | 0x6a | 0x6b | 0x6c | 0x6d | 0x6e
+            | 0x6f | 0x70 | 0x71 | 0x72 | 0x73,
+        ) => I::Binary(KINDS[n % 4], ARITHMETIC[n / 4]),
+        Opcode(0x74 | 0x75 | 0x76 | 0x77) => I::Negate(KINDS[n]),
+        Opcode(0x78 | 0x79 | 0x7a | 0x7b | 0x7c | 0x7d | 0x7e | 0x7f | 0x80 | 0x81 | 0x82 | 0x83) => {
+            I::Binary(KINDS[n % 2], BITWISE[n / 2])
+        }
         Opcode::IINC => I::Increment(Local(reader.u8()?.into()), (reader.u8()? as i8).into()),
-        Opcode::I2L => I::Convert(KINDS[n / 3 % 4], CONVERSIONS[n]),
-        Opcode::LCMP => I::Compare(COMPARISONS[n]),
-        Opcode::IFEQ => I::If(Condition::Zero(RELATIONS[n]), near(reader)?),
-        Opcode::IF_ICMPEQ => I::If(Condition::Ints(RELATIONS[n]), near(reader)?),
+        Opcode(
+            0x85 | 0x86 | 0x87 | 0x88 | 0x89 | 0x8a | 0x8b | 0x8c | 0x8d | 0x8e | 0x8f | 0x90 | 0x91 | 0x92 | 0x93,
+        ) => I::Convert(KINDS[n / 3 % 4], CONVERSIONS[n]),
+        Opcode(0x94 | 0x95 | 0x96 | 0x97 | 0x98) => I::Compare(COMPARISONS[n]),
+        Opcode(0x99 | 0x9a | 0x9b | 0x9c | 0x9d | 0x9e) => I::If(Condition::Zero(RELATIONS[n]), near(reader)?),
+        Opcode(0x9f | 0xa0 | 0xa1 | 0xa2 | 0xa3 | 0xa4) => I::If(Condition::Ints(RELATIONS[n]), near(reader)?),
         Opcode::IF_ACMPEQ => I::If(Condition::Same, near(reader)?),
         Opcode::IF_ACMPNE => I::If(Condition::NotSame, near(reader)?),
         Opcode::GOTO => I::Goto(near(reader)?),
@@ -162,7 +175,7 @@ fn operands<'data>(reader: &mut Reader<'data>, opcode: u8, bci: Bci) -> Result<I
         Opcode::RET => I::Ret(Local(reader.u8()?.into())),
         Opcode::TABLESWITCH => I::TableSwitch(TableSwitch { bci, operands: switch_operands(reader, bci, true)? }),
         Opcode::LOOKUPSWITCH => I::LookupSwitch(LookupSwitch { bci, operands: switch_operands(reader, bci, false)? }),
-        Opcode::IRETURN => I::Return(Some(KINDS[n])),
+        Opcode(0xac | 0xad | 0xae | 0xaf | 0xb0) => I::Return(Some(KINDS[n])),
         Opcode::RETURN => I::Return(None),
         Opcode::GETSTATIC => I::GetStatic(reader.index()?),
         Opcode::PUTSTATIC => I::PutStatic(reader.index()?),

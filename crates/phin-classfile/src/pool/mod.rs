@@ -15,23 +15,38 @@ use crate::scan::Text;
 /// Where `constant_pool_count` stands. Errors about an index that names no entry point here.
 const COUNT_OFFSET: usize = 8;
 
-const WIDE_ENTRY_SIZE: u8 = 9;
+const WIDE_ENTRY_SIZE: usize = 9;
 
-/// The size of an entry, by its tag, without a `Utf8`'s text. Zero for a byte that is no tag.
-const ENTRY_SIZES: [u8; 256] = {
-    let (mut sizes, mut byte) = ([0; 256], 0);
-    while byte < 256 {
-        sizes[byte] = match Tag::from_byte(byte as u8) {
-            None => 0,
-            Some(Tag::Utf8 | Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package) => 3,
-            Some(Tag::MethodHandle) => 4,
-            Some(Tag::Long | Tag::Double) => WIDE_ENTRY_SIZE,
-            Some(_) => 5,
-        };
-        byte += 1;
-    }
-    sizes
-};
+/// The size of an entry whose tag is known to be one, without a `Utf8`'s text.
+#[inline(always)]
+fn entry_size(tag: u8) -> usize {
+    // Each entry's place depends on this, and a shift is quicker than a table: three bits a tag, for the size less two.
+    const SIZES: u64 = {
+        let (mut sizes, mut byte) = (0, 0);
+        while byte <= Tag::Package as u8 {
+            let size = match Tag::from_byte(byte) {
+                Some(Tag::Utf8 | Tag::Class | Tag::String | Tag::MethodType | Tag::Module | Tag::Package) => 3,
+                Some(Tag::MethodHandle) => 4,
+                Some(Tag::Long | Tag::Double) => WIDE_ENTRY_SIZE as u64,
+                _ => 5,
+            };
+            sizes |= (size - 2) << (3 * byte);
+            byte += 1;
+        }
+        sizes
+    };
+    2 + (SIZES.wrapping_shr(3 * u32::from(tag)) & 7) as usize
+}
+
+/// An entry of the pool, as parsing finds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Found {
+    pub index: PoolIndex,
+    pub tag: u8,
+    pub offset: usize,
+    /// Without a `Utf8`'s text.
+    pub size: usize,
+}
 
 /// A class's constants. Each accessor checks the kinds of the entries that it follows.
 #[derive(Clone)]
@@ -44,15 +59,15 @@ pub struct ConstantPool<'data> {
 impl<'data> ConstantPool<'data> {
     /// Finds the entries. `reader` stands at the count, in `file`.
     pub(crate) fn parse(file: &'data [u8], reader: &mut Reader<'data>) -> Result<Self> {
-        Self::parse_with(file, reader, |_, _| Ok::<(), Error>(()))
+        Self::parse_with(file, reader, |_| Ok::<(), Error>(()))
     }
 
-    /// Finds the entries, and shows each one's tag byte and offset to `inspect` on the way.
+    /// Finds the entries, and shows each to `inspect` on the way.
     #[inline]
     pub(crate) fn parse_with<E: From<Error>>(
         file: &'data [u8],
         reader: &mut Reader<'data>,
-        mut inspect: impl FnMut(u8, usize) -> Result<(), E>,
+        mut inspect: impl FnMut(Found) -> Result<(), E>,
     ) -> Result<Self, E> {
         let count = usize::from(reader.u16()?);
         if count == 0 {
@@ -61,20 +76,20 @@ impl<'data> ConstantPool<'data> {
         let mut offsets = vec![0; count].into_boxed_slice();
         let (mut index, mut rest) = (1, *reader);
         while index < count {
-            let offset = rest.offset();
+            let (offset, this) = (rest.offset(), PoolIndex(index as u16));
             offsets[index] = offset as u32;
-            // The order of tags is hard to predict, so sizes come from a table and not from branches.
+            // The order of tags is hard to predict, so sizes do not come from branches.
             let head = rest.bytes(3)?;
-            let (tag, size) = (head[0], usize::from(ENTRY_SIZES[usize::from(head[0])]));
-            if size == 0 {
+            let (tag, size) = (head[0], entry_size(head[0]));
+            if Tag::from_byte(tag).is_none() {
                 return Err(Error::new(ErrorKind::UnknownTag(tag), offset).into());
             }
-            index += 1 + usize::from(size == WIDE_ENTRY_SIZE.into());
+            index += 1 + usize::from(size == WIDE_ENTRY_SIZE);
             if index > count {
                 return Err(Error::new(ErrorKind::WideConstantAtEnd(PoolIndex(count as u16 - 1)), offset).into());
             }
             rest.bytes(std::hint::select_unpredictable(tag == Tag::Utf8 as u8, u16_at(head, 1).into(), size - 3))?;
-            inspect(tag, offset)?;
+            inspect(Found { index: this, tag, offset, size })?;
         }
         *reader = rest;
         Ok(Self { file, offsets })
@@ -146,27 +161,10 @@ impl<'data> ConstantPool<'data> {
         Constants { pool: self, next: 1 }
     }
 
-    /// The entries of those kinds, all of one kind before any of the next.
-    pub(crate) fn by_kind(&self, kinds: &[Tag]) -> impl Iterator<Item = (PoolIndex, Constant<'data>)> {
-        // Each entry is chained to the previous one of its kind. No tag exceeds 31.
-        let (mut last, mut previous) = ([0; 32], vec![0; self.count()]);
-        for (index, (&offset, link)) in self.offsets.iter().zip(&mut previous).enumerate() {
-            let kind = if offset == 0 { 0 } else { self.file[offset as usize] % 32 };
-            *link = std::mem::replace(&mut last[usize::from(kind)], index as u16);
-        }
-        let (mut kinds, mut tag, mut next) = (kinds.iter(), Tag::Utf8, 0);
-        std::iter::from_fn(
-            #[inline(always)]
-            move || {
-                while next == 0 {
-                    tag = *kinds.next()?;
-                    next = last[tag as usize];
-                }
-                let index = PoolIndex(next);
-                next = previous[usize::from(index)];
-                Some((index, self.decode(tag, self.position(index) + 1)))
-            },
-        )
+    /// An entry that is known to be a `tag`.
+    #[inline(always)]
+    pub(crate) fn known(&self, index: PoolIndex, tag: Tag) -> Constant<'data> {
+        self.decode(tag, self.position(index) + 1)
     }
 
     #[inline(always)]

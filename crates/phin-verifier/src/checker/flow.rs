@@ -86,11 +86,10 @@ impl Checker<'_, '_, '_> {
     }
 
     pub(super) fn jump(&mut self, from: Bci, target: Bci) -> Step {
-        let position =
-            self.buffers.stack_map.find(target).ok_or_else(|| match target.0.wrapping_sub(from.0) as i32 {
-                distance if distance.unsigned_abs() > MAX_BRANCH_DISTANCE => Problem::FarTarget(from, distance),
-                _ => Problem::NoFrameAtTarget(target),
-            })?;
+        let position = self.frame_at(target).ok_or_else(|| match target.0.wrapping_sub(from.0) as i32 {
+            distance if distance.unsigned_abs() > MAX_BRANCH_DISTANCE => Problem::FarTarget(from, distance),
+            _ => Problem::NoFrameAtTarget(target),
+        })?;
         self.match_frame(position, None, Problem::TargetMismatch(target))
     }
 
@@ -106,7 +105,7 @@ impl Checker<'_, '_, '_> {
             let Handler { row, caught } = self.buffers.handlers[position];
             if row.covers(bci) {
                 require(self.code.max_stack > 0, || Problem::StackOverflow)?;
-                let frame = self.buffers.stack_map.find(row.handler).ok_or(Problem::NoFrameAtTarget(row.handler))?;
+                let frame = self.frame_at(row.handler).ok_or(Problem::NoFrameAtTarget(row.handler))?;
                 self.match_frame(frame, Some(caught), Problem::HandlerMismatch(row.handler))?;
             }
         }

@@ -30,14 +30,8 @@ pub(super) struct StackMap {
     /// Frames that keep or chop the locals before them share those here.
     pub(super) locals: Vec<Type>,
     pub(super) stacks: Vec<Type>,
-}
-
-impl StackMap {
-    /// The position of the frame for the instruction at `bci`.
-    #[inline]
-    pub(super) fn find(&self, bci: Bci) -> Option<usize> {
-        self.frames.binary_search_by_key(&bci, |frame| frame.bci).ok()
-    }
+    /// For each byte of the code that is marked as having a frame, that frame's position. The rest is stale.
+    positions: Vec<u16>,
 }
 
 #[cold]
@@ -51,10 +45,17 @@ fn unreadable(error: phin_classfile::Error) -> Problem {
 }
 
 impl Checker<'_, '_, '_> {
+    /// The position of the frame for the instruction at `bci`.
+    #[inline]
+    pub(super) fn frame_at(&self, bci: Bci) -> Option<usize> {
+        self.buffers.code_map.has(bci, Mark::Frame).then(|| self.buffers.stack_map.positions[usize::from(bci)].into())
+    }
+
     pub(super) fn read_stack_map(&mut self) -> Step {
         let map = &mut self.buffers.stack_map;
         map.frames.clear();
         map.stacks.clear();
+        map.positions.resize(map.positions.len().max(self.code.bytes.len()), 0);
         map.locals.clone_from(&self.buffers.locals);
         let locals = 0..map.locals.len();
         let mut frame = Frame { bci: Bci(0), locals, stack: 0..0, this_uninitialized: self.this_uninitialized };
@@ -71,7 +72,9 @@ impl Checker<'_, '_, '_> {
             self.read_frame(header, table, &mut frame)?;
             require(self.buffers.code_map.has(bci, Mark::Start), || Problem::FrameOffset)?;
             self.buffers.code_map.set(bci, Mark::Frame);
-            self.buffers.stack_map.frames.push(frame.clone());
+            let map = &mut self.buffers.stack_map;
+            map.positions[usize::from(bci)] = map.frames.len() as u16;
+            map.frames.push(frame.clone());
         }
     }
 
