@@ -24,8 +24,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
 
   run [ARGS...]              Build phin and run it with ARGS, or on a demonstration of the class lifecycle
   test [ARGS...]             Run the tests on every installed JDK; ARGS go to `cargo test`
-  bench [PHASE] [NAME...]    Time phin beside java: start, load, execute, collect (default: all four),
-                             or one crate alone: classfile, classpath, verifier, linker, loader, heap...
+  bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, collect, check, inspect, observe
+                             (default: all), or one crate alone: classfile, classpath, verifier, linker, loader, heap...
       --runs N               How often to run each VM
   apps [NAME...]             Run real applications on HotSpot and on phin, and compare
       --quick                Only the quick ones

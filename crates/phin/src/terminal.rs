@@ -5,6 +5,9 @@ use std::ffi::OsString;
 /// The text with an escape for each character that could move the cursor, or reorder what a terminal shows.
 pub fn inert(text: &str) -> String {
     let is_active = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~')) {
+        return text.to_owned();
+    }
     text.chars().fold(String::with_capacity(text.len()), |mut all, c| {
         if is_active(c) {
             all.extend(c.escape_unicode())

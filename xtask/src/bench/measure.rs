@@ -23,8 +23,7 @@ impl fmt::Display for Figures {
     }
 }
 
-/// The figures of `vm`, then of each peer. The VMs take turns, so that a busy moment costs them alike, and every run
-/// must print the same.
+/// The figures of `vm`, then of each peer. The VMs take turns, so that a busy moment costs them alike.
 pub fn in_turn(phase: &Phase, name: &str, vm: &Vm, jdk: &Jdk, runs: usize) -> Result<Vec<Figures>> {
     let peers = phase.peers.iter().map(|peer| (&Vm::HotSpot, &peer[1..]));
     let contenders: Vec<(&Vm, &[&str])> = [(vm, &[][..])].into_iter().chain(peers).collect();
@@ -35,7 +34,11 @@ pub fn in_turn(phase: &Phase, name: &str, vm: &Vm, jdk: &Jdk, runs: usize) -> Re
             let outcome = run(&mut (phase.command)(name, vm, jdk, options)?, TIME_LIMIT)?.succeeded();
             let outcome = outcome.with_context(|| format!("on {}", vm.name()))?;
             let expected = expected.get_or_insert_with(|| outcome.stdout.clone());
-            ensure!(outcome.stdout == *expected, "the checksums differ: {expected:?}, then {:?}", outcome.stdout);
+            ensure!(
+                !phase.compares_output || outcome.stdout == *expected,
+                "the checksums differ: {expected:?}, then {:?}",
+                outcome.stdout
+            );
             times.push((phase.milliseconds)(&outcome)?);
             peaks.push(outcome.peak_bytes as f64 / f64::from(1 << 20));
         }

@@ -2,6 +2,7 @@
 
 mod measure;
 mod phases;
+mod tools;
 
 use anyhow::{Result, ensure};
 use phin_testkit::{Vm, workspace};
@@ -45,13 +46,13 @@ fn run_phase(phase: &Phase, selection: &Selection, vm: &Vm, runs: usize) -> Resu
     let jdks = selection.jdks(phase.releases)?;
     println!("\n{}: {}, median of {runs}. A ratio is the peer's time over phin's.", phase.name, phase.measures);
     let peers: String = phase.peers.iter().map(|peer| format!("{:>23} {:>7}", peer.join(" "), "ratio")).collect();
-    println!("{:<20} {:>3} {:>23}{peers}", "", "JDK", "phin");
+    println!("{:<24} {:>3} {:>23}{peers}", "", "JDK", "phin");
 
     let (mut passed, mut ratios) = (Vec::new(), Vec::new());
     for (name, jdk) in jdks.iter().flat_map(|jdk| names.iter().map(move |name| (name, jdk))) {
         let figures = measure::in_turn(phase, name, vm, jdk, runs);
         passed.push(figures.is_ok());
-        print!("{name:<20} {:>3} ", jdk.feature());
+        print!("{name:<24} {:>3} ", jdk.feature());
         match figures {
             Ok(figures) => ratios.push(print_row(&figures)),
             Err(error) => println!("failed: {error:#}"),
@@ -60,7 +61,7 @@ fn run_phase(phase: &Phase, selection: &Selection, vm: &Vm, runs: usize) -> Resu
     if ratios.len() > 1 {
         let mean = |peer: usize| (ratios.iter().map(|row| row[peer].ln()).sum::<f64>() / ratios.len() as f64).exp();
         let means: String = (0..phase.peers.len()).map(|peer| format!("{:>23} {:>6.2}x", "", mean(peer))).collect();
-        println!("{:<48}{means}", format!("geometric mean of {}", ratios.len()));
+        println!("{:<52}{means}", format!("geometric mean of {}", ratios.len()));
     }
     Ok(passed)
 }

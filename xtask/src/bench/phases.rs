@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use phin_classpath::Jdk;
 use phin_testkit::{Fixture, Outcome, Vm, fixtures, sources_in, target};
 
+use super::tools;
 use crate::maven;
 
 /// One table of `cargo xtask bench`.
@@ -15,54 +16,91 @@ pub struct Phase {
     pub measures: &'static str,
     pub releases: &'static [u32],
     pub runs: usize,
-    /// Each is `java` and its options.
+    /// Each is the JDK's program and its options.
     pub peers: &'static [&'static [&'static str]],
     pub workloads: fn() -> Result<Vec<String>>,
     /// The command for a workload on a VM, with these options first.
     pub command: fn(&str, &Vm, &Jdk, &[&str]) -> Result<Command>,
     pub milliseconds: fn(&Outcome) -> Result<f64>,
+    /// Whether phin and its peers must print the same.
+    pub compares_output: bool,
 }
 
+const START: Phase = Phase {
+    name: "start",
+    measures: "the whole process",
+    releases: &[17, 25],
+    runs: 21,
+    peers: &[&["java"], &["java", "-Xint"]],
+    workloads: || fixture_names("bench/start"),
+    command: start,
+    milliseconds: elapsed,
+    compares_output: true,
+};
+
+/// What the phases with long runs share.
+const LONG: Phase = Phase { releases: &[25], runs: 3, ..START };
+
 pub const PHASES: &[Phase] = &[
+    START,
     Phase {
-        name: "start",
-        measures: "the whole process",
-        releases: &[17, 25],
-        runs: 21,
-        peers: &[&["java"], &["java", "-Xint"]],
-        workloads: || fixture_names("bench/start"),
-        command: |name, vm, jdk, options| Fixture::load(&format!("bench/start/{name}"))?.command(vm, jdk, options),
-        milliseconds: elapsed,
+        name: "first",
+        measures: "the whole process, which finds no start-up cache and writes one",
+        peers: &[&["java"], &["java", "-Xshare:off"]],
+        command: first_start,
+        ..START
     },
     Phase {
         name: "load",
         measures: "a loader written in Java defines and links real classes, the whole process",
-        releases: &[25],
-        runs: 3,
-        peers: &[&["java"], &["java", "-Xint"]],
         workloads: || Ok(vec!["LoadJars".into()]),
         command: load_jars,
-        milliseconds: elapsed,
+        ..LONG
     },
     Phase {
         name: "execute",
-        measures: "the whole process",
-        releases: &[25],
-        runs: 3,
         peers: &[&["java", "-Xint"], &["java"]],
         workloads: || Ok([fixture_names("bench/execute")?, vec!["javac".into()]].concat()),
         command: execute,
-        milliseconds: elapsed,
+        ..LONG
     },
     Phase {
         name: "collect",
         measures: "time in the collector, with a heap of 256 MiB",
-        releases: &[25],
-        runs: 3,
         peers: &[&["java", "-XX:+UseSerialGC"]],
         workloads: || Ok(["LiveSet", "Trees"].map(String::from).into()),
         command: collect,
         milliseconds: |outcome| Ok(outcome.stderr.lines().last().context("no collection time")?.parse()?),
+        ..LONG
+    },
+    Phase {
+        name: "check",
+        measures: "`phin check`, and `java` loading and linking the same jars, the whole process",
+        runs: 5,
+        peers: &[&["java"]],
+        workloads: || Ok(tools::CHECKED.iter().map(|input| input.name.into()).collect()),
+        command: tools::check,
+        compares_output: false,
+        ..LONG
+    },
+    Phase {
+        name: "inspect",
+        measures: "`phin inspect` with every option, the whole process",
+        runs: 5,
+        peers: &[&["javap", "-v", "-p"]],
+        workloads: || Ok(tools::INSPECTED.iter().map(|input| input.name.into()).collect()),
+        command: tools::inspect,
+        compares_output: false,
+        ..LONG
+    },
+    Phase {
+        name: "observe",
+        measures: "each option that explains a run, and `java` logging loads and initializations, the whole process",
+        runs: 5,
+        peers: &[&["java"]],
+        workloads: || Ok(tools::observed_runs()),
+        command: tools::observe,
+        ..LONG
     },
 ];
 
@@ -78,7 +116,21 @@ fn fixture_names(folder: &str) -> Result<Vec<String>> {
     Ok(Fixture::all(folder)?.into_iter().map(|fixture| fixture.name).collect())
 }
 
-fn load_jars(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command> {
+pub fn start(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command> {
+    Fixture::load(&format!("bench/start/{name}"))?.command(vm, jdk, options)
+}
+
+fn first_start(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command> {
+    let cache = target("first-cache");
+    if cache.exists() {
+        fs::remove_dir_all(&cache)?;
+    }
+    let mut command = start(name, vm, jdk, options)?;
+    command.env("XDG_CACHE_HOME", cache);
+    Ok(command)
+}
+
+pub fn load_jars(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command> {
     let mut command = Fixture::load(&format!("bench/{name}"))?.command(vm, jdk, options)?;
     command.arg(maven::fetch(REAL_JARS)?);
     Ok(command)

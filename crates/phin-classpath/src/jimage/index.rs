@@ -87,7 +87,11 @@ impl<'image> Index<'image> {
     }
 
     pub(super) fn location(self, slot: usize) -> Option<Location<'image>> {
-        Location::decode(self.locations.get(word(self.offsets, slot)? as usize..)?, self)
+        self.location_at(word(self.offsets, slot)?)
+    }
+
+    pub(super) fn location_at(self, offset: u32) -> Option<Location<'image>> {
+        Location::decode(self.locations.get(offset as usize..)?, self)
     }
 
     pub(super) fn string(self, offset: u64) -> Option<&'image [u8]> {

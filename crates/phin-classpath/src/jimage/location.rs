@@ -7,7 +7,7 @@ use super::index::Index;
 pub(super) struct Location<'image> {
     pub module: &'image [u8],
     parent: &'image [u8],
-    pub base: &'image [u8],
+    base: &'image [u8],
     pub extension: &'image [u8],
     pub offset: u64,
     /// Zero when the contents are stored as they are.

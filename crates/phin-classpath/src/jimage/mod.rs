@@ -88,11 +88,12 @@ impl Jimage {
     }
 
     /// The names of the modules, sorted.
-    pub fn modules(&self) -> Vec<&str> {
-        let descriptors = self.classes().filter(|class| class.location.base == b"module-info");
-        let mut modules: Vec<&str> = descriptors.map(|descriptor| descriptor.module()).collect();
+    pub fn modules(&self) -> Vec<String> {
+        // A folder of the `jrt` file system holds the offsets of its children's locations.
+        let children = self.lookup(&[b"/modules"]).and_then(|folder| folder.stored().ok()).unwrap_or_default();
+        let locations = children.chunks_exact(4).filter_map(|child| self.index().location_at(index::word(child, 0)?));
+        let mut modules: Vec<String> = locations.map(|location| Resource { image: self, location }.name()).collect();
         modules.sort_unstable();
-        modules.dedup();
         modules
     }
 

@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::process::Command;
 
 use phin_classpath::{BootClassPath, BootOverrides, Jdk, Jimage, Origin, Source};
@@ -17,7 +18,10 @@ fn every_listed_resource_is_found_by_name() {
             assert_eq!(image.find_class(class.class_name().unwrap()).unwrap().module(), class.module());
         }
         assert!(image.classes().count() > 5_000);
-        assert!(image.modules().contains(&"java.sql"));
+        let described = image.classes().filter(|class| class.name() == "module-info.class");
+        let described: BTreeSet<_> = described.map(|class| class.module()).collect();
+        assert!(described.contains("java.sql"));
+        assert_eq!(image.modules(), Vec::from_iter(described));
         assert!(image.find_class("java/lang/Missing").is_none());
         assert!(image.find_class("Object").is_none());
         assert_eq!(image.module_of_package("java"), None);

@@ -26,7 +26,7 @@ pub(super) fn findings<A: Attachments>(
     let mut sightings = std::mem::take(&mut reach.sightings);
     add_unreached(program, &mut sightings);
     let leniency = Leniency::new(world, program, &reach.is_library, options);
-    let writer = Writer { program, reach, catalog: Catalog::new(world), leniency };
+    let writer = Writer { program, reach, catalog: Catalog::new(world, world.inputs), leniency };
     let wanted: Vec<_> = sightings.values().filter(|sighting| sighting.problem.stage <= options.through).collect();
     let mut findings: Vec<_> = wanted.into_par_iter().map(|sighting| writer.finding(sighting)).collect();
     findings.sort_by(|a, b| order(a).cmp(&order(b)));

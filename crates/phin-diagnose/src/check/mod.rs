@@ -46,7 +46,7 @@ pub fn check(jdk: &Jdk, options: &Options, progress: &(dyn Fn(usize, usize) + Sy
     let threads = rayon::ThreadPoolBuilder::new().num_threads(options.threads).stack_size(STACK_BYTES).build()?;
     threads.install(|| {
         let mut clock = Clock { last: Instant::now(), timings: Vec::new() };
-        let inputs = Inputs::open(jdk, options)?;
+        let inputs = Inputs::open(jdk, options)?.listed();
         clock.lap("open and index");
         // The JDK's classes are only loaded. A jmod that replaces one of its modules is verified like any input.
         let config = Config { verification: Verification::All, ..Config::new(Release(jdk.feature() as u16)) };

@@ -26,7 +26,7 @@ pub(super) struct Services<A: Attachments> {
 impl<A: Attachments> Services<A> {
     /// A file that is named for no class is something else's, or for a service that nothing can ask for.
     pub(super) fn read(world: &World<'_, A>) -> Self {
-        let (mut session, catalog) = (world.session(), Catalog::new(world));
+        let (mut session, catalog) = (world.session(), Catalog::new(world, world.inputs));
         let mut services = Self { providers: IndexMap::default(), in_jdk: FxHashMap::default() };
         let complain = |error: phin_classpath::Error| _ = world.unreadable.lock().insert(error.to_string());
         for place in world.inputs.places.iter().filter(|place| place.realm != PLATFORM) {

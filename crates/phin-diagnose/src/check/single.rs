@@ -27,6 +27,8 @@ pub trait ClassVisitor {
 }
 
 /// Loads the class `name` (`acme.App`) from the JDK, or from the inputs and class path of `options`.
+///
+/// Only the classes that it needs are looked for, so a class path may be a large folder such as `.`.
 pub fn with_class<V: ClassVisitor>(
     jdk: &Jdk,
     options: &Options,
@@ -38,21 +40,25 @@ pub fn with_class<V: ClassVisitor>(
         let world = World::new(&inputs, registry);
         define_modules(&inputs, &world.loaders, options)?;
         let (mut session, internal) = (world.session(), name.replace('.', "/"));
-        let entry = (APPLICATION..inputs.realms.len()).find_map(|realm| inputs.find(realm, &internal));
-        let loaded = session.load(world.loaders[entry.map_or(APPLICATION, |entry| entry.realm)], &internal).map_err(
-            |error| {
+        let holder = (APPLICATION..inputs.realms.len()).find(|&realm| inputs.find_unlisted(realm, &internal).is_some());
+        let loaded = match session.load(world.loaders[holder.unwrap_or(APPLICATION)], &internal) {
+            Ok(loaded) => loaded,
+            Err(error) => {
                 let problem = Problem::met(error, Stage::Load, || Party { name: name.to_owned(), source: None });
-                CheckError::Class(format!("{}: {}", problem.subject.error, problem.advice(&Catalog::new(&world)).cause))
-            },
-        )?;
+                let cause = problem.advice(&Catalog::new(&world, &Inputs::open(jdk, options)?.listed())).cause;
+                return Err(CheckError::Class(format!("{}: {cause}", problem.subject.error)));
+            }
+        };
         let absent = || {
             CheckError::Class(
                 [&[format!("there is no class {name}")], &inputs.unreadable[..], &inputs.skipped].concat().join("\n"),
             )
         };
         let class = loaded.ok_or_else(absent)?;
-        let owner = || inputs.find(world.loaders.iter().position(|&loader| loader == class.loader())?, &internal);
-        let reread = if class.file().is_none() { owner().and_then(|entry| world.file(entry)) } else { None };
+        let place =
+            || inputs.find_unlisted(world.loaders.iter().position(|&loader| loader == class.loader())?, &internal);
+        let reread =
+            if class.file().is_none() { place().and_then(|place| world.reread(place, &internal)) } else { None };
         let file = class.file().or(reread.as_ref().map(|file| file.get())).ok_or_else(absent)?;
         Ok(visitor.visit(registry, &mut session, class, file))
     })

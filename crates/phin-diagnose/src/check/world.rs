@@ -16,7 +16,7 @@ use phin_loader::{ClassBytes, Definition, Host, Registry};
 use rustc_hash::FxHashMap;
 
 use super::MAX_HIERARCHY_DEPTH;
-use super::inputs::{APPLICATION, BOOT, EntryId, Inputs, PLATFORM};
+use super::inputs::{APPLICATION, BOOT, EntryId, Inputs, PLATFORM, Place};
 use super::problem::Problem;
 use crate::Stage;
 use crate::advice::{Advice, Party, Subject};
@@ -120,8 +120,11 @@ impl<'a, A: Attachments> World<'a, A> {
             self.waiting_bytes.fetch_sub(file.get().bytes().len(), Ordering::Relaxed);
             return Some(*file);
         }
-        let bytes = self.read(self.inputs.entry(entry).place, self.inputs.name(entry)).ok()?;
-        OwnedFile::new(bytes.into(), |bytes| ClassFile::parse(bytes)).ok()
+        self.reread(self.inputs.entry(entry).place, self.inputs.name(entry))
+    }
+
+    pub(super) fn reread(&self, place: usize, name: &str) -> Option<OwnedFile> {
+        OwnedFile::new(self.read(place, name).ok()?.into(), |bytes| ClassFile::parse(bytes)).ok()
     }
 
     fn keep(&self, entry: EntryId, file: OwnedFile, is_urgent: bool) {
@@ -155,25 +158,31 @@ impl<A: Attachments> Session<'_, A> {
     }
 
     fn load_own(&mut self, realm: usize, name: Mutf8<'_>) -> Loaded<Option<Class<A>>> {
-        let Some(entry) = self.world.inputs.find(realm, &name.to_str_lossy()) else { return Ok(None) };
+        let (inputs, text) = (self.world.inputs, name.to_str_lossy());
+        let Some(entry) = inputs.find(realm, &text) else {
+            let Some(place) = inputs.find_unlisted(realm, &text) else { return Ok(None) };
+            return self.define(place, name).map(|(class, _)| Some(class)).map_err(Error::Thrown);
+        };
         let failure = &self.world.state(entry).failure;
         if let Some(problem) = failure.get() {
             return Err(Error::Thrown(problem.clone()));
         }
-        self.depth += 1;
-        let outcome = self.define(entry, name);
-        self.depth -= 1;
-        outcome.map(Some).map_err(|problem| {
+        let (class, file) = self.define(inputs.entry(entry).place, name).map_err(|problem| {
             // Which class of a cycle gets the blame depends on where the loading started.
             if !problem.error().is_some_and(|error| matches!(error.fault(), Fault::Circularity { .. })) {
                 failure.get_or_init(|| problem.clone());
             }
             Error::Thrown(problem)
-        })
+        })?;
+        if realm != PLATFORM {
+            self.world.keep(entry, file, self.current == Some(entry));
+        }
+        Ok(Some(class))
     }
 
-    fn define(&mut self, entry: EntryId, name: Mutf8<'_>) -> Result<Class<A>, Arc<Problem>> {
-        let (world, label) = (self.world, &self.world.inputs.place(entry).label);
+    fn define(&mut self, place: usize, name: Mutf8<'_>) -> Result<(Class<A>, OwnedFile), Arc<Problem>> {
+        let world = self.world;
+        let Place { label, realm, .. } = &world.inputs.places[place];
         let party = || Party::named(name, Some(label.clone()));
         let refuse = |cause: String| {
             let subject = Subject { error: "NoClassDefFoundError".into(), from: None, target: party(), member: None };
@@ -183,29 +192,29 @@ impl<A: Attachments> Session<'_, A> {
                 Advice { cause, fix: format!("Fetch or build {label} again."), ..Advice::default() },
             )
         };
-        if self.depth > MAX_HIERARCHY_DEPTH {
+        if self.depth >= MAX_HIERARCHY_DEPTH {
             let message = format!("{label}: supertypes are nested more than {MAX_HIERARCHY_DEPTH} deep");
             world.unreadable.lock().insert(message.clone());
             return Err(refuse(message));
         }
-        let bytes = world.read(world.inputs.entry(entry).place, world.inputs.name(entry)).map_err(refuse)?;
+        let bytes = world.read(place, &name.to_str_lossy()).map_err(refuse)?;
         let definition = Definition {
             source: Some(label.clone()),
             reuse: true,
-            ..Definition::new(world.loaders[entry.realm], Some(name))
+            ..Definition::new(world.loaders[*realm], Some(name))
         };
         let file = OwnedFile::new(bytes.into(), |bytes| world.registry.parse(bytes, &definition));
         let file = file.map_err(|error| Problem::linkage(error, Stage::Load))?;
-        let class = world.registry.define_outline(self, file.get(), definition).map_err(|error| match error {
+        self.depth += 1;
+        let class = world.registry.define_outline(self, file.get(), definition);
+        self.depth -= 1;
+        let class = class.map_err(|error| match error {
             Error::Linkage(error, _) if matches!(error.fault(), Fault::ProhibitedPackage { .. }) => {
                 Problem::linkage(error, Stage::Load)
             }
             error => Problem::met(error, Stage::Load, party),
         })?;
-        if entry.realm != PLATFORM {
-            world.keep(entry, file, self.current == Some(entry));
-        }
-        Ok(class)
+        Ok((class, file))
     }
 }
 

@@ -85,6 +85,17 @@ impl Pattern {
     }
 }
 
+impl Journal {
+    /// Whether the `--explain` pattern matches a class whose end depends on what keeps its loader.
+    pub fn matches_unloadable(&self, pattern: &str) -> bool {
+        let matcher = Pattern::new(pattern);
+        // Only the name of a hidden class has a slash.
+        let mut unloadable =
+            self.lives.values().filter(|life| !life.loader.kind.is_builtin() || life.name.contains('/'));
+        unloadable.any(|life| matcher.matches(&life.name))
+    }
+}
+
 impl Story {
     /// Ends the journal's open activities at [`ended`](Self::ended). No step may follow.
     pub fn close(&mut self) {

@@ -54,7 +54,7 @@ impl<'w> Graph<'w> {
 
     /// Everything that `node` holds.
     pub fn edges(&self, node: Node<'w>) -> Vec<(Edge, Node<'w>)> {
-        let mut edges = Found { mutator: self.world.mutator(), nodes: Vec::new() };
+        let mut edges = Found { mutator: self.world.mutator(), nodes: Vec::with_capacity(8) };
         match node {
             Node::Object(object) => {
                 let (raw, shape) = (object.raw(), object.shape());

@@ -258,8 +258,9 @@ impl Shape {
         (length as usize).wrapping_shl(self.element_shift()).wrapping_add(ELEMENTS_OFFSET as usize + PADDING) & !PADDING
     }
 
+    /// Whether its objects have any reference field or element.
     #[inline(always)]
-    pub(crate) fn has_references(self) -> bool {
+    pub fn has_references(self) -> bool {
         self.descriptor().traits & HAS_REFERENCES != 0
     }
 

@@ -35,7 +35,10 @@ impl JdkClass {
     }
 
     pub fn is(&self, class: Class) -> bool {
-        class.loader().is_boot() && class.name() == self.name()
+        match self.class.get() {
+            Some(&known) => known == class,
+            None => class.loader().is_boot() && class.name() == self.name(),
+        }
     }
 
     pub fn is_supertype_of(&self, class: Class) -> bool {

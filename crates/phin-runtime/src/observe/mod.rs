@@ -109,10 +109,10 @@ impl Env {
         }
     }
 
-    /// The run so far, without its journal. It collects garbage first, to see which loaders stay.
-    fn story(&mut self) -> Story {
+    /// The run so far, without its journal. If `with_survivors`, it collects garbage first, to see which loaders stay.
+    fn story(&mut self, with_survivors: bool) -> Story {
         let ended = vm().started.elapsed();
-        let survivors = retention::survivors(self);
+        let survivors = if with_survivors { retention::survivors(self) } else { Vec::new() };
         let Observer { incidents, alerts, unset_reads, .. } = observer();
         let (incidents, alerts, unset_reads) =
             (incidents.lock().all(), alerts.lock().clone(), unset_reads.lock().clone());
@@ -123,7 +123,7 @@ impl Env {
 /// Answers SIGQUIT.
 pub(crate) fn diagnose(env: &mut Env) {
     if vm().options.diagnostics.diagnose {
-        let story = env.story();
+        let story = env.story(true);
         env.tell(&env.with_library(|library| story.diagnosis(library)));
     }
 }
@@ -137,7 +137,11 @@ pub(crate) fn conclude(env: &mut Env) {
     incidents::explain_failed_launch(env);
     let (diagnostics, mut overview) = (&vm().options.diagnostics, None);
     if diagnostics.needs_findings() {
-        let mut story = env.story();
+        let may_be_unloaded =
+            |pattern: &String| observer().journal.lock().as_ref().is_some_and(|it| it.matches_unloadable(pattern));
+        let tells_of_loaders =
+            diagnostics.diagnose || diagnostics.report.is_some() || diagnostics.explain.iter().any(may_be_unloaded);
+        let mut story = env.story(tells_of_loaders);
         story.journal = observer().journal.lock().take().unwrap_or_default();
         story.close();
         let notes = env.with_library(|library| {

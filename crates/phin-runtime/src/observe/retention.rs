@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use indexmap::IndexMap;
 use phin_diagnose::story::{Origin, Survivor};
 use phin_heap::{Edge, Graph, Mutator, Node, Owner, Root, Strength, World};
-use phin_interpreter::mirrored_class;
+use phin_interpreter::{is_instance, mirrored_class};
 use phin_linker::LoaderKind;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -63,7 +63,8 @@ pub(super) struct Walk<'w> {
     pub visits: Vec<Visit<'w>>,
     /// For each `ThreadLocal`, an object and the offset of its field that holds it.
     pub thread_locals: FxHashMap<Obj<'w>, (Obj<'w>, u32)>,
-    seen_objects: FxHashSet<u32>,
+    /// A bit for each reference, 64 to an entry, so that neighbours in the heap share one.
+    seen_objects: FxHashMap<u32, u64>,
     seen_owners: FxHashSet<Owner>,
     /// Each with the one that its path had entered before.
     entered: Vec<(Loader, Option<u32>)>,
@@ -95,6 +96,18 @@ pub(super) fn survivors(env: &mut Env) -> Vec<Survivor> {
     survivors
 }
 
+/// Whether no path to a loader leads through the node, as is so of most objects. What permanent owners hold is walked
+/// from the roots.
+fn is_dead_end(node: Node<'_>) -> bool {
+    match node {
+        Node::Owner(owner) => owner.is_permanent(),
+        Node::Object(object) => {
+            let shape = object.shape();
+            shape.owner().is_permanent() && (!shape.has_references() || jdk::string::CLASS.is(class_of(object)))
+        }
+    }
+}
+
 impl<'w> Walk<'w> {
     fn new(graph: &'w Graph<'w>, mutator: &'w Mutator) -> Self {
         let (arenas, loaders) = (vm().registry.arenas().into_iter(), vm().registry.loaders().into_iter());
@@ -103,11 +116,11 @@ impl<'w> Walk<'w> {
             graph,
             mutator,
             loaders_by_object: loaders.filter_map(|it| Some((sites::loader_object(mutator, it)?, it))).collect(),
-            seen_owners: loaders_by_owner.keys().copied().filter(|owner| owner.is_permanent()).collect(),
+            seen_owners: FxHashSet::default(),
             loaders_by_owner,
             visits: Vec::new(),
             thread_locals: FxHashMap::default(),
-            seen_objects: FxHashSet::default(),
+            seen_objects: FxHashMap::default(),
             entered: Vec::new(),
             outside: VecDeque::new(),
             inside: VecDeque::new(),
@@ -189,6 +202,9 @@ impl<'w> Walk<'w> {
     }
 
     fn arrive(&mut self, arrival: Arrival, node: Node<'w>) {
+        if is_dead_end(node) {
+            return;
+        }
         let id = self.visits.len() as VisitId;
         let (anchor, mut realm) = match arrival {
             Arrival::Root(_) => (id, None),
@@ -198,7 +214,11 @@ impl<'w> Walk<'w> {
             }
         };
         let is_new = match node {
-            Node::Object(object) => self.seen_objects.insert(object.raw().0),
+            Node::Object(object) => {
+                let (bits, bit) =
+                    (self.seen_objects.entry(object.raw().0 / 64).or_default(), 1 << (object.raw().0 % 64));
+                std::mem::replace(bits, *bits | bit) & bit == 0
+            }
             Node::Owner(owner) => self.seen_owners.insert(owner),
         };
         let entry = self.realm(node).filter(|&loader| self.realms(realm).all(|earlier| earlier != loader));
@@ -243,6 +263,7 @@ impl<'w> Walk<'w> {
     }
 
     fn drain(&mut self, enters_realms: bool) {
+        let thread_local = jdk::inspect::thread_local::CLASS.loaded();
         while let Some(id) = self.outside.pop_front().or_else(|| enters_realms.then(|| self.inside.pop_front())?) {
             let holder = self.visits[id as usize].node;
             for (edge, node) in self.graph.edges(holder) {
@@ -252,7 +273,7 @@ impl<'w> Walk<'w> {
                     _ => self.arrive(Arrival::From(id, edge), node),
                 }
                 if let (Node::Object(holder), Edge::Slot(offset), Node::Object(object)) = (holder, edge, node)
-                    && jdk::inspect::thread_local::CLASS.is_supertype_of(class_of(object))
+                    && thread_local.is_some_and(|class| is_instance(object, class))
                     && !holder.shape().is_array()
                     && (mirrored_class(holder).is_some() || !self.thread_locals.contains_key(&object))
                 {

@@ -26,8 +26,13 @@ impl<'a, 'data> Texts<'a, 'data> {
     /// The text that `make` makes; or none, once there has been too much.
     pub fn counted(&self, make: impl FnOnce() -> String) -> String {
         let text = if self.check_size().is_ok() { make() } else { String::new() };
-        self.made.set(self.made.get() + size_of::<String>() + text.len());
+        self.count(std::slice::from_ref(&text));
         text
+    }
+
+    /// Counts texts that the report shows.
+    pub fn count(&self, texts: &[String]) {
+        self.made.set(self.made.get() + size_of_val(texts) + texts.iter().map(String::len).sum::<usize>());
     }
 
     pub fn check_size(&self) -> Result<()> {

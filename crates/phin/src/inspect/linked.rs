@@ -1,5 +1,7 @@
 //! What takes a loaded class: the verifier's types, field offsets and dispatch tables.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use phin_classfile::ClassFile;
 use phin_classpath::Jdk;
@@ -82,9 +84,16 @@ impl Visitor<'_, '_, '_> {
         });
         let failed_at = failure.as_ref().and_then(|(bci, _)| place((*bci)?.0));
         let places: Vec<_> = frames.iter().map(|frame| place(frame.bci.0)).collect();
-        let names = |slots: &[SlotType]| slots.iter().map(|slot| self.texts.counted(|| slot.to_string())).collect();
+        let names =
+            |slots: &[SlotType]| Vec::from_iter(slots.iter().map(|slot| self.texts.counted(|| slot.to_string())));
+        let (mut types, mut locals): (&[SlotType], Rc<[String]>) = Default::default();
         for (frame, place) in frames.iter().zip(places).filter_map(|(frame, place)| Some((frame, place?))) {
-            code.instructions[place].frame = Some(Frame { locals: names(&frame.locals), stack: names(&frame.stack) });
+            if std::mem::replace(&mut types, &frame.locals) == frame.locals {
+                self.texts.count(&locals);
+            } else {
+                locals = names(types).into();
+            }
+            code.instructions[place].frame = Some(Frame { locals: locals.clone(), stack: names(&frame.stack) });
         }
         if let Some((_, message)) = failure {
             self.report.errors.push(format!("{message} (in {}{})", method.name, method.descriptor));

@@ -1,5 +1,7 @@
 //! What `phin inspect` shows. The field names are those of the JSON output.
 
+use std::rc::Rc;
+
 use serde::Serialize;
 use serde_json::Value;
 
@@ -74,7 +76,8 @@ pub struct Instruction {
 
 #[derive(Serialize)]
 pub struct Frame {
-    pub locals: Vec<String>,
+    /// Instructions in a row share them, until one changes them.
+    pub locals: Rc<[String]>,
     pub stack: Vec<String>,
 }
 

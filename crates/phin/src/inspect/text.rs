@@ -111,7 +111,7 @@ impl<W: Write> Page<'_, W> {
         let mut locals: &[String] = &[];
         for instruction in &code.instructions {
             if let Some(frame) = &instruction.frame {
-                if std::mem::replace(&mut locals, &frame.locals) != frame.locals {
+                if !std::ptr::eq(locals, &*frame.locals) && std::mem::replace(&mut locals, &frame.locals) != locals {
                     self.line(6, &format!("// locals [{}]", frame.locals.join(", ")))?;
                 }
                 if !frame.stack.is_empty() {

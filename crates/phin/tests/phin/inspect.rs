@@ -126,6 +126,18 @@ fn a_class_that_a_jvm_would_refuse_is_still_shown() {
 }
 
 #[test]
+fn a_class_loads_from_a_folder_that_cannot_be_listed() {
+    let (folder, originals) = (tempfile::tempdir().unwrap(), classes("inspect/Shapes", jdk()));
+    for file in fs::read_dir(originals).unwrap().flatten() {
+        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
+    }
+    // Following this link fails, for root too.
+    std::os::unix::fs::symlink("x".repeat(300), folder.path().join("unrelated")).unwrap();
+    let outcome = inspect_in(folder.path(), &["Shapes$Circle", "--layout", "--frames"]);
+    assert_shows(&outcome, 0, &["Shapes$Shape.layer:B", "// stack"]);
+}
+
+#[test]
 fn names_cannot_steer_the_terminal() {
     let outcome =
         inspect_changed(|class| class.fields[0].name = class.pool.utf8("a\u{1b}c\nErrors"), &["--pool", "--layout"]);

@@ -67,14 +67,18 @@ pub(super) struct Inputs {
     pub exports: Vec<String>,
     pub unreadable: Vec<String>,
     pub skipped: Vec<String>,
+    /// Until then only the jmods that stand in for the JDK's have entries.
+    is_listed: bool,
 }
 
 impl Inputs {
+    /// Opens the places, in time that does not grow with what a folder holds.
     pub(super) fn open(jdk: &Jdk, options: &Options) -> Result<Self, CheckError> {
         let boot =
             BootClassPath::open(jdk, &BootOverrides::default()).map_err(|error| CheckError::Jdk(error.to_string()))?;
         let (places, realms, exports, unreadable, skipped) = Default::default();
-        let mut inputs = Self { boot, places, realms, main_class: None, exports, unreadable, skipped };
+        let mut inputs =
+            Self { boot, places, realms, main_class: None, exports, unreadable, skipped, is_listed: false };
         for (name, parent) in [("'bootstrap'", BOOT), ("'platform'", BOOT), ("'app'", PLATFORM)] {
             inputs.add_realm(name.to_owned(), parent, Delegation::ParentFirst, Layout::Plain);
         }
@@ -96,8 +100,14 @@ impl Inputs {
             inputs.add_places(class_path, APPLICATION, 0);
         }
         inputs.label_places();
-        inputs.index_classes();
+        inputs.index_classes(|realm| realm == BOOT);
         Ok(inputs)
+    }
+
+    /// Gives every class an entry.
+    pub(super) fn listed(mut self) -> Self {
+        self.index_classes(|realm| realm != BOOT);
+        Self { is_listed: true, ..self }
     }
 
     fn add_realm(&mut self, name: String, parent: usize, delegation: Delegation, layout: Layout) {
@@ -149,9 +159,11 @@ impl Inputs {
         }
     }
 
-    fn index_classes(&mut self) {
-        let listings: Vec<_> = self.places.par_iter().map(|place| place.source.class_names()).collect();
-        for (place, names) in listings.into_iter().enumerate() {
+    fn index_classes(&mut self, in_realm: fn(usize) -> bool) {
+        let places: Vec<_> = (0..self.places.len()).filter(|&place| in_realm(self.places[place].realm)).collect();
+        let listings: Vec<_> =
+            places.par_iter().map(|&place| (place, self.places[place].source.class_names())).collect();
+        for (place, names) in listings {
             let classes = &mut self.realms[self.places[place].realm].classes;
             for name in names.map_err(|error| self.unreadable.push(error.to_string())).unwrap_or_default() {
                 classes
@@ -173,6 +185,12 @@ impl Inputs {
 
     pub(super) fn find(&self, realm: usize, name: &str) -> Option<EntryId> {
         self.realms[realm].classes.get_index_of(name).map(|index| EntryId { realm, index })
+    }
+
+    /// The first place of a realm with the class `name`, if the classes have not been listed.
+    pub(super) fn find_unlisted(&self, realm: usize, name: &str) -> Option<usize> {
+        let has_class = |place: &Place| place.realm == realm && !matches!(place.source.read_class(name), Ok(None));
+        (!self.is_listed).then(|| self.places.iter().position(has_class)).flatten()
     }
 
     pub(super) fn name(&self, entry: EntryId) -> &str {

@@ -105,7 +105,7 @@ pub(in crate::check) fn define_modules<A: Attachments>(
 ) -> Result<(), CheckError> {
     let Some(image) = inputs.boot.image() else { return Ok(()) };
     let in_image =
-        image.modules().into_iter().filter_map(|name| parse(&image.find_class_in(name, "module-info")?.read().ok()?));
+        image.modules().into_iter().filter_map(|name| parse(&image.find_class_in(&name, "module-info")?.read().ok()?));
     let mut all: Descriptors = in_image.collect();
     for (index, place) in inputs.places.iter().enumerate().rev() {
         all.extend(
