@@ -1,5 +1,5 @@
 //! The same work for noak as `walk` is for phin. noak decodes the whole pool when it opens a class.
-//! It is spared line number and local variable tables, whose names alone start with `L`: version 0.7.0 fails on them.
+//! It is spared line number tables, whose rows version 0.7.0 reads with the wrong width.
 
 use std::hint::black_box;
 
@@ -26,7 +26,7 @@ pub fn walk(bytes: &[u8]) -> Result {
 fn attributes<'data>(all: impl IntoIterator<Item = Result<Attribute<'data>>>, pool: &ConstantPool<'data>) -> Result {
     for attribute in all {
         let attribute = attribute?;
-        if pool.get(attribute.name())?.content.as_bytes().starts_with(b"L") {
+        if pool.get(attribute.name())?.content.as_bytes() == b"LineNumberTable" {
             continue;
         }
         match attribute.read_content(pool)? {
@@ -44,6 +44,8 @@ fn attributes<'data>(all: impl IntoIterator<Item = Result<Attribute<'data>>>, po
                     }
                 }
             }
+            Content::LocalVariableTable(table) => consume(table.locals())?,
+            Content::LocalVariableTypeTable(table) => consume(table.locals())?,
             Content::Exceptions(table) => consume(table.exceptions())?,
             Content::NestMembers(table) => consume(table.classes())?,
             Content::PermittedSubclasses(table) => consume(table.classes())?,
