@@ -39,6 +39,24 @@ pub(super) const ARRAY_TYPES: [BaseType; 8] = {
     [Boolean, Char, Float, Double, Byte, Short, Int, Long]
 };
 
+const CALLS: [InvokeKind; 3] = [InvokeKind::Virtual, InvokeKind::Special, InvokeKind::Static];
+const RESULTS: [Option<Kind>; 6] =
+    [Some(KINDS[0]), Some(KINDS[1]), Some(KINDS[2]), Some(KINDS[3]), Some(KINDS[4]), None];
+
+/// For each opcode that branches on a condition, that condition.
+const CONDITIONS: [Condition; 256] = {
+    let (mut conditions, mut n) = ([Condition::Null; 256], 0);
+    while n < RELATIONS.len() {
+        conditions[Opcode::IFEQ.0 as usize + n] = Condition::Zero(RELATIONS[n]);
+        conditions[Opcode::IF_ICMPEQ.0 as usize + n] = Condition::Ints(RELATIONS[n]);
+        n += 1;
+    }
+    conditions[Opcode::IF_ACMPEQ.0 as usize] = Condition::Same;
+    conditions[Opcode::IF_ACMPNE.0 as usize] = Condition::NotSame;
+    conditions[Opcode::IFNONNULL.0 as usize] = Condition::NonNull;
+    conditions
+};
+
 /// For each opcode, the first of its run.
 const FIRST_OF_RUN: [Opcode; 256] = {
     let runs = [
@@ -58,9 +76,8 @@ const FIRST_OF_RUN: [Opcode; 256] = {
         (Opcode::ISHL, Opcode::LXOR),
         (Opcode::I2L, Opcode::I2S),
         (Opcode::LCMP, Opcode::DCMPG),
-        (Opcode::IFEQ, Opcode::IFLE),
-        (Opcode::IF_ICMPEQ, Opcode::IF_ICMPLE),
-        (Opcode::IRETURN, Opcode::ARETURN),
+        (Opcode::IRETURN, Opcode::RETURN),
+        (Opcode::INVOKEVIRTUAL, Opcode::INVOKESTATIC),
     ];
     let (mut firsts, mut opcode, mut run) = ([Opcode::NOP; 256], 0, 0);
     while opcode < 256 {
@@ -166,24 +183,21 @@ fn operands<'data>(reader: &mut Reader<'data>, opcode: u8, bci: Bci) -> Result<I
             0x85 | 0x86 | 0x87 | 0x88 | 0x89 | 0x8a | 0x8b | 0x8c | 0x8d | 0x8e | 0x8f | 0x90 | 0x91 | 0x92 | 0x93,
         ) => I::Convert(KINDS[n / 3 % 4], CONVERSIONS[n]),
         Opcode(0x94 | 0x95 | 0x96 | 0x97 | 0x98) => I::Compare(COMPARISONS[n]),
-        Opcode(0x99 | 0x9a | 0x9b | 0x9c | 0x9d | 0x9e) => I::If(Condition::Zero(RELATIONS[n]), near(reader)?),
-        Opcode(0x9f | 0xa0 | 0xa1 | 0xa2 | 0xa3 | 0xa4) => I::If(Condition::Ints(RELATIONS[n]), near(reader)?),
-        Opcode::IF_ACMPEQ => I::If(Condition::Same, near(reader)?),
-        Opcode::IF_ACMPNE => I::If(Condition::NotSame, near(reader)?),
+        Opcode(
+            0x99 | 0x9a | 0x9b | 0x9c | 0x9d | 0x9e | 0x9f | 0xa0 | 0xa1 | 0xa2 | 0xa3 | 0xa4 | 0xa5 | 0xa6 | 0xc6
+            | 0xc7,
+        ) => I::If(CONDITIONS[usize::from(opcode)], near(reader)?),
         Opcode::GOTO => I::Goto(near(reader)?),
         Opcode::JSR => I::Jsr(near(reader)?),
         Opcode::RET => I::Ret(Local(reader.u8()?.into())),
         Opcode::TABLESWITCH => I::TableSwitch(TableSwitch { bci, operands: switch_operands(reader, bci, true)? }),
         Opcode::LOOKUPSWITCH => I::LookupSwitch(LookupSwitch { bci, operands: switch_operands(reader, bci, false)? }),
-        Opcode(0xac | 0xad | 0xae | 0xaf | 0xb0) => I::Return(Some(KINDS[n])),
-        Opcode::RETURN => I::Return(None),
+        Opcode(0xac | 0xad | 0xae | 0xaf | 0xb0 | 0xb1) => I::Return(RESULTS[n]),
         Opcode::GETSTATIC => I::GetStatic(reader.index()?),
         Opcode::PUTSTATIC => I::PutStatic(reader.index()?),
         Opcode::GETFIELD => I::GetField(reader.index()?),
         Opcode::PUTFIELD => I::PutField(reader.index()?),
-        Opcode::INVOKEVIRTUAL => I::Invoke(InvokeKind::Virtual, reader.index()?),
-        Opcode::INVOKESPECIAL => I::Invoke(InvokeKind::Special, reader.index()?),
-        Opcode::INVOKESTATIC => I::Invoke(InvokeKind::Static, reader.index()?),
+        Opcode(0xb6 | 0xb7 | 0xb8) => I::Invoke(CALLS[n], reader.index()?),
         Opcode::INVOKEINTERFACE => I::Invoke(InvokeKind::Interface, PoolIndex((reader.u32()? >> 16) as u16)),
         Opcode::INVOKEDYNAMIC => I::InvokeDynamic(PoolIndex((reader.u32()? >> 16) as u16)),
         Opcode::NEW => I::New(reader.index()?),
@@ -197,8 +211,6 @@ fn operands<'data>(reader: &mut Reader<'data>, opcode: u8, bci: Bci) -> Result<I
         Opcode::MONITOREXIT => I::MonitorExit,
         Opcode::WIDE => wide(reader)?,
         Opcode::MULTIANEWARRAY => I::NewMultiArray(reader.index()?, reader.u8()?),
-        Opcode::IFNULL => I::If(Condition::Null, near(reader)?),
-        Opcode::IFNONNULL => I::If(Condition::NonNull, near(reader)?),
         Opcode::GOTO_W => I::Goto(bci.offset(reader.u32()? as i32)),
         Opcode::JSR_W => I::Jsr(bci.offset(reader.u32()? as i32)),
         _ => return Err(Error::new(ErrorKind::UnknownOpcode(opcode), reader.offset() - 1)),
