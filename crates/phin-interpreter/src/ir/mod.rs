@@ -7,6 +7,7 @@ mod bits;
 mod coalesce;
 pub(crate) mod flow;
 pub(crate) mod operators;
+mod remainder;
 mod tidy;
 
 use std::ops::Range;

@@ -2,6 +2,8 @@
 //!
 //! A value is the 64 bits of its slot. An `int`, a `float` or a reference is the low half, and readers ignore the rest.
 
+use super::remainder::remainder;
+
 /// Something built once per operator, such as its handler, with the operator known at compile time.
 pub(crate) trait PerOperator {
     type Output;
@@ -173,12 +175,12 @@ impl Binary {
             Self::SubFloat => float_bits(f - g),
             Self::MulFloat => float_bits(f * g),
             Self::DivFloat => float_bits(f / g),
-            Self::RemFloat => float_bits(f % g),
+            Self::RemFloat => float_bits(remainder(f.into(), g.into()) as f32),
             Self::AddDouble => (d + e).to_bits(),
             Self::SubDouble => (d - e).to_bits(),
             Self::MulDouble => (d * e).to_bits(),
             Self::DivDouble => (d / e).to_bits(),
-            Self::RemDouble => (d % e).to_bits(),
+            Self::RemDouble => remainder(d, e).to_bits(),
             Self::MinInt => int_bits(i.min(j)),
             Self::MaxInt => int_bits(i.max(j)),
             Self::RotateLeftInt => int_bits(i.rotate_left(j as u32)),
