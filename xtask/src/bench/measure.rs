@@ -31,7 +31,10 @@ pub fn in_turn(phase: &Phase, name: &str, vm: &Vm, jdk: &Jdk, runs: usize) -> Re
     let mut expected = None;
     for _ in 0..runs {
         for (&(vm, options), (times, peaks)) in contenders.iter().zip(&mut samples) {
-            let outcome = run(&mut (phase.command)(name, vm, jdk, options)?, TIME_LIMIT)?.succeeded();
+            let mut command = (phase.command)(name, vm, jdk, options)?;
+            // A child's peak memory starts from this process's, so that is reset.
+            std::fs::write("/proc/self/clear_refs", "5")?;
+            let outcome = run(&mut command, TIME_LIMIT)?.succeeded();
             let outcome = outcome.with_context(|| format!("on {}", vm.name()))?;
             let expected = expected.get_or_insert_with(|| outcome.stdout.clone());
             ensure!(

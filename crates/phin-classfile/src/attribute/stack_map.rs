@@ -32,14 +32,13 @@ pub enum VerificationType {
 impl Item<'_> for VerificationType {
     #[inline(always)]
     fn read(reader: &mut Reader<'_>) -> Result<Self> {
+        // A table, because a jump on the tag is often mispredicted.
+        const PLAIN: [VerificationType; 7] = {
+            use VerificationType::*;
+            [Top, Integer, Float, Double, Long, Null, UninitializedThis]
+        };
         Ok(match reader.u8()? {
-            0 => Self::Top,
-            1 => Self::Integer,
-            2 => Self::Float,
-            3 => Self::Double,
-            4 => Self::Long,
-            5 => Self::Null,
-            6 => Self::UninitializedThis,
+            tag @ 0..=6 => PLAIN[usize::from(tag)],
             7 => Self::Object(reader.index()?),
             8 => Self::Uninitialized(reader.u16()?.into()),
             tag => return Err(Error::new(ErrorKind::UnknownVerificationType(tag), reader.offset() - 1)),
