@@ -13,6 +13,8 @@ use crate::{Fault, Machine, Runtime};
 
 /// The room past the limit that code with a right to it may use.
 const RESERVED_BYTES: usize = 32 << 10;
+/// The methods that may use the reserve are the JDK's short critical sections, so one is sought only this near the top.
+const RESERVING_FRAMES: usize = 256;
 /// Only a frame's start is checked against the limit, so the largest frame and its callee's arguments fit past it.
 const SLACK_BYTES: usize = (u16::MAX as usize + 512) * size_of::<u64>();
 
@@ -115,7 +117,8 @@ impl Thread {
     /// Whether a frame may start at `frame`.
     pub(crate) fn has_room_for(&self, frame: *mut u64) -> bool {
         let Some(excess) = (frame as usize).checked_sub(self.poll_value()) else { return true };
-        excess < RESERVED_BYTES && self.frames().any(|frame| self.runtime().may_use_reserved_stack(frame.method))
+        let mut nearest = self.frames().take(RESERVING_FRAMES);
+        excess < RESERVED_BYTES && nearest.any(|frame| self.runtime().may_use_reserved_stack(frame.method))
     }
 
     pub(crate) fn is_asked_to_stop(&self) -> bool {
