@@ -5,8 +5,9 @@
 //! record:  checksum: u64 | code length: u32 | method id: u64 | code
 //! ```
 //!
-//! The slots are a hash table of offsets in the file, with zero for a free one. Each record is checked when it is used,
-//! so a run pays only for the methods that it calls.
+//! The slots are a hash table, with zero for a free one. Each has an offset in the file, and above that the top bits of
+//! the id, so that a search does not make other methods' pages resident. Each record is checked when it is used, so a
+//! run pays only for the methods that it calls.
 
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -27,6 +28,8 @@ const MAX_FRESH_BYTES: usize = 4 << 20;
 /// Writing the file again has to be worth it: a run must add a hundredth, and this much.
 const MIN_FRESH_BYTES: usize = 8 << 10;
 const HEADER_BYTES: usize = 20;
+/// The bits of a slot that hold an offset. A file stops growing well before they run out.
+const OFFSET_MASK: usize = 2 * MAX_FILE_BYTES - 1;
 
 pub(super) struct CodeFile {
     file: CacheFile,
@@ -72,9 +75,14 @@ fn probes(id: u64, slots: usize) -> impl Iterator<Item = usize> {
     (0..slots).map(move |step| (id as usize).wrapping_add(step) & (slots - 1))
 }
 
+fn tag(id: u64) -> usize {
+    (id >> u32::BITS) as usize & !OFFSET_MASK
+}
+
 /// The record for `id`, which has yet to be checked.
 fn find(file: &[u8], id: u64) -> Option<Record<'_>> {
-    let offsets = probes(id, word(file, 0)?).map_while(|slot| word(file, 1 + slot).filter(|&offset| offset != 0));
+    let slots = probes(id, word(file, 0)?).map_while(|slot| word(file, 1 + slot).filter(|&slot| slot != 0));
+    let offsets = slots.filter(|slot| slot & !OFFSET_MASK == tag(id)).map(|slot| slot & OFFSET_MASK);
     offsets.map_while(|offset| Record::first_in(file.get(offset..)?)).find(|record| record.id() == id)
 }
 
@@ -84,7 +92,7 @@ fn table(records: &[Record<'_>]) -> Vec<u8> {
     let mut offset = size_of::<u32>() * (1 + slots.len());
     for record in records {
         let free = probes(record.id(), slots.len()).find(|&slot| slots[slot] == 0).expect("half of them are free");
-        slots[free] = offset as u32;
+        slots[free] = (tag(record.id()) | offset) as u32;
         offset += record.0.len();
     }
     [slots.len() as u32].into_iter().chain(slots).flat_map(u32::to_le_bytes).collect()
@@ -92,7 +100,8 @@ fn table(records: &[Record<'_>]) -> Vec<u8> {
 
 /// A file with the whole records of `stored`, and then those of `fresh`.
 fn merge(stored: &[u8], fresh: &[u8], key: u64) -> Vec<u8> {
-    let mut offsets: Vec<usize> = (0..word(stored, 0).unwrap_or(0)).map_while(|slot| word(stored, 1 + slot)).collect();
+    let slots = (0..word(stored, 0).unwrap_or(0)).map_while(|slot| word(stored, 1 + slot));
+    let mut offsets: Vec<usize> = slots.map(|slot| slot & OFFSET_MASK).collect();
     // In order of first use, a start reads few pages.
     offsets.sort_unstable();
     let kept = offsets.into_iter().filter(|&offset| offset != 0);
@@ -173,7 +182,7 @@ mod tests {
 
     #[test]
     fn a_merged_file_has_the_records_of_both() {
-        let ids = || (1..60).map(|number| number * 16 + number % 3);
+        let ids = || (1..60).map(|number| (number % 5) << 60 | (number * 16 + number % 3));
         let first = merge(&[], &records(ids().take(30)), KEY);
         let both = merge(&first, &records(ids().skip(20)), KEY);
         assert!(ids().all(|id| read(&both, id) == Some(&code(id))));

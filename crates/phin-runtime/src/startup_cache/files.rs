@@ -16,6 +16,8 @@ use crate::prelude::*;
 /// The oldest files go when the folder has more than this.
 const MAX_FILES: usize = 256;
 const MAX_BYTES: u64 = 128 << 20;
+/// The kernel caches a larger write as one block, and makes all of that resident in a process that reads any of it.
+const WRITE_BYTES: usize = 64 << 10;
 /// Only such files are ever removed.
 const SUFFIX: &str = ".cache";
 
@@ -79,7 +81,7 @@ impl CacheFile {
         let folder = self.path.parent().expect("it was joined to one");
         DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
         let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
-        parts.iter().try_for_each(|part| file.write_all(part))?;
+        parts.iter().flat_map(|part| part.chunks(WRITE_BYTES)).try_for_each(|piece| file.write_all(piece))?;
         file.persist(&self.path)?;
         prune(folder, MAX_FILES, MAX_BYTES)
     }
