@@ -28,6 +28,11 @@ pub trait Environment<A: Attachments> {
     /// found is a `NoClassDefFoundError`.
     fn load(&mut self, loader: Loader<A>, name: Mutf8<'_>, cause: Cause) -> Result<Class<A>, Self::Exception>;
 
+    /// The last word on whether `accessor` may name `class`, which its loader has found. A security manager has it.
+    fn permit(&mut self, _accessor: Class<A>, _class: Class<A>) -> Result<(), Self::Exception> {
+        Ok(())
+    }
+
     /// Requires `name` to mean one class in both loaders (JVMS 5.3.4). Returns false if it already does not.
     fn constrain(&mut self, name: Mutf8<'_>, first: Loader<A>, second: Loader<A>) -> bool;
 

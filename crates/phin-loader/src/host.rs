@@ -49,6 +49,11 @@ pub trait Host<A: Attachments> {
         cause: Cause,
     ) -> Result<Option<Class<A>>, Self::Exception>;
 
+    /// The last word on whether a constant of `accessor` may resolve to `class`. A security manager has it.
+    fn permit(&mut self, _accessor: Class<A>, _class: Class<A>) -> Result<(), Self::Exception> {
+        Ok(())
+    }
+
     /// What sort of exception it is.
     fn classify(&mut self, exception: &Self::Exception) -> ExceptionKind;
 

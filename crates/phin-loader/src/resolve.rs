@@ -20,6 +20,10 @@ impl<A: Attachments, H: Host<A>> Environment<A> for Session<'_, A, H> {
         self.registry.load(self.host, loader, name, cause)
     }
 
+    fn permit(&mut self, accessor: Class<A>, class: Class<A>) -> Result<(), H::Exception> {
+        self.host.permit(accessor, class)
+    }
+
     fn constrain(&mut self, name: Mutf8<'_>, first: Loader<A>, second: Loader<A>) -> bool {
         // A namespace never changes its mind, so loaders that already agree need no record.
         let agree = first.find_loaded(name).is_some_and(|class| second.find_loaded(name) == Some(class));

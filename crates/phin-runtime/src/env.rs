@@ -36,6 +36,8 @@ pub(crate) struct Env {
     pub system_id: libc::pid_t,
     /// An `OutOfMemoryError` is being made.
     pub is_out_of_memory: bool,
+    /// The security manager is being asked about a package.
+    pub is_checking_package: bool,
 }
 
 impl Deref for Env {
@@ -82,6 +84,7 @@ impl Env {
             pauses: Default::default(),
             system_id: 0,
             is_out_of_memory: false,
+            is_checking_package: false,
         }))
     }
 

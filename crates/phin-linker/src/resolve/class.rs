@@ -15,6 +15,7 @@ pub fn find_class<A: Attachments, E: Environment<A>>(
     name: Mutf8<'_>,
 ) -> Result<Class<A>, E::Exception> {
     let class = environment.load(accessor.loader(), name, Cause::by(Reason::Resolution, accessor))?;
+    environment.permit(accessor, class)?;
     check_class_access(accessor, class)?;
     Ok(class)
 }

@@ -8,7 +8,7 @@ use phin_interpreter::{Fault, Running};
 use phin_linker::{Cause, Error, ExceptionKind, LinkageError, ThreadId};
 use phin_loader::{ClassBytes, Event, Executor, Host};
 
-use super::{class_data, owner_of};
+use super::{class_data, owner_of, package_access};
 use crate::jvmti::{Candidate, transform};
 use crate::prelude::*;
 
@@ -45,12 +45,17 @@ impl Host<Running> for LoaderHost<'_> {
         let found = found
             .map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
         let Some(class) = found else { return Ok(None) };
+        let is_from_jdk = crate::startup_cache::is_jdk_source(&class.origin);
+        let original = class.bytes.as_ptr();
         let source: Arc<str> = match class.origin {
             Origin::Image(module) => ["jrt:/", module].concat().into(),
             Origin::Path(path) => path.to_string_lossy().into(),
         };
         let candidate = Candidate { loader: module.loader(), name: Some(name), protection_domain: None };
         let bytes = self.catching(|env| transform(env, candidate, class.bytes)).map_err(Error::Thrown)?;
+        if !is_from_jdk || bytes.as_ptr() != original {
+            crate::startup_cache::note_foreign(name);
+        }
         Ok(Some(ClassBytes { bytes, source: Some(source) }))
     }
 
@@ -63,6 +68,10 @@ impl Host<Running> for LoaderHost<'_> {
         let mirror = call(self.0).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))?;
         // The handle keeps the class until the registry has made the initiating loader do so.
         Ok(self.0.release_keeping(mark, mirror.object()).map(|mirror| self.0.mirrored(mirror)))
+    }
+
+    fn permit(&mut self, accessor: Class, class: Class) -> phin_linker::Result<(), Local> {
+        package_access::check(self.0, accessor, class).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
     }
 
     fn classify(&mut self, exception: &Local) -> ExceptionKind {
@@ -88,7 +97,10 @@ impl Host<Running> for LoaderHost<'_> {
         if data.is_none() && !class.is_array() {
             crate::startup_cache::note_read(class);
         }
-        self.0.complete_class(class, data.unwrap_or_default()).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
+        let data = data.unwrap_or_default();
+        let completed = self.0.complete_class(class, data);
+        let checked = completed.and_then(|()| package_access::check_supertypes(self.0, class, data.protection_domain));
+        checked.map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
     }
 
     fn keep_alive(&mut self, holder: Arena, needed: Arena) -> phin_linker::Result<(), Local> {

@@ -5,6 +5,7 @@ mod loaders;
 mod mirrors;
 mod modifiers;
 mod modules;
+pub(crate) mod package_access;
 mod unload;
 
 use std::sync::OnceLock;
@@ -13,7 +14,7 @@ use std::sync::atomic::AtomicBool;
 use phin_classfile::{FieldType, Mutf8, PoolIndex};
 use phin_heap::OwnerCell;
 use phin_interpreter::Running;
-use phin_linker::{Cause, Error};
+use phin_linker::{Cause, Error, Reason};
 use phin_loader::{Definition, Registry};
 
 pub(crate) use self::host::{LoaderHost, MirrorData, bad_constant};
@@ -82,9 +83,12 @@ impl Env {
         self.ask(|registry, host| registry.load_boot(host, name))
     }
 
-    /// The class that a descriptor names, where `None` stands for `void`.
-    pub fn load_type(&mut self, loader: Loader, named: Option<FieldType<'_>>, cause: Cause) -> JavaResult<Class> {
-        self.ask(|registry, host| registry.load_type(host, loader, named, cause))
+    /// The class that a descriptor in `accessor` names, where `None` stands for `void`.
+    pub fn load_type(&mut self, accessor: Class, named: Option<FieldType<'_>>, reason: Reason) -> JavaResult<Class> {
+        let (loader, cause) = (accessor.loader(), Cause::by(reason, accessor));
+        let class = self.ask(|registry, host| registry.load_type(host, loader, named, cause))?;
+        package_access::check(self, accessor, class)?;
+        Ok(class)
     }
 
     pub fn resolve_class(&mut self, accessor: Class, index: PoolIndex) -> JavaResult<Class> {

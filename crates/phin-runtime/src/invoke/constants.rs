@@ -4,7 +4,7 @@ use parking_lot::Mutex;
 use phin_classfile::pool::{DynamicRef, MethodHandleRef};
 use phin_classfile::{Bci, Constant, FieldType, MethodDescriptor, Mutf8, PoolIndex, Tag};
 use phin_interpreter::{Action, Fault};
-use phin_linker::{Cause, ExceptionKind, LinkageError, Reason, Signature};
+use phin_linker::{ExceptionKind, LinkageError, Reason, Signature};
 use rustc_hash::FxHashMap;
 
 use crate::classes::{bad_constant, class_data};
@@ -189,7 +189,7 @@ impl Env {
     }
 
     fn accessible_type(&mut self, accessor: Class, named: Option<FieldType<'_>>) -> JavaResult<Class> {
-        let class = self.load_type(accessor.loader(), named, Cause::by(Reason::MethodHandle, accessor))?;
+        let class = self.load_type(accessor, named, Reason::MethodHandle)?;
         phin_linker::check_class_access(accessor, class)
             .map(|()| class)
             .or_else(|error| self.fail(Fault::Linkage(error)))

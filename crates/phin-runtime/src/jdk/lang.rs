@@ -21,6 +21,7 @@ super::library! {
         methods {
             LOAD_CLASS = "loadClass" "(Ljava/lang/String;)Ljava/lang/Class;",
             ADD_CLASS = "addClass",
+            CHECK_PACKAGE_ACCESS = "checkPackageAccess",
             SYSTEM = "getSystemClassLoader",
         }
     }
@@ -34,7 +35,7 @@ super::library! {
         }
     }
     system = "java/lang/System" {
-        fields { IN = "in", OUT = "out", ERR = "err" }
+        fields { IN = "in", OUT = "out", ERR = "err", SECURITY_MANAGER = "security" }
         methods {
             INIT_PHASE_1 = "initPhase1", INIT_PHASE_2 = "initPhase2", INIT_PHASE_3 = "initPhase3",
             INITIALIZE = "initializeSystemClass",

@@ -90,6 +90,7 @@ impl Env {
         // SAFETY: The thread is running, and `code` can reach the VM only through the `JniEnv`.
         unsafe { self.enter_native() };
         let result = code(JniEnv::of(self));
+        super::FloatMode::JAVA.install();
         // SAFETY: It was entered above.
         unsafe { self.leave_native() };
         // The enclosing handle scope closes any frame that was left open.

@@ -25,6 +25,7 @@ impl Library {
         // SAFETY: Running a library's code is what the program asked for. After a failure there is a message.
         unsafe {
             let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
+            super::FloatMode::JAVA.install();
             handle.map(Self).ok_or_else(|| CStr::from_ptr(libc::dlerror()).to_string_lossy().into_owned())
         }
     }

@@ -27,3 +27,4 @@ pub(crate) use self::invocation::{JAVA_VM, JavaVm};
 pub(crate) use self::library::{Library, open_core_libraries};
 pub(crate) use self::types::{Buffer, Entry, Object, Out, Text};
 use self::x86_64 as abi;
+pub(crate) use self::x86_64::FloatMode;

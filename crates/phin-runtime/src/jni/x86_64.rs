@@ -1,6 +1,6 @@
 //! The System V calling convention for x86-64: calls whose signature is known only at run time, and C variadics.
 
-use std::arch::naked_asm;
+use std::arch::{asm, naked_asm};
 
 use smallvec::SmallVec;
 
@@ -8,6 +8,33 @@ const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;
 /// Where the floating-point registers start in a `va_list`'s save area, and where they end.
 const SAVED_FLOATS: std::ops::Range<u32> = 48..176;
+
+/// How a thread's processor rounds, whether it traps, and whether it takes the smallest numbers for zero. A library
+/// built with `-ffast-math` changes that as it loads, and Java's arithmetic allows only one mode.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct FloatMode(u32);
+
+impl FloatMode {
+    /// IEEE 754's default.
+    pub const JAVA: Self = Self(0x1F80);
+    /// The bits of MXCSR that only record what has happened.
+    const STATUS_BITS: u32 = 0x3F;
+
+    /// Puts the calling thread in this mode, and returns the one that it was in.
+    #[inline]
+    pub fn install(self) -> Self {
+        let mut register = 0_u32;
+        // SAFETY: It writes four bytes.
+        unsafe { asm!("stmxcsr [{}]", in(reg) &raw mut register, options(nostack, preserves_flags)) };
+        let before = Self(register & !Self::STATUS_BITS);
+        if before != self {
+            // SAFETY: The value is the default or one that the register has had. Rust code needs the default, and the
+            // other modes are only given back to the library that chose them.
+            unsafe { asm!("ldmxcsr [{}]", in(reg) &raw const self.0, options(nostack, readonly)) };
+        }
+        before
+    }
+}
 
 /// The arguments of a call, each where the convention puts it.
 #[derive(Default)]

@@ -5,7 +5,7 @@ use phin_interpreter::{Intrinsic, is_instance};
 use phin_linker::{Cause, Reason};
 
 use super::{Native, Raw, native};
-use crate::classes::{is_record, modifiers};
+use crate::classes::{is_record, modifiers, package_access};
 use crate::prelude::*;
 
 const NOT_FOUND: &str = "java/lang/ClassNotFoundException";
@@ -69,7 +69,13 @@ fn is_class_name(name: Mutf8<'_>) -> bool {
     }
 }
 
-fn for_name(env: &mut Env, binary_name: Local, initialize: bool, loader: Option<Local>) -> JavaResult<Class> {
+fn for_name(
+    env: &mut Env,
+    binary_name: Local,
+    initialize: bool,
+    loader: Option<Local>,
+    caller: Option<Class>,
+) -> JavaResult<Class> {
     if env.mutf8(binary_name).as_bytes().contains(&b'/') {
         return env.throw_new(NOT_FOUND, env.text(binary_name));
     }
@@ -80,6 +86,9 @@ fn for_name(env: &mut Env, binary_name: Local, initialize: bool, loader: Option<
         false => None,
     };
     let Some(class) = found else { return env.throw_new(NOT_FOUND, name) };
+    if let Some(caller) = caller {
+        package_access::check_through(env, loader, caller, class)?;
+    }
     if initialize {
         env.initialize(class, cause)?;
     }

@@ -2,6 +2,7 @@
 //! zlib-rs gives the same bytes in three fifths of that.
 
 use std::borrow::Cow;
+use std::mem::MaybeUninit;
 use std::ptr::slice_from_raw_parts_mut;
 
 use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
@@ -12,6 +13,8 @@ use crate::prelude::*;
 
 const WINDOW_BITS: u8 = 15;
 const EMPTY_ADLER: u32 = 1;
+/// Twice the window, so that most back references stay within one step.
+const STEP_BYTES: usize = 64 << 10;
 
 pub(super) static NATIVES: &[Native] = &[
     native!("initIDs", |_: &mut Env| ()),
@@ -129,7 +132,7 @@ impl Stream {
             (input, &mut *output.0)
         };
         let before = (self.inflate.total_in(), self.inflate.total_out());
-        let outcome = self.inflate.decompress(&input, output, InflateFlush::SyncFlush);
+        let outcome = self.decompress(&input, output);
         let (read, written) = (self.inflate.total_in() - before.0, self.inflate.total_out() - before.1);
         match outcome {
             Err(InflateError::NeedDict { dict_id }) => (self.adler, self.awaits_dictionary) = (dict_id, true),
@@ -152,6 +155,26 @@ impl Stream {
             Err(InflateError::StreamError) => return self.fail(env, INTERNAL_ERROR),
         };
         Ok((read | written << 31 | flags << 62) as i64)
+    }
+
+    /// zlib-rs copies in wide chunks, and so scribbles past the bytes that it reports. Programs keep other data in the
+    /// rest of their array, so it writes to a buffer of ours.
+    fn decompress(&mut self, mut input: &[u8], mut output: &mut [u8]) -> Result<Status, InflateError> {
+        let mut buffer = [MaybeUninit::uninit(); STEP_BYTES];
+        loop {
+            let step = &mut buffer[..output.len().min(STEP_BYTES)];
+            let before = (self.inflate.total_in(), self.inflate.total_out());
+            let outcome = self.inflate.decompress_uninit(input, step, InflateFlush::SyncFlush);
+            let written = (self.inflate.total_out() - before.1) as usize;
+            // SAFETY: That many bytes at the start of the buffer have just been written.
+            let produced = unsafe { std::slice::from_raw_parts(step.as_ptr().cast(), written) };
+            output[..written].copy_from_slice(produced);
+            output = &mut output[written..];
+            input = &input[(self.inflate.total_in() - before.0) as usize..];
+            if outcome != Ok(Status::Ok) || written < STEP_BYTES || output.is_empty() {
+                return outcome;
+            }
+        }
     }
 
     fn fail<T>(&self, env: &mut Env, exception: &str) -> JavaResult<T> {

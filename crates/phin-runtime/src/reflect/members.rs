@@ -5,10 +5,9 @@
 
 use phin_classfile::attribute::{Attributes, RecordComponent};
 use phin_classfile::{FieldFlags, FieldType, MethodFlags, Mutf8};
-use phin_linker::Signature;
+use phin_linker::{Reason, Signature};
 
 use super::attributes::{self, ANNOTATIONS, TYPE_ANNOTATIONS};
-use super::reflecting_on;
 use crate::jdk::{JdkClass, JdkField};
 use crate::prelude::*;
 
@@ -137,7 +136,7 @@ impl Env {
 
     /// The class that a descriptor in `holder` names.
     fn type_in(&mut self, holder: Class, named: Option<FieldType<'_>>) -> JavaResult<Class> {
-        self.load_type(holder.loader(), named, reflecting_on(holder))
+        self.load_type(holder, named, Reason::Reflection)
     }
 }
 

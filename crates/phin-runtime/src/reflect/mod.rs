@@ -10,8 +10,6 @@ mod conversion;
 mod members;
 mod nesting;
 
-use phin_linker::{Cause, Reason};
-
 use crate::natives::{Native, native};
 use crate::prelude::*;
 
@@ -70,11 +68,6 @@ fn define_proxy(
     length: i32,
 ) -> JavaResult<Class> {
     crate::natives::define_class(env, loader, name, bytes, offset, length, None, None)
-}
-
-/// Why a class is loaded or initialized while `class` is reflected upon.
-fn reflecting_on(class: Class) -> Cause {
-    Cause::by(Reason::Reflection, class)
 }
 
 impl Env {

@@ -15,8 +15,12 @@ mod replay;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
-use phin_classfile::{Instruction, Tag};
+use parking_lot::Mutex;
+use phin_classfile::{Instruction, Mutf8, Mutf8Buf, Tag};
+use phin_classpath::Origin;
 use phin_interpreter::{Action, CodeStore, Linked, Target};
+
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use self::code::CodeFile;
 use self::files::Folder;
@@ -26,10 +30,15 @@ use crate::prelude::*;
 
 static CODE: OnceLock<CodeFile> = OnceLock::new();
 static PLANNER: OnceLock<Planner> = OnceLock::new();
+/// How many entries of the boot class path are the JDK's. Agents may append others.
+static JDK_ENTRIES: OnceLock<usize> = OnceLock::new();
+/// The names under which the bootstrap loader has got other bytes than the JDK's.
+static FOREIGN: Mutex<FxHashSet<Mutf8Buf>> = Mutex::new(FxHashSet::with_hasher(FxBuildHasher));
 
 /// Comes before any Java code runs, once `java.lang.Class` has been loaded.
 pub(crate) fn open() {
     let Some(folder) = is_applicable().then(Folder::find).flatten() else { return };
+    JDK_ENTRIES.get_or_init(|| vm().boot_path.unnamed_entries().count());
     CODE.get_or_init(|| CodeFile::open(&folder));
     // A plan changes the order of loading.
     if !crate::observe::follows_steps() && crate::natives::available_processors() > 1 {
@@ -56,8 +65,27 @@ pub(crate) fn note_booted() {
     PLANNER.get().inspect(|planner| planner.note_booted());
 }
 
+/// Whether the cache's key stands for the classes that come from there.
+pub(crate) fn is_jdk_source(origin: &Origin<'_>) -> bool {
+    let mut own = vm().boot_path.unnamed_entries().take(JDK_ENTRIES.get().copied().unwrap_or(usize::MAX));
+    match origin {
+        Origin::Image(_) => true,
+        Origin::Path(path) => own.any(|entry| entry == *path),
+    }
+}
+
+/// The bootstrap loader is about to define `name` from bytes that an agent has changed or supplied.
+pub(crate) fn note_foreign(name: Mutf8<'_>) {
+    FOREIGN.lock().insert(Mutf8Buf::from_bytes(name.as_bytes().to_vec()));
+}
+
 /// The bootstrap loader has read `class` by itself.
 pub(crate) fn note_read(class: Class) {
+    let foreign = FOREIGN.lock();
+    if !foreign.is_empty() && foreign.contains(&Mutf8Buf::from_bytes(class.name().as_bytes().to_vec())) {
+        return;
+    }
+    drop(foreign);
     class_data(class).is_read_by_vm.store(true, Relaxed);
     if let Some(planner) = PLANNER.get().filter(|_| is_in_base(class)) {
         planner.note(Step::Load(class));

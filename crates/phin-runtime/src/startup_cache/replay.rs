@@ -1,12 +1,14 @@
 //! The thread that follows a plan on a second processor. It loads, translates and links, and initializes nothing.
 
 use phin_classfile::Mutf8;
+use phin_classpath::Source;
 use phin_interpreter::Linked;
 use phin_linker::Reason;
 
 use super::is_in_base;
 use super::plan::{Entry, Plan};
 use crate::classes::LoaderHost;
+use crate::options::{Launch, LaunchMode};
 use crate::prelude::*;
 use crate::threads;
 
@@ -14,9 +16,20 @@ use crate::threads;
 const LEAD: usize = 96;
 
 pub(super) fn spawn(plan: Plan) {
-    let run = move |env: &mut Env| _ = follow(env, &plan);
+    let run = move |env: &mut Env| {
+        if !env.blocking(has_launcher_agent) {
+            follow(env, &plan);
+        }
+    };
     // Without the thread, `main` does the work itself.
     _ = Env::new(threads::java_stack_bytes(0)).and_then(|env| threads::spawn(env, "warm-up".into(), run));
+}
+
+/// Such an agent starts before `main`, and its transformers must see each class that the program is first to need.
+fn has_launcher_agent() -> bool {
+    let Launch::Main { mode: LaunchMode::Jar, what, .. } = &vm().options.launch else { return false };
+    let Ok(jar) = Source::open(what, vm().release()) else { return true };
+    jar.manifest().is_some_and(|manifest| manifest.get("Launcher-Agent-Class").is_some())
 }
 
 /// The plan's classes by number. Each is loaded, or found, when it is first needed.

@@ -61,6 +61,8 @@ pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + S
     let unattached = Unattached(env);
     let run = move || {
         let Unattached(mut env) = { unattached };
+        // A thread inherits the mode, which a preloaded library may have changed.
+        crate::jni::FloatMode::JAVA.install();
         env.attach();
         body(&mut env);
     };

@@ -59,6 +59,14 @@ fn a_library_lives_and_dies_with_its_loader() {
 }
 
 #[test]
+fn a_library_cannot_change_javas_arithmetic() {
+    // HotSpot restores the mode after a native method only if it is asked to.
+    check_fixture_with("jni/FloatMode", &[], |jdk| {
+        vec![format!("-Djava.library.path={}", library(jdk).display()), "-XX:+RestoreMXCSROnJNICalls".into()]
+    });
+}
+
+#[test]
 fn handles_follow_objects_that_move() {
     ["Binding", "Lifetimes", "Threads"].into_iter().for_each(|name| check(name, &["--gc-stress=101"]));
 }

@@ -17,6 +17,7 @@ fixtures!("programs":
     OddBytecode,
     OldInternals,
     OwnLoader,
+    PackageAccess,
     Records,
     RemoteManagement,
     ResourceLimits,

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use phin_classpath::Jdk;
 use phin_testkit::Vm;
 
-use crate::harness::{classes, jdks, phin, run, same_as_java};
+use crate::harness::{classes, jdks, pack, phin, run, same_as_java};
 
 fn run_program(name: &str, jdk: &Jdk, cache: &Path, phin_options: &str) {
     let classes = classes(&format!("programs/{name}"), jdk);
@@ -125,4 +125,32 @@ fn a_cache_that_cannot_be_written_or_is_turned_off_does_no_harm() {
     run_program("Lambdas", jdk, file.path(), "");
     run_program("Lambdas", jdk, cache.path(), "-Xshare:off");
     assert!(files(cache.path(), "").is_empty());
+}
+
+#[test]
+fn classes_that_an_agent_changes_or_supplies_neither_use_it_nor_enter_it() {
+    let (jdk, folder) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
+    let manifest = "Main-Class: LeapYear\nLauncher-Agent-Class: LeapYear\n";
+    pack(jdk, &folder.path().join("app.jar"), manifest, &classes("agents/LeapYear", jdk));
+    for version in ["1", "2"] {
+        let out = folder.path().join(version);
+        fs::create_dir(&out).unwrap();
+        let source = format!("public class Helper {{ public static int version() {{ return {version}; }} }}");
+        fs::write(out.join("Helper.java"), source).unwrap();
+        phin_testkit::javac(jdk, &out, [out.join("Helper.java")]).unwrap();
+        pack(jdk, &out.with_extension("jar"), "", &out);
+    }
+    let sequences = [
+        [("longer", "367"), ("plain", "366")],
+        [("plain", "366"), ("longer", "367")],
+        [("1.jar", "1"), ("2.jar", "2")],
+    ];
+    for sequence in sequences {
+        let cache = tempfile::tempdir().unwrap();
+        for (argument, answer) in sequence {
+            let mut command = phin().command(jdk);
+            command.env("XDG_CACHE_HOME", cache.path()).current_dir(&folder).args(["-jar", "app.jar", argument]);
+            assert_eq!(run(&mut command).stdout.lines().last(), Some(answer), "in {sequence:?}");
+        }
+    }
 }

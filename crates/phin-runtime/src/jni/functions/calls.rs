@@ -5,7 +5,7 @@ use phin_heap::Handle;
 use phin_linker::Reason;
 use smallvec::SmallVec;
 
-use crate::jni::abi::{VaList, variadic};
+use crate::jni::abi::{FloatMode, VaList, variadic};
 use crate::jni::binding::Prototype;
 use crate::jni::boundary::JniEnv;
 use crate::jni::types::{JavaType, MethodId, Object, primitive_value};
@@ -63,10 +63,13 @@ fn call(env: &mut Env, target: Object, id: MethodId, source: impl Source, select
         // SAFETY: The argument is a `jobject`.
         (None, bits) => env.local(unsafe { Handle::from_ptr(bits as *mut _) }).into(),
     }));
-    match selection {
+    let library_mode = FloatMode::JAVA.install();
+    let result = match selection {
         Selection::ByReceiver => env.invoke_method(method, &arguments, Reason::Native.into()),
         Selection::None => env.call(method, &arguments),
-    }
+    };
+    library_mode.install();
+    result
 }
 
 pub(super) extern "C" fn call_virtual<T: JavaType, S: Source>(
