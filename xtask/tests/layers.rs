@@ -17,12 +17,21 @@ const LAYERS: &[&str] = &[
     "phin-heap",
     "phin-interpreter",
     "phin-runtime",
+    "phin-natives",
+    "phin-jni",
+    "phin-tooling",
+    "phin-boot",
     "phin",
     "xtask",
 ];
 
 /// Crates that must not know one that is below them.
-const STRANGERS: &[(&str, &str)] = &[("phin-classpath", "phin-classfile"), ("phin-linker", "phin-classpath")];
+const STRANGERS: &[(&str, &str)] = &[
+    ("phin-classpath", "phin-classfile"),
+    ("phin-linker", "phin-classpath"),
+    ("phin-jni", "phin-natives"),
+    ("phin-runtime", "phin-diagnose"),
+];
 
 fn height(name: &str) -> usize {
     LAYERS.iter().position(|layer| *layer == name).unwrap_or_else(|| panic!("give {name} its place in {}", file!()))

@@ -28,3 +28,12 @@ pub enum Event<'a, A: Attachments> {
     /// The class is about to be freed.
     Unloaded { class: Class<A> },
 }
+
+// Deriving these would ask the same of `A`.
+impl<A: Attachments> Clone for Event<'_, A> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<A: Attachments> Copy for Event<'_, A> {}

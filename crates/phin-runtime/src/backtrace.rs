@@ -10,18 +10,19 @@ use smallvec::SmallVec;
 
 use crate::jdk::annotations::{self, Marks};
 use crate::prelude::*;
+use crate::{classes, continuations};
 
 /// Marks the first entry of a list if the frames before it are hidden. No address reaches this bit.
 const AFTER_HIDDEN: u64 = 1 << 63;
 
 /// Whether a stack trace shows the frame.
-pub(crate) fn is_shown(frame: &Frame) -> bool {
+pub fn is_shown(frame: &Frame) -> bool {
     (vm().options.behaviour.show_hidden_frames || !annotations::of_method(frame.method).contains(Marks::HIDDEN))
         && !is_switch_stub(frame)
 }
 
 /// Whether it is one of the frames that switch to a continuation and back, which nothing shows.
-pub(crate) fn is_switch_stub(frame: &Frame) -> bool {
+pub fn is_switch_stub(frame: &Frame) -> bool {
     let method = frame.method;
     method.is_native()
         && matches!(method.name().as_bytes(), b"enterSpecial" | b"doYield")
@@ -29,123 +30,120 @@ pub(crate) fn is_switch_stub(frame: &Frame) -> bool {
 }
 
 /// The line of the source: -2 in a native method, and -1 where it is unknown.
-pub(crate) fn line_number(frame: Frame) -> i32 {
+pub fn line_number(frame: Frame) -> i32 {
     let Some(code) = frame.method.code() else { return -2 };
     code.line_at(frame.method.holder().pool(), frame.bci).map_or(-1, i32::from)
 }
 
-impl Env {
-    /// Records the frames that led to the making of `throwable`.
-    pub fn fill_in_stack_trace(&mut self, throwable: Local) -> JavaResult<()> {
-        let class = self.class_of(throwable);
-        let is_own =
-            move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
-        let limit =
-            vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
-        let callers = self.own_frames().skip_while(|it| is_own(it, "fillInStackTrace"));
-        let mut callers = callers.skip_while(|it| is_own(it, "<init>")).peekable();
-        let is_top_hidden = callers.peek().is_some_and(|top| !is_shown(top));
-        let frames: SmallVec<[Frame; 32]> = callers.filter(is_shown).take(limit).collect();
-        let backtrace = self.new_backtrace(&frames, is_top_hidden)?;
-        self.set_ref(throwable, &jdk::throwable::BACKTRACE, backtrace);
-        if jdk::throwable::DEPTH.exists() {
-            self.set(throwable, &jdk::throwable::DEPTH, frames.len() as i32);
-        }
-        Ok(())
+/// Records the frames that led to the making of `throwable`.
+pub fn fill_in_stack_trace(env: &mut Env, throwable: Local) -> JavaResult<()> {
+    let class = env.class_of(throwable);
+    let is_own =
+        move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());
+    let limit = vm().options.behaviour.max_stack_trace_depth.checked_sub(1).map_or(usize::MAX, |it| it as usize + 1);
+    let callers = continuations::own_frames(env).skip_while(|it| is_own(it, "fillInStackTrace"));
+    let mut callers = callers.skip_while(|it| is_own(it, "<init>")).peekable();
+    let is_top_hidden = callers.peek().is_some_and(|top| !is_shown(top));
+    let frames: SmallVec<[Frame; 32]> = callers.filter(is_shown).take(limit).collect();
+    let backtrace = new_backtrace(env, &frames, is_top_hidden)?;
+    env.set_ref(throwable, &jdk::throwable::BACKTRACE, backtrace);
+    if jdk::throwable::DEPTH.exists() {
+        env.set(throwable, &jdk::throwable::DEPTH, frames.len() as i32);
     }
+    Ok(())
+}
 
-    /// The caller keeps the frames' classes alive until this returns.
-    fn new_backtrace(&mut self, frames: &[Frame], is_top_hidden: bool) -> JavaResult<Local> {
-        let mut packed: SmallVec<[u64; 32]> =
-            frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
-        packed.iter_mut().take(is_top_hidden.into()).for_each(|first| *first |= AFTER_HIDDEN);
-        let list = self.new_primitive_array(BaseType::Long, &packed)?;
-        let mut mortal: Vec<Class> =
-            frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
-        mortal.dedup_by_key(|class| class.arena());
-        if mortal.is_empty() {
-            return Ok(list);
-        }
-        let parts: Vec<Local> =
-            std::iter::once(list).chain(mortal.iter().map(|&class| self.mirror(class).local())).collect();
-        self.new_array_with(&jdk::object::CLASS, &parts)
+/// The caller keeps the frames' classes alive until this returns.
+fn new_backtrace(env: &mut Env, frames: &[Frame], is_top_hidden: bool) -> JavaResult<Local> {
+    let mut packed: SmallVec<[u64; 32]> =
+        frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
+    packed.iter_mut().take(is_top_hidden.into()).for_each(|first| *first |= AFTER_HIDDEN);
+    let list = env.new_primitive_array(BaseType::Long, &packed)?;
+    let mut mortal: Vec<Class> =
+        frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
+    mortal.dedup_by_key(|class| class.arena());
+    if mortal.is_empty() {
+        return Ok(list);
     }
+    let parts: Vec<Local> =
+        std::iter::once(list).chain(mortal.iter().map(|&class| env.mirror(class).local())).collect();
+    env.new_array_with(&jdk::object::CLASS, &parts)
+}
 
-    fn packed_frames(&self, holder: impl Pointer) -> &[u64] {
-        let list = self.load(holder).and_then(|holder| match class_of(holder).component() {
-            None => holder.get_ref(jdk::throwable::BACKTRACE.offset()),
-            Some(_) => Some(holder),
-        });
-        let list = list
-            .and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
-        list.map(Obj::slice).unwrap_or_default()
-    }
+fn packed_frames(env: &Env, holder: impl Pointer) -> &[u64] {
+    let list = env.load(holder).and_then(|holder| match class_of(holder).component() {
+        None => holder.get_ref(jdk::throwable::BACKTRACE.offset()),
+        Some(_) => Some(holder),
+    });
+    let list =
+        list.and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
+    list.map(Obj::slice).unwrap_or_default()
+}
 
-    /// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.
-    pub fn backtrace_frames(&self, holder: impl Pointer) -> Vec<Frame> {
-        let frame = |&packed: &u64| {
-            // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
-            let method = unsafe { Method::from_address(((packed & !AFTER_HIDDEN) >> 16) as usize) };
-            Frame { method, bci: Bci::from(packed as u16) }
-        };
-        self.packed_frames(holder).iter().map(frame).collect()
-    }
+/// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.
+pub fn backtrace_frames(env: &Env, holder: impl Pointer) -> Vec<Frame> {
+    let frame = |&packed: &u64| {
+        // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
+        let method = unsafe { Method::from_address(((packed & !AFTER_HIDDEN) >> 16) as usize) };
+        Frame { method, bci: Bci::from(packed as u16) }
+    };
+    packed_frames(env, holder).iter().map(frame).collect()
+}
 
-    /// The frame in which a throwable was made, unless that is hidden.
-    pub fn throwing_frame(&self, throwable: Local) -> Option<Frame> {
-        self.packed_frames(throwable).first().filter(|&first| first & AFTER_HIDDEN == 0)?;
-        self.backtrace_frames(throwable).first().copied()
-    }
+/// The frame in which a throwable was made, unless that is hidden.
+pub fn throwing_frame(env: &Env, throwable: Local) -> Option<Frame> {
+    packed_frames(env, throwable).first().filter(|&first| first & AFTER_HIDDEN == 0)?;
+    backtrace_frames(env, throwable).first().copied()
+}
 
-    /// A `StackTraceElement[]`.
-    pub fn new_stack_trace(&mut self, frames: &[Frame]) -> JavaResult<Local> {
-        let class = self.initialized(&jdk::stack_trace_element::CLASS)?;
-        self.new_array_from(class, frames, |env, &frame| env.new_stack_trace_element(frame))
-    }
+/// A `StackTraceElement[]`.
+pub fn new_stack_trace(env: &mut Env, frames: &[Frame]) -> JavaResult<Local> {
+    let class = env.initialized(&jdk::stack_trace_element::CLASS)?;
+    env.new_array_from(class, frames, |env, &frame| new_stack_trace_element(env, frame))
+}
 
-    pub fn new_stack_trace_element(&mut self, frame: Frame) -> JavaResult<Local> {
-        let element = self.allocate(&jdk::stack_trace_element::CLASS)?;
-        self.describe_frame(element, frame).map(|()| element)
-    }
+/// A `StackTraceElement`.
+pub fn new_stack_trace_element(env: &mut Env, frame: Frame) -> JavaResult<Local> {
+    let element = env.allocate(&jdk::stack_trace_element::CLASS)?;
+    describe_frame(env, element, frame).map(|()| element)
+}
 
-    /// Fills in a `StackTraceElement`.
-    pub fn describe_frame(&mut self, element: Local, frame: Frame) -> JavaResult<()> {
-        use jdk::stack_trace_element as fields;
-        let class = frame.method.holder();
-        let (class_name, method_name) = (self.class_name(class)?, self.new_interned(frame.method.name())?);
-        let file = class.file().and_then(|file| file.source_file()).map(|name| self.new_interned(name)).transpose()?;
-        self.set_ref(element, &fields::CLASS_NAME, class_name);
-        self.set_ref(element, &fields::METHOD_NAME, method_name);
-        self.set_ref(element, &fields::FILE_NAME, file);
-        self.set(element, &fields::LINE, line_number(frame));
-        if !fields::CLASS_OBJECT.exists() {
-            return Ok(());
-        }
-        let module = class.module();
-        let mut interned =
-            |text: Option<&str>| text.map(|text| self.new_interned(Mutf8Buf::from(text).as_mutf8())).transpose();
-        let (name, version) =
-            (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
-        let loader_name =
-            self.loader_object(class.loader()).and_then(|loader| self.get_ref(loader, &jdk::class_loader::NAME));
-        self.set_ref(element, &fields::MODULE_NAME, name);
-        self.set_ref(element, &fields::MODULE_VERSION, version);
-        self.set_ref(element, &fields::LOADER_NAME, loader_name);
-        self.set_ref(element, &fields::CLASS_OBJECT, self.mirror(class));
-        Ok(())
+/// Fills in a `StackTraceElement`.
+pub fn describe_frame(env: &mut Env, element: Local, frame: Frame) -> JavaResult<()> {
+    use jdk::stack_trace_element as fields;
+    let class = frame.method.holder();
+    let (class_name, method_name) = (class_name(env, class)?, env.new_interned(frame.method.name())?);
+    let file = class.file().and_then(|file| file.source_file()).map(|name| env.new_interned(name)).transpose()?;
+    env.set_ref(element, &fields::CLASS_NAME, class_name);
+    env.set_ref(element, &fields::METHOD_NAME, method_name);
+    env.set_ref(element, &fields::FILE_NAME, file);
+    env.set(element, &fields::LINE, line_number(frame));
+    if !fields::CLASS_OBJECT.exists() {
+        return Ok(());
     }
+    let module = class.module();
+    let mut interned =
+        |text: Option<&str>| text.map(|text| env.new_interned(Mutf8Buf::from(text).as_mutf8())).transpose();
+    let (name, version) = (interned(module.name())?, interned(module.spec().and_then(|spec| spec.version.as_deref()))?);
+    let loader_name =
+        classes::loader_object(env, class.loader()).and_then(|loader| env.get_ref(loader, &jdk::class_loader::NAME));
+    env.set_ref(element, &fields::MODULE_NAME, name);
+    env.set_ref(element, &fields::MODULE_VERSION, version);
+    env.set_ref(element, &fields::LOADER_NAME, loader_name);
+    env.set_ref(element, &fields::CLASS_OBJECT, env.mirror(class));
+    Ok(())
+}
 
-    /// What `Class.getName` returns, which the mirror remembers.
-    pub fn class_name(&mut self, class: Class) -> JavaResult<Local> {
-        let mirror = self.mirror(class).local();
-        if let Some(name) = self.get_ref(mirror, &jdk::class::NAME) {
-            return Ok(name);
-        }
-        let name = if class.element().is_hidden() {
-            self.new_string(&class.java_name())
-        } else {
-            self.new_binary_name(class.name())
-        };
-        name.map(|name| self.intern(name)).inspect(|&name| self.set_ref(mirror, &jdk::class::NAME, name))
+/// What `Class.getName` returns, which the mirror remembers.
+pub fn class_name(env: &mut Env, class: Class) -> JavaResult<Local> {
+    let mirror = env.mirror(class).local();
+    if let Some(name) = env.get_ref(mirror, &jdk::class::NAME) {
+        return Ok(name);
     }
+    let name = if class.element().is_hidden() {
+        env.new_string(&class.java_name())
+    } else {
+        env.new_binary_name(class.name())
+    };
+    name.map(|name| env.intern(name)).inspect(|&name| env.set_ref(mirror, &jdk::class::NAME, name))
 }

@@ -1,14 +1,16 @@
-//! One thread's view of the VM. Every operation that can run Java code or allocate is a method of [`Env`].
+//! One thread's state, and what it does with objects: making them, reading and writing their fields, and calling methods.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use phin_heap::{Global, Null, Pointer, Primitive};
-use phin_interpreter::{Fault, Thread, VirtualCall};
+use phin_heap::{Global, Mark, Null, Pointer, Primitive};
+use phin_interpreter::{Fault, Thread, VirtualCall, mirrored_class};
 use phin_linker::{Cause, Reason};
 use smallvec::SmallVec;
 
+use crate::classes;
 use crate::jdk::{JdkClass, JdkField, JdkMethod};
 use crate::prelude::*;
 use crate::threads::PlatformThread;
@@ -17,27 +19,47 @@ thread_local! {
     static CURRENT: Cell<*mut Env> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-/// It dereferences to the interpreter's thread, and through that to the heap's mutator.
+/// A thread of the VM. It dereferences to the interpreter's thread, and through that to the heap's mutator.
 #[repr(C)]
-pub(crate) struct Env {
+pub struct Env {
     /// First, so that the interpreter's thread has this one's address.
     thread: Thread,
+    /// What other threads may know of this one.
     pub platform: Arc<PlatformThread>,
     /// What `Thread.currentThread` returns: the platform thread, or a virtual one that it carries.
     pub current_thread: Global,
+    /// The library's cache of the current thread's scoped values.
     pub scoped_value_cache: Global,
-    pub jni: crate::jni::ThreadState,
-    pub continuations: crate::continuations::Mounted,
-    pub stack_walks: Vec<crate::stack_walk::Walk>,
+    /// What it keeps for native libraries.
+    pub jni: JniState,
+    pub(crate) continuations: crate::continuations::Mounted,
     /// The object whose monitor the thread is blocked on or waits on.
     pub awaited: Option<Local>,
+    /// How often it has blocked and waited.
     pub pauses: crate::threads::Pauses,
     /// The operating system's number for the thread, once it is attached.
     pub system_id: libc::pid_t,
     /// An `OutOfMemoryError` is being made.
-    pub is_out_of_memory: bool,
+    pub(crate) is_out_of_memory: bool,
     /// The security manager is being asked about a package.
-    pub is_checking_package: bool,
+    pub(crate) is_checking_package: bool,
+    states: Vec<Box<dyn Any>>,
+}
+
+/// What a thread keeps for native libraries. Its address is the thread's `JNIEnv *`.
+#[derive(Default)]
+#[repr(C)]
+pub struct JniState {
+    /// The address of JNI's function table, once a library has been given this.
+    pub functions: usize,
+    /// The handle scopes that `PushLocalFrame` has opened.
+    pub frames: Vec<Mark>,
+    /// How many of those belong to outer native methods.
+    pub outer_frames: usize,
+    /// An object for each `MonitorEnter` that has had no `MonitorExit`.
+    pub monitors: Vec<Global>,
+    /// A library has attached the thread, and owns its [`Env`].
+    pub is_foreign: bool,
 }
 
 impl Deref for Env {
@@ -79,7 +101,7 @@ impl Env {
             scoped_value_cache,
             jni: Default::default(),
             continuations: Default::default(),
-            stack_walks: Vec::new(),
+            states: Vec::new(),
             awaited: None,
             pauses: Default::default(),
             system_id: 0,
@@ -98,20 +120,37 @@ impl Env {
     }
 
     /// The calling thread's, or null if it has none.
+    #[inline]
     pub fn current() -> *mut Self {
         CURRENT.get()
     }
 
+    /// The `Env` that the interpreter's `thread` is part of.
+    ///
+    /// # Panics
+    /// If it is not the calling thread's.
     #[inline(always)]
     pub fn of(thread: &mut Thread) -> &mut Self {
-        // SAFETY: This crate makes every thread of the process, each as the first field of an `Env`.
+        assert!(std::ptr::addr_eq(thread, CURRENT.get()));
+        // SAFETY: It is the first field of the attached `Env`, and was borrowed from that.
         unsafe { &mut *std::ptr::from_mut(thread).cast() }
     }
 
+    /// As [`of`](Self::of).
     #[inline(always)]
     pub fn of_ref(thread: &Thread) -> &Self {
-        // SAFETY: As for `of`.
+        assert!(std::ptr::addr_eq(thread, CURRENT.get()));
+        // SAFETY: It is the first field of the attached `Env`, and was borrowed from that.
         unsafe { &*std::ptr::from_ref(thread).cast() }
+    }
+
+    /// The thread's one `T`, which starts as the default. It is to a thread what [`Vm::state`](crate::Vm::state) is to
+    /// the VM.
+    pub fn state<T: Any + Default>(&mut self) -> &mut T {
+        if !self.states.iter().any(|state| state.is::<T>()) {
+            self.states.push(Box::new(T::default()));
+        }
+        self.states.iter_mut().find_map(|state| state.downcast_mut()).expect("it has just been added")
     }
 
     /// Runs `body` in a handle scope of its own. The result must hold no handle made there.
@@ -122,8 +161,20 @@ impl Env {
         result
     }
 
+    /// The class that `object` is an instance of.
     pub fn class_of(&self, object: Local) -> Class {
         class_of(self.obj(object))
+    }
+
+    /// The `Class` object of `class`.
+    #[inline]
+    pub fn mirror(&self, class: Class) -> Obj<'_> {
+        self.load(class.attachment().mirror()).expect("a class has its mirror before it is published")
+    }
+
+    /// The class that a `Class` object stands for.
+    pub fn mirrored(&self, mirror: Local) -> Class {
+        mirrored_class(self.obj(mirror)).expect("only the VM makes instances of Class")
     }
 
     /// The object, or a `NullPointerException`.
@@ -131,26 +182,29 @@ impl Env {
         object.map_or_else(|| self.fail(Fault::NullPointer), Ok)
     }
 
+    /// Reads a primitive field, as if it were volatile.
     pub fn get<T: Primitive>(&self, object: Local, field: &JdkField) -> T {
         self.obj(object).get_volatile(field.offset())
     }
 
+    /// Writes a primitive field.
     pub fn set<T: Primitive>(&self, object: Local, field: &JdkField, value: T) {
         self.obj(object).set(field.offset(), value);
     }
 
+    /// Reads a reference field, as if it were volatile.
     pub fn get_ref(&self, object: Local, field: &JdkField) -> Option<Local> {
         self.obj(object).get_ref_volatile(field.offset()).map(Obj::local)
     }
 
+    /// Writes a reference field.
     pub fn set_ref(&self, object: Local, field: &JdkField, value: impl Pointer) {
         self.obj(object).set_ref(field.offset(), value);
     }
 
     /// The object that holds a static field, and the field's offset there.
     pub fn static_field(&self, field: Field) -> (Obj<'_>, u32) {
-        let holder = field.holder();
-        (self.mirror(holder), holder.attachment().residence().statics_offset + field.offset())
+        (self.mirror(field.holder()), crate::classes::field_offset(field))
     }
 
     /// The elements of a reference array.
@@ -166,7 +220,7 @@ impl Env {
         items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
         mut make: impl FnMut(&mut Self, T) -> JavaResult<P>,
     ) -> JavaResult<Local> {
-        let (items, class) = (items.into_iter(), self.array_class(component)?);
+        let (items, class) = (items.into_iter(), classes::array_class(self, component)?);
         let array = self.new_array_of(class, items.len() as i32)?;
         for (index, item) in (0..).zip(items) {
             self.scope(|env| make(env, item).map(|element| env.obj(array).set_element_ref(index, element)))?;
@@ -186,12 +240,13 @@ impl Env {
         base_type: phin_classfile::BaseType,
         elements: &[T],
     ) -> JavaResult<Local> {
-        let class = self.array_class(vm().registry.primitive(Some(base_type)))?;
+        let class = classes::array_class(self, vm().registry.primitive(Some(base_type)))?;
         let array = self.new_array_of(class, i32::try_from(elements.len()).unwrap_or(i32::MAX))?;
         self.slice_mut(array).copy_from_slice(elements);
         Ok(array)
     }
 
+    /// A `byte[]`.
     pub fn new_bytes(&mut self, bytes: &[u8]) -> JavaResult<Local> {
         self.new_primitive_array(phin_classfile::BaseType::Byte, bytes)
     }
@@ -210,7 +265,7 @@ impl Env {
 
     /// Initializes the constructor's class, which can be instantiated, and makes an object.
     pub fn construct_with(&mut self, constructor: Method, arguments: &[Value], cause: Cause) -> JavaResult<Local> {
-        self.initialize(constructor.holder(), cause)?;
+        classes::initialize(self, constructor.holder(), cause)?;
         let object = self.new_object(constructor.holder())?;
         let arguments: SmallVec<[Value; 8]> = std::iter::once(object.into()).chain(arguments.iter().copied()).collect();
         self.call(constructor, &arguments).map(|_| object)
@@ -226,7 +281,7 @@ impl Env {
     /// the first argument selects.
     pub fn invoke_method(&mut self, method: Method, arguments: &[Value], cause: Cause) -> JavaResult<Value> {
         if method.is_static() {
-            self.initialize(method.holder(), cause)?;
+            classes::initialize(self, method.holder(), cause)?;
             return self.call(method, arguments);
         }
         let receiver = self.require(arguments[0].object())?;

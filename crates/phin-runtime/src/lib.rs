@@ -1,85 +1,64 @@
-//! Boots an installed OpenJDK's class library on phin's loader, heap and interpreter, and gives it what it expects of a
-//! virtual machine. There is one VM in a process.
+//! The core of a running VM, which the natives, JNI and the tools share. `phin-boot` makes the process's one [`Vm`], and
+//! each of its threads has an [`Env`].
+//!
+//! `Env` has a thread's state and its plain dealings with objects: fields, arrays, strings, calls and throwing. All else
+//! is a function of the module that it belongs to, which takes the thread first:
 //!
 //! ```no_run
-//! use phin_runtime::options::{Launch, LaunchMode};
+//! use phin_runtime::classes;
+//! use phin_runtime::prelude::*;
 //!
-//! struct Plain;
-//! impl phin_runtime::Audience for Plain {
-//!     fn notes(&self, notes: &[phin_diagnose::story::Note]) {
-//!         notes.iter().for_each(|note| eprintln!("{:?}", note.headline));
-//!     }
+//! fn name_of_loader(env: &Env, class: Class) -> Option<String> {
+//!     let loader = classes::loader_object(env, class.loader())?;
+//!     env.get_ref(loader, &jdk::class_loader::NAME).map(|name| env.text(name))
 //! }
-//!
-//! let mut options = phin_runtime::Options::new(phin_classpath::Jdk::find(None)?);
-//! options.launch = Launch::Main { mode: LaunchMode::Class, what: "Hello".into(), dry_run: false };
-//! phin_runtime::run(options, Box::new(Plain))?;
-//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | `vm`, `env` | The state of the process, and of one thread |
-//! | `jdk` | All that is known about the class library's internals, and how they differ by release |
-//! | `boot`, `launch`, `exit` | The VM's start, the program's, and their end |
-//! | `startup_cache`, `allocator` | Starting quickly: stored code, linking ahead of `main`, cheap allocation |
-//! | `classes` | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
-//! | `execution` | The interpreter's host |
-//! | `strings`, `exceptions`, `backtrace` | The objects that the VM itself makes |
-//! | `threads`, `signals`, `attach` | Platform threads, the process's signals, and tools that call from outside |
-//! | `continuations` | Suspending and resuming frames, for virtual threads |
-//! | `stack_walk`, `null_pointer`, `thread_dump` | Describing frames: `StackWalker`, helpful messages, SIGQUIT |
-//! | `invoke` | Method handles, call sites and dynamic constants |
-//! | `observe` | What the VM sees of itself, for its [`Audience`] |
-//! | `reflect` | `java.lang.reflect` |
-//! | `natives` | The native methods that the VM implements |
-//! | `jni` | JNI and `JVM_*`, for the native methods that libraries implement |
-//! | `jvmti`, `management` | What stands behind `java.lang.instrument` and `java.lang.management` |
+//! | [`options`] | What the VM is asked to do |
+//! | `vm`, `env`, `listener` | The state of the process and of one thread, and what the crates above are told |
+//! | [`system`] | The operating system and the processor |
+//! | [`jdk`] | All that is known about the class library's internals, and how they differ by release |
+//! | [`classes`] | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
+//! | [`strings`], [`exceptions`], [`backtrace`] | The objects that the VM itself makes |
+//! | [`threads`], [`continuations`] | Platform threads; suspending and resuming frames, for virtual threads |
+//! | [`reflect`], [`invoke`] | Members as Java objects; method handles, call sites and dynamic constants |
+//! | [`exit`] | The end of the process |
 
-mod allocator;
-mod attach;
-mod backtrace;
-mod boot;
-mod classes;
-mod continuations;
+pub mod backtrace;
+pub mod classes;
+pub mod continuations;
 mod env;
-mod exceptions;
-mod execution;
-mod exit;
-mod invoke;
-mod jdk;
-mod jni;
-mod jvmti;
-mod launch;
-mod management;
-mod natives;
-mod null_pointer;
-mod observe;
+pub mod exceptions;
+pub mod exit;
+pub mod invoke;
+pub mod jdk;
+mod listener;
 pub mod options;
-mod reflect;
-mod signals;
-mod stack_walk;
-mod startup_cache;
-mod strings;
-mod thread_dump;
-mod threads;
+pub mod reflect;
+pub mod strings;
+pub mod system;
+pub mod threads;
 mod vm;
 
-pub use allocator::Allocator;
-pub use boot::{BootError, run};
-pub use observe::Audience;
-pub use options::Options;
+pub use self::env::{Env, JniState};
+pub use self::listener::{Candidate, Listener};
+pub use self::options::Options;
+pub use self::vm::{States, Vm, vm};
 
-/// What nearly every module uses.
-mod prelude {
-    pub(crate) use phin_heap::{Local, Obj};
-    pub(crate) use phin_interpreter::{Class, Field, JavaResult, Method, Thrown, Value, class_of};
+/// What nearly every module of this crate and of those above it uses.
+pub mod prelude {
+    pub use phin_heap::{Local, Obj};
+    pub use phin_interpreter::{Class, Field, JavaResult, Method, Thrown, Value, class_of};
 
-    pub(crate) use crate::env::Env;
-    pub(crate) use crate::jdk;
-    pub(crate) use crate::vm::vm;
+    pub use crate::vm::vm;
+    pub use crate::{Env, jdk};
 
-    pub(crate) type Loader = phin_linker::Loader<phin_interpreter::Running>;
-    pub(crate) type Module = phin_linker::Module<phin_interpreter::Running>;
-    pub(crate) type Arena = phin_linker::Arena<phin_interpreter::Running>;
+    /// A class loader.
+    pub type Loader = phin_linker::Loader<phin_interpreter::Running>;
+    /// A module, named or not.
+    pub type Module = phin_linker::Module<phin_interpreter::Running>;
+    /// The metadata that is unloaded together.
+    pub type Arena = phin_linker::Arena<phin_interpreter::Running>;
 }

@@ -12,13 +12,15 @@ use crate::prelude::*;
 
 /// A string's characters, as its array holds them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Chars<'a> {
+pub enum Chars<'a> {
+    /// A byte for each character.
     Latin1(&'a [u8]),
     /// In the machine's byte order. The array is a `char[]` on JDK 8 and a `byte[]` since.
     Utf16(&'a [u16]),
 }
 
 impl<'a> Chars<'a> {
+    /// The characters of a `String`.
     #[inline]
     pub fn of(string: Obj<'a>) -> Self {
         let Some(array) = string.get_ref(jdk::string::VALUE.offset()) else { return Self::Latin1(&[]) };
@@ -30,6 +32,7 @@ impl<'a> Chars<'a> {
         }
     }
 
+    /// As UTF-16.
     pub fn units(self) -> impl Iterator<Item = u16> + Clone + 'a {
         let (narrow, wide): (&[u8], &[u16]) = match self {
             Self::Latin1(bytes) => (bytes, &[]),
@@ -40,13 +43,13 @@ impl<'a> Chars<'a> {
 }
 
 /// The text of a `String`, with any unpaired surrogate replaced.
-pub(crate) fn text_of(string: Obj<'_>) -> String {
+pub fn text_of(string: Obj<'_>) -> String {
     char::decode_utf16(Chars::of(string).units()).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }
 
 /// Holds its strings weakly.
 #[derive(Default)]
-pub(crate) struct InternTable(Mutex<Interned>);
+pub struct InternTable(Mutex<Interned>);
 
 #[derive(Default)]
 struct Interned {
@@ -75,6 +78,7 @@ fn remove_dead(strings: &mut SmallVec<[Weak; 1]>) {
 }
 
 impl Env {
+    /// A `String`.
     pub fn new_string(&mut self, text: &str) -> JavaResult<Local> {
         if text.is_ascii() {
             self.new_latin1(text.as_bytes())
@@ -83,6 +87,7 @@ impl Env {
         }
     }
 
+    /// A `String` with the text of a class file.
     pub fn new_string_from(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
         let bytes = text.as_bytes();
         if bytes.is_ascii() { self.new_latin1(bytes) } else { self.new_utf16(&text.utf16().collect::<Vec<_>>()) }
@@ -95,6 +100,7 @@ impl Env {
         self.new_string_from(Mutf8::from_bytes(&dotted))
     }
 
+    /// The interned `String` with the text of a class file.
     pub fn new_interned(&mut self, text: Mutf8<'_>) -> JavaResult<Local> {
         let is_as_stored =
             text.as_bytes().is_ascii() && jdk::string::CLASS.loaded().is_some() && jdk::string::CODER.exists();
@@ -112,6 +118,7 @@ impl Env {
         self.new_bytes(bytes).and_then(|array| self.wrap_in_string(array))
     }
 
+    /// A `String` with these code units.
     pub fn new_utf16(&mut self, units: &[u16]) -> JavaResult<Local> {
         if !jdk::string::CODER.exists() {
             return self.new_primitive_array(BaseType::Char, units).and_then(|array| self.wrap_in_string(array));
@@ -131,6 +138,7 @@ impl Env {
         Ok(string)
     }
 
+    /// The text of a `String`, with any unpaired surrogate replaced.
     pub fn text(&self, string: Local) -> String {
         text_of(self.obj(string))
     }
@@ -154,6 +162,7 @@ impl Env {
             .map(Obj::local)
     }
 
+    /// `String.intern`.
     pub fn intern(&self, string: Local) -> Local {
         let chars = Chars::of(self.obj(string));
         let mut table = vm().strings.0.lock();

@@ -16,7 +16,7 @@ use std::path::PathBuf;
 
 #[cfg(can_run)]
 #[global_allocator]
-static ALLOCATOR: phin_runtime::Allocator = phin_runtime::Allocator;
+static ALLOCATOR: phin_boot::Allocator = phin_boot::Allocator;
 
 fn main() {
     let mut arguments = env::args_os();

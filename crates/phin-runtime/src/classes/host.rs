@@ -8,16 +8,20 @@ use phin_interpreter::{Fault, Running};
 use phin_linker::{Cause, Error, ExceptionKind, LinkageError, ThreadId};
 use phin_loader::{ClassBytes, Event, Executor, Host};
 
-use super::{class_data, owner_of, package_access};
-use crate::jvmti::{Candidate, transform};
+use super::{class_data, complete_class, keep_alive, loader_object, origin, owner_of, package_access};
+use crate::listener::{Candidate, transform};
 use crate::prelude::*;
+use crate::{exceptions, threads};
 
-pub(crate) struct LoaderHost<'e>(pub &'e mut Env);
+/// A thread, as the loader crate sees it.
+pub struct LoaderHost<'e>(pub &'e mut Env);
 
 /// What a class's definer puts in its mirror.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct MirrorData {
+pub struct MirrorData {
+    /// Its `ProtectionDomain`.
     pub protection_domain: Option<Local>,
+    /// What `MethodHandles.classData` gives a hidden class.
     pub class_data: Option<Local>,
 }
 
@@ -45,7 +49,6 @@ impl Host<Running> for LoaderHost<'_> {
         let found = found
             .map_err(|error| LinkageError::thrown("java/lang/ClassFormatError".into(), Some(error.to_string())))?;
         let Some(class) = found else { return Ok(None) };
-        let is_from_jdk = crate::startup_cache::is_jdk_source(&class.origin);
         let original = class.bytes.as_ptr();
         let source: Arc<str> = match class.origin {
             Origin::Image(module) => ["jrt:/", module].concat().into(),
@@ -53,9 +56,7 @@ impl Host<Running> for LoaderHost<'_> {
         };
         let candidate = Candidate { loader: module.loader(), name: Some(name), protection_domain: None };
         let bytes = self.catching(|env| transform(env, candidate, class.bytes)).map_err(Error::Thrown)?;
-        if !is_from_jdk || bytes.as_ptr() != original {
-            crate::startup_cache::note_foreign(name);
-        }
+        origin::note_found(name, &class.origin, bytes.as_ptr() != original);
         Ok(Some(ClassBytes { bytes, source: Some(source) }))
     }
 
@@ -63,7 +64,7 @@ impl Host<Running> for LoaderHost<'_> {
         let mark = self.0.mark();
         let call = |env: &mut Env| {
             let name = env.new_binary_name(name)?;
-            env.invoke(&jdk::class_loader::LOAD_CLASS, &[env.loader_object(loader).into(), name.into()])
+            env.invoke(&jdk::class_loader::LOAD_CLASS, &[loader_object(env, loader).into(), name.into()])
         };
         let mirror = call(self.0).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))?;
         // The handle keeps the class until the registry has made the initiating loader do so.
@@ -75,51 +76,51 @@ impl Host<Running> for LoaderHost<'_> {
     }
 
     fn classify(&mut self, exception: &Local) -> ExceptionKind {
-        self.0.exception_kind(*exception)
+        exceptions::exception_kind(self.0, *exception)
     }
 
     fn record(&mut self, exception: &Local) -> LinkageError {
-        self.0.record_exception(*exception)
+        exceptions::record_exception(self.0, *exception)
     }
 
     fn lock_loader(&mut self, loader: Loader) {
-        if let Some(object) = self.0.loader_object(loader) {
-            self.0.enter_monitor(object);
+        if let Some(object) = loader_object(self.0, loader) {
+            threads::enter_monitor(self.0, object);
         }
     }
 
     fn unlock_loader(&mut self, loader: Loader) {
         // Java code may have released it, and then there is nothing left to do.
-        _ = self.0.loader_object(loader).map(|object| self.0.monitor_exit(self.0.obj(object)));
+        _ = loader_object(self.0, loader).map(|object| self.0.monitor_exit(self.0.obj(object)));
     }
 
     fn class_created(&mut self, class: Class, data: Option<MirrorData>) -> phin_linker::Result<(), Local> {
         if data.is_none() && !class.is_array() {
-            crate::startup_cache::note_read(class);
+            origin::note_created(class);
         }
         let data = data.unwrap_or_default();
-        let completed = self.0.complete_class(class, data);
+        let completed = complete_class(self.0, class, data);
         let checked = completed.and_then(|()| package_access::check_supertypes(self.0, class, data.protection_domain));
         checked.map_err(|thrown| Error::Thrown(self.0.catch(thrown)))
     }
 
     fn keep_alive(&mut self, holder: Arena, needed: Arena) -> phin_linker::Result<(), Local> {
-        self.0.keep_alive(holder, needed);
+        keep_alive(self.0, holder, needed);
         Ok(())
     }
 
     fn event(&mut self, event: Event<'_, Running>) {
-        crate::observe::report(Some(self.0), event);
+        vm().tell(|listener| listener.event(Some(self.0), event));
     }
 }
 
 impl Executor<Running> for LoaderHost<'_> {
     fn prepare_statics(&mut self, class: Class) -> Result<(), Local> {
-        self.catching(|env| class.fields().try_for_each(|field| env.assign_constant_value(field)))
+        self.catching(|env| class.fields().try_for_each(|field| assign_constant_value(env, field)))
     }
 
     fn run_initializer(&mut self, initializer: Method) -> Result<(), Local> {
-        crate::observe::running_initializer(self.0, initializer.holder());
+        vm().tell(|listener| listener.running_initializer(self.0, initializer.holder()));
         self.catching(|env| env.call(initializer, &[]).map(drop))
     }
 
@@ -130,8 +131,9 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn initialization_failed(&mut self, class: Class, error: &Error<Local>) {
-        crate::observe::initializer_failed(self.0, class, error);
-        let summary = self.0.summarize_initialization_failure(error).map_err(|thrown| self.0.catch(thrown));
+        vm().tell(|listener| listener.initializer_failed(self.0, class, error));
+        let summary =
+            exceptions::summarize_initialization_failure(self.0, error).map_err(|thrown| self.0.catch(thrown));
         if let Ok(summary) = summary {
             let cell = class_data(class).initialization_error.get_or_init(|| owner_of(class.arena()).new_cell());
             self.0.set_cell(*cell, summary);
@@ -139,7 +141,9 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn initialization_error(&mut self, class: Class) -> Option<Local> {
-        self.0.local(class_data(class).initialization_error.get().copied()).filter(|_| vm().release() >= 17)
+        self.0
+            .local(class_data(class).initialization_error.get().copied())
+            .filter(|_| jdk::Feature::InitializationErrorCause.is_present())
     }
 
     fn blocking(&mut self, _: Class, wait: impl FnOnce()) {
@@ -147,32 +151,30 @@ impl Executor<Running> for LoaderHost<'_> {
     }
 
     fn still_waiting(&mut self) {
-        crate::observe::still_waiting(self.0);
+        vm().tell(|listener| listener.still_waiting(self.0));
     }
 }
 
-impl Env {
-    /// Gives a static field the value of its `ConstantValue` attribute (JVMS 4.7.2).
-    fn assign_constant_value(&mut self, field: Field) -> JavaResult<()> {
-        let Some(index) = field.constant_value().filter(|_| field.is_static()) else { return Ok(()) };
-        let value = self.literal(field.holder(), index)?;
-        let (mirror, offset) = self.static_field(field);
-        jdk::write_field(mirror, offset, field.base_type(), value);
-        Ok(())
-    }
+/// Gives a static field the value of its `ConstantValue` attribute (JVMS 4.7.2).
+fn assign_constant_value(env: &mut Env, field: Field) -> JavaResult<()> {
+    let Some(index) = field.constant_value().filter(|_| field.is_static()) else { return Ok(()) };
+    let value = literal(env, field.holder(), index)?;
+    let (mirror, offset) = env.static_field(field);
+    jdk::write_field(mirror, offset, field.base_type(), value);
+    Ok(())
+}
 
-    /// The value of a number or a string in a constant pool.
-    pub fn literal(&mut self, class: Class, index: phin_classfile::PoolIndex) -> JavaResult<Value> {
-        match class.pool().get(index) {
-            Ok(Constant::Integer(value)) => Ok(value.into()),
-            Ok(Constant::Long(value)) => Ok(value.into()),
-            Ok(Constant::Float(value)) => Ok(value.into()),
-            Ok(Constant::Double(value)) => Ok(value.into()),
-            _ => match class.pool().string(index) {
-                Ok(text) => self.new_interned(text).map(Value::from),
-                Err(error) => self.fail(Fault::Linkage(bad_constant(class, error))),
-            },
-        }
+/// The value of a number or a string in a constant pool.
+pub fn literal(env: &mut Env, class: Class, index: phin_classfile::PoolIndex) -> JavaResult<Value> {
+    match class.pool().get(index) {
+        Ok(Constant::Integer(value)) => Ok(value.into()),
+        Ok(Constant::Long(value)) => Ok(value.into()),
+        Ok(Constant::Float(value)) => Ok(value.into()),
+        Ok(Constant::Double(value)) => Ok(value.into()),
+        _ => match class.pool().string(index) {
+            Ok(text) => env.new_interned(text).map(Value::from),
+            Err(error) => env.fail(Fault::Linkage(bad_constant(class, error))),
+        },
     }
 }
 

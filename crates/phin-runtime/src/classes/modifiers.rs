@@ -5,7 +5,7 @@ use phin_classfile::ClassFlags;
 use crate::prelude::*;
 
 /// What `Class.getModifiers` returns. A nested class has its flags in the `InnerClasses` attribute.
-pub(crate) fn modifiers(class: Class) -> u16 {
+pub fn modifiers(class: Class) -> u16 {
     let closed = ClassFlags::ABSTRACT | ClassFlags::FINAL;
     let Some(file) = class.file() else {
         let access = ClassFlags::PUBLIC | ClassFlags::PRIVATE | ClassFlags::PROTECTED;
@@ -18,7 +18,8 @@ pub(crate) fn modifiers(class: Class) -> u16 {
     (declared.unwrap_or(class.flags()) & (ClassFlags::all() - ClassFlags::SUPER - ClassFlags::MODULE)).bits()
 }
 
-pub(crate) fn is_record(class: Class) -> bool {
+/// What `Class.isRecord` returns.
+pub fn is_record(class: Class) -> bool {
     class.is_final()
         && class.superclass().is_some_and(|parent| parent.name() == "java/lang/Record")
         && class.file().is_some_and(|file| file.record_components().is_some())

@@ -2,6 +2,7 @@
 
 use phin_classfile::PoolIndex;
 
+use super::{loader_object, protection_domain};
 use crate::prelude::*;
 
 /// Asks the security manager, if there is one, whether `accessor` may use `class`, which its own loader has found.
@@ -10,11 +11,11 @@ pub(crate) fn check(env: &mut Env, accessor: Class, class: Class) -> JavaResult<
 }
 
 /// As [`check`], for a class that `accessor` has asked another loader for.
-pub(crate) fn check_through(env: &mut Env, loader: Loader, accessor: Class, class: Class) -> JavaResult<()> {
+pub fn check_through(env: &mut Env, loader: Loader, accessor: Class, class: Class) -> JavaResult<()> {
     if loader.is_boot() || !has_security_manager(env) {
         return Ok(());
     }
-    let Some(domain) = env.protection_domain(accessor) else { return Ok(()) };
+    let Some(domain) = protection_domain(env, accessor) else { return Ok(()) };
     check_domain(env, loader, domain, class)
 }
 
@@ -38,7 +39,7 @@ fn check_domain(env: &mut Env, loader: Loader, domain: Local, class: Class) -> J
         return Ok(());
     }
     let Some(check) = env.method_if_any(&jdk::class_loader::CHECK_PACKAGE_ACCESS)? else { return Ok(()) };
-    let arguments = [env.loader_object(loader).into(), env.mirror(class).local().into(), domain.into()];
+    let arguments = [loader_object(env, loader).into(), env.mirror(class).local().into(), domain.into()];
     env.is_checking_package = true;
     let outcome = env.call(check, &arguments);
     env.is_checking_package = false;

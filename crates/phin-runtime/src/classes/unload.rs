@@ -9,7 +9,8 @@ use rustc_hash::FxHashSet;
 
 use crate::prelude::*;
 
-pub(crate) struct Collector;
+/// The VM, as the heap sees it.
+pub struct Collector;
 
 impl phin_heap::Host for Collector {
     unsafe fn scan_thread(&self, client: *mut (), visitor: &mut dyn RootVisitor) {
@@ -18,7 +19,7 @@ impl phin_heap::Host for Collector {
     }
 
     fn collected(&self, pause: &Pause) {
-        crate::management::note_heap_use(pause.bytes_before);
+        vm().tell(|listener| listener.collected(pause));
         // `-verbose:gc`, in HotSpot's format.
         if vm().options.diagnostics.verbose_gc {
             let (uptime, sort) = (vm().started.elapsed().as_secs_f64(), if pause.is_full { "Full" } else { "Young" });
@@ -35,12 +36,7 @@ impl phin_heap::Host for Collector {
 
     fn owners_died(&self, clients: &[usize]) {
         let dead: FxHashSet<usize> = clients.iter().copied().collect();
-        let report = |event: Event<'_, Running>| {
-            if let Event::Unloaded { class } = event {
-                crate::management::count_unloaded(class);
-            }
-            crate::observe::report(None, event);
-        };
+        let report = |event: Event<'_, Running>| vm().tell(|listener| listener.event(None, event));
         // SAFETY: Whatever points into an arena also keeps its owner alive: objects by their shapes, frames by the scan
         // above, and other arenas by `keep_alive`. A stopped thread is not in the loader crate, or is calling its host.
         unsafe { vm().registry.unload(|arena| dead.contains(&arena.address()), report) };

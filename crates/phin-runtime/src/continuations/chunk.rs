@@ -40,7 +40,7 @@ pub(super) fn resume(env: &mut Env, continuation: Local) -> JavaResult<()> {
     };
     env.continuations.resumed = match env.get::<i32>(chunk, &STOPPED_AT) {
         stop if stop == Stop::Yield as i32 => Some(Resumed::Yield),
-        _ => vm().blocked_threads.resume(env.lock_id()).map(Resumed::Wait),
+        _ => vm().state::<super::monitors::BlockedThreads>().resume(env.lock_id()).map(Resumed::Wait),
     };
     env.set(chunk, &STOPPED_AT, 0);
     [&WORDS, &REFERENCES].into_iter().for_each(|field| env.set_ref(chunk, field, Null));
@@ -53,17 +53,14 @@ fn parts(env: &Env, continuation: Local) -> Option<(Local, Local, Local)> {
     Some((chunk, env.get_ref(chunk, &WORDS)?, env.get_ref(chunk, &REFERENCES)?))
 }
 
-impl Env {
-    /// The frames of a suspended continuation and of its parents, up to the one of `scope`. Their classes stay loaded
-    /// for the current handle scope.
-    pub fn continuation_frames(&self, innermost: Local, scope: Option<Local>) -> Vec<Frame> {
-        let parent = |&continuation: &Local| {
-            let is_last = self.same_object(self.get_ref(continuation, &jdk::continuation::SCOPE), scope);
-            self.get_ref(continuation, &jdk::continuation::PARENT).filter(|_| !is_last)
-        };
-        let chunks =
-            std::iter::successors(Some(innermost), parent).filter_map(|continuation| parts(self, continuation));
-        // SAFETY: `store` made both arrays, and `parts` has made a handle for the references.
-        chunks.flat_map(|(_, words, _)| unsafe { suspended_frames(self.obj(words).slice()) }).collect()
-    }
+/// The frames of a suspended continuation and of its parents, up to the one of `scope`. Their classes stay loaded
+/// for the current handle scope.
+pub fn continuation_frames(env: &Env, innermost: Local, scope: Option<Local>) -> Vec<Frame> {
+    let parent = |&continuation: &Local| {
+        let is_last = env.same_object(env.get_ref(continuation, &jdk::continuation::SCOPE), scope);
+        env.get_ref(continuation, &jdk::continuation::PARENT).filter(|_| !is_last)
+    };
+    let chunks = std::iter::successors(Some(innermost), parent).filter_map(|continuation| parts(env, continuation));
+    // SAFETY: `store` made both arrays, and `parts` has made a handle for the references.
+    chunks.flat_map(|(_, words, _)| unsafe { suspended_frames(env.obj(words).slice()) }).collect()
 }

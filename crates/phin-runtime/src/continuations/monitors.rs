@@ -10,11 +10,12 @@ use parking_lot::{Condvar, Mutex};
 use phin_heap::{Global, LockId, Mutator, Place, Task, TaskWait};
 use rustc_hash::FxHashMap;
 
-use super::Resumed;
 use super::chunk::{self, Stop};
+use super::{Resumed, pinned};
 use crate::jdk::VirtualState;
 use crate::jdk::virtual_thread::{IS_LISTED, NEXT, NOTIFIED, STATE, TIMEOUT};
 use crate::prelude::*;
+use crate::threads;
 
 /// A thread's place in the queue for the lock, and the wait that it is in.
 type Suspension = (Option<Place>, Option<TaskWait>);
@@ -54,16 +55,16 @@ impl Task for VirtualThread {
     }
 
     fn unblock(self: Arc<Self>) {
-        vm().blocked_threads.unblocked.lock().push(self);
-        vm().blocked_threads.has_unblocked.notify_one();
+        vm().state::<BlockedThreads>().unblocked.lock().push(self);
+        vm().state::<BlockedThreads>().has_unblocked.notify_one();
     }
 }
 
 /// Waits for threads whose monitors have been released, and returns them as a linked list.
-pub(super) fn take_unblocked(env: &mut Env) -> Option<Local> {
+pub fn take_unblocked(env: &mut Env) -> Option<Local> {
     let threads = env.blocking(|| {
-        let mut unblocked = vm().blocked_threads.unblocked.lock();
-        vm().blocked_threads.has_unblocked.wait_while(&mut unblocked, |threads| threads.is_empty());
+        let mut unblocked = vm().state::<BlockedThreads>().unblocked.lock();
+        vm().state::<BlockedThreads>().has_unblocked.wait_while(&mut unblocked, |threads| threads.is_empty());
         std::mem::take(&mut *unblocked)
     });
     let threads = threads.iter().rev().filter_map(|thread| env.load(thread.0));
@@ -75,79 +76,77 @@ pub(super) fn take_unblocked(env: &mut Env) -> Option<Local> {
     first.map(Obj::local)
 }
 
-impl Env {
-    /// The current thread, if it is virtual and can leave its carrier at a monitor.
-    fn unmountable_thread(&self) -> Option<Local> {
-        let innermost = self.continuations.running.iter().enumerate().next_back();
-        let (position, _) = innermost.filter(|(_, running)| running.is_virtual_thread && jdk::monitors_unmount())?;
-        let thread = self.local(self.current_thread).filter(|_| self.pinned(position).is_none())?;
-        (self.get::<i32>(thread, &STATE) == VirtualState::Running as i32).then_some(thread)
-    }
+/// The current thread, if it is virtual and can leave its carrier at a monitor.
+fn unmountable_thread(env: &Env) -> Option<Local> {
+    let innermost = env.continuations.running.iter().enumerate().next_back();
+    let (position, _) = innermost.filter(|(_, running)| running.is_virtual_thread && jdk::monitors_unmount())?;
+    let thread = env.local(env.current_thread).filter(|_| pinned(env, position).is_none())?;
+    (env.get::<i32>(thread, &STATE) == VirtualState::Running as i32).then_some(thread)
+}
 
-    /// Without room for the frames, the thread blocks its carrier instead.
-    fn try_store_frames(&mut self) -> bool {
-        chunk::store(self, Stop::Monitor).map_err(|thrown| self.catch(thrown)).is_ok()
-    }
+/// Without room for the frames, the thread blocks its carrier instead.
+fn try_store_frames(env: &mut Env) -> bool {
+    chunk::store(env, Stop::Monitor).map_err(|thrown| env.catch(thrown)).is_ok()
+}
 
-    fn unmount(&mut self, thread: Local, state: VirtualState, place: Option<Place>, wait: Option<TaskWait>) {
-        vm().blocked_threads.suspended.lock().insert(self.lock_id(), (place, wait));
-        self.obj(thread).set_volatile(STATE.offset(), state as i32);
-        self.abandon_frames();
-    }
+fn unmount(env: &mut Env, thread: Local, state: VirtualState, place: Option<Place>, wait: Option<TaskWait>) {
+    vm().state::<BlockedThreads>().suspended.lock().insert(env.lock_id(), (place, wait));
+    env.obj(thread).set_volatile(STATE.offset(), state as i32);
+    env.abandon_frames();
+}
 
-    /// Takes the lock, unless the thread's frames have been stored for it to leave from the place that is returned.
-    fn enter_or_store(&mut self, object: Local) -> Option<(Local, Place)> {
-        if let Some(thread) = self.unmountable_thread() {
-            let task = Arc::new(VirtualThread(self.new_global(thread)));
-            let place = self.monitor_enter_or_queue(self.obj(object), task).err()?;
-            if self.try_store_frames() {
-                return Some((thread, place));
-            }
-        }
-        self.enter_monitor(object);
-        None
-    }
-
-    /// A `monitorenter` that found the lock taken. If the thread is suspended, it runs the instruction again later.
-    pub fn enter_monitor_or_unmount(&mut self, object: Local) {
-        if let Some((thread, place)) = self.enter_or_store(object) {
-            self.unmount(thread, VirtualState::Blocking, Some(place), None);
+/// Takes the lock, unless the thread's frames have been stored for it to leave from the place that is returned.
+fn enter_or_store(env: &mut Env, object: Local) -> Option<(Local, Place)> {
+    if let Some(thread) = unmountable_thread(env) {
+        let task = Arc::new(VirtualThread(env.new_global(thread)));
+        let place = env.monitor_enter_or_queue(env.obj(object), task).err()?;
+        if try_store_frames(env) {
+            return Some((thread, place));
         }
     }
+    threads::enter_monitor(env, object);
+    None
+}
 
-    /// `Object.wait`. If the thread is suspended, this is called again each time that it is resumed.
-    pub fn wait_or_unmount(&mut self, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
-        if let Some(Resumed::Wait(wait)) = self.continuations.resumed.take() {
-            return self.finish_wait(object, wait);
-        }
-        let will_wait = |&thread: &Local| !self.is_interrupted(thread) && self.holds_lock(self.obj(object));
-        let Some(thread) = self.unmountable_thread().filter(will_wait).filter(|_| self.try_store_frames()) else {
-            return self.wait_on(object, timeout);
-        };
-        self.obj(thread).set_volatile(NOTIFIED.offset(), 0_u8);
-        timeout.inspect(|timeout| self.set(thread, &TIMEOUT, timeout.as_millis() as i64));
-        let task = Arc::new(VirtualThread(self.new_global(thread)));
-        let wait = self.begin_wait(self.obj(object), task).expect("the thread holds the lock");
-        let state = if timeout.is_some() { VirtualState::TimedWaiting } else { VirtualState::Waiting };
-        self.unmount(thread, state, None, Some(wait));
-        Ok(())
+/// A `monitorenter` that found the lock taken. If the thread is suspended, it runs the instruction again later.
+pub fn enter_monitor_or_unmount(env: &mut Env, object: Local) {
+    if let Some((thread, place)) = enter_or_store(env, object) {
+        unmount(env, thread, VirtualState::Blocking, Some(place), None);
     }
+}
 
-    fn finish_wait(&mut self, object: Local, wait: TaskWait) -> JavaResult<()> {
-        if !self.monitor_try_enter(self.obj(object))
-            && let Some((thread, place)) = self.enter_or_store(object)
-        {
-            self.unmount(thread, VirtualState::Blocking, Some(place), Some(wait));
-            return Ok(());
-        }
-        let was_notified = self.end_wait(self.obj(object), wait).expect("the thread has taken the lock");
-        if !was_notified && self.local(self.current_thread).is_some_and(|thread| self.is_interrupted(thread)) {
-            return self.throw_without_message(crate::threads::INTERRUPTED);
-        }
-        Ok(())
+/// `Object.wait`. If the thread is suspended, this is called again each time that it is resumed.
+pub fn wait_or_unmount(env: &mut Env, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
+    if let Some(Resumed::Wait(wait)) = env.continuations.resumed.take() {
+        return finish_wait(env, object, wait);
     }
+    let will_wait = |&thread: &Local| !is_interrupted(env, thread) && env.holds_lock(env.obj(object));
+    let Some(thread) = unmountable_thread(env).filter(will_wait).filter(|_| try_store_frames(env)) else {
+        return threads::wait_on(env, object, timeout);
+    };
+    env.obj(thread).set_volatile(NOTIFIED.offset(), 0_u8);
+    timeout.inspect(|timeout| env.set(thread, &TIMEOUT, timeout.as_millis() as i64));
+    let task = Arc::new(VirtualThread(env.new_global(thread)));
+    let wait = env.begin_wait(env.obj(object), task).expect("the thread holds the lock");
+    let state = if timeout.is_some() { VirtualState::TimedWaiting } else { VirtualState::Waiting };
+    unmount(env, thread, state, None, Some(wait));
+    Ok(())
+}
 
-    fn is_interrupted(&self, thread: Local) -> bool {
-        self.get::<u8>(thread, &jdk::thread::INTERRUPTED) != 0
+fn finish_wait(env: &mut Env, object: Local, wait: TaskWait) -> JavaResult<()> {
+    if !env.monitor_try_enter(env.obj(object))
+        && let Some((thread, place)) = enter_or_store(env, object)
+    {
+        unmount(env, thread, VirtualState::Blocking, Some(place), Some(wait));
+        return Ok(());
     }
+    let was_notified = env.end_wait(env.obj(object), wait).expect("the thread has taken the lock");
+    if !was_notified && env.local(env.current_thread).is_some_and(|thread| is_interrupted(env, thread)) {
+        return env.throw_without_message(crate::threads::INTERRUPTED);
+    }
+    Ok(())
+}
+
+fn is_interrupted(env: &Env, thread: Local) -> bool {
+    env.get::<u8>(thread, &jdk::thread::INTERRUPTED) != 0
 }

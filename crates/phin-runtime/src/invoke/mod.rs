@@ -6,4 +6,11 @@ mod members;
 mod polymorphic;
 
 pub(crate) use self::constants::LinkedConstants;
-pub(crate) use self::members::NATIVES;
+use self::constants::{checked, method_type};
+pub use self::constants::{link_call_site, link_constant, replace_constant};
+use self::members::resolve_handle_target;
+pub use self::members::{
+    IS_METHOD, init_member, init_member_from, member_field, member_kind, member_method, resolve_member,
+};
+pub use self::polymorphic::link_polymorphic_call;
+use self::polymorphic::{adapter_target, describe_handles, new_appendix_box};

@@ -9,16 +9,22 @@ use phin_linker::LoaderKind;
 use crate::prelude::*;
 
 bitflags::bitflags! {
+    /// The annotations that a member has.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Marks: u16 {
+    pub struct Marks: u16 {
         /// Left out of stack traces.
         const HIDDEN = 1;
         /// The code of a method handle, which is never anyone's caller.
         const LAMBDA_FORM = 1 << 1;
+        /// It asks who its caller is.
         const CALLER_SENSITIVE = 1 << 2;
+        /// To be inlined whatever its size.
         const FORCE_INLINE = 1 << 3;
+        /// It keeps a frame of its own.
         const DONT_INLINE = 1 << 4;
+        /// It may go a little past the stack's limit.
         const RESERVED_STACK = 1 << 5;
+        /// A field that changes at most once from zero or null.
         const STABLE = 1 << 6;
     }
 }
@@ -53,7 +59,8 @@ fn is_privileged(class: Class) -> bool {
 #[derive(Default)]
 pub(crate) struct CachedMarks(OnceLock<Marks>);
 
-pub(crate) fn of_method(method: Method) -> Marks {
+/// A method's marks. Every method of a hidden class is hidden.
+pub fn of_method(method: Method) -> Marks {
     let holder = method.holder();
     let of_class = if holder.is_hidden() { Marks::HIDDEN } else { Marks::empty() };
     if !is_privileged(holder) {
@@ -63,7 +70,8 @@ pub(crate) fn of_method(method: Method) -> Marks {
     of_class | *crate::classes::method_data(method).marks.0.get_or_init(read)
 }
 
-pub(crate) fn of_field(field: Field) -> Marks {
+/// A field's marks.
+pub fn of_field(field: Field) -> Marks {
     let attribute =
         field.info().filter(|_| is_privileged(field.holder())).and_then(|it| it.attribute("RuntimeVisibleAnnotations"));
     marks_in(field.holder().pool(), attribute)

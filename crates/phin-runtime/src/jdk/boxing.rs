@@ -27,25 +27,23 @@ static WRAPPERS: [(BaseType, &JdkClass, &JdkField); 8] = [
     (BaseType::Short, &short::CLASS, &short::VALUE),
 ];
 
-impl Env {
-    /// A new wrapper that holds `value`, which is of that type.
-    pub fn boxed(&mut self, base_type: BaseType, value: Value) -> JavaResult<Local> {
-        let &(_, class, field) = WRAPPERS.iter().find(|wrapper| wrapper.0 == base_type).expect("every type has one");
-        let wrapper = self.allocate(class)?;
-        write_field(self.obj(wrapper), field.offset(), Some(base_type), value);
-        Ok(wrapper)
-    }
+/// A new wrapper that holds `value`, which is of that type.
+pub fn boxed(env: &mut Env, base_type: BaseType, value: Value) -> JavaResult<Local> {
+    let &(_, class, field) = WRAPPERS.iter().find(|wrapper| wrapper.0 == base_type).expect("every type has one");
+    let wrapper = env.allocate(class)?;
+    write_field(env.obj(wrapper), field.offset(), Some(base_type), value);
+    Ok(wrapper)
+}
 
-    /// What `object` holds, if it is a wrapper.
-    pub fn unboxed(&self, object: Local) -> Option<(BaseType, Value)> {
-        let class = self.class_of(object);
-        let &(base_type, _, field) = WRAPPERS.iter().find(|wrapper| wrapper.1.is(class))?;
-        Some((base_type, read_field(self.obj(object), field.offset(), Some(base_type))))
-    }
+/// What `object` holds, if it is a wrapper.
+pub fn unboxed(env: &Env, object: Local) -> Option<(BaseType, Value)> {
+    let class = env.class_of(object);
+    let &(base_type, _, field) = WRAPPERS.iter().find(|wrapper| wrapper.1.is(class))?;
+    Some((base_type, read_field(env.obj(object), field.offset(), Some(base_type))))
 }
 
 /// A field or an element of that type, where `None` stands for a reference.
-pub(crate) fn read_field(object: Obj<'_>, offset: u32, base_type: Option<BaseType>) -> Value {
+pub fn read_field(object: Obj<'_>, offset: u32, base_type: Option<BaseType>) -> Value {
     match base_type {
         None => object.get_ref_volatile(offset).map(Obj::local).into(),
         Some(BaseType::Boolean | BaseType::Byte) => object.get_volatile::<i8>(offset).into(),
@@ -59,7 +57,7 @@ pub(crate) fn read_field(object: Obj<'_>, offset: u32, base_type: Option<BaseTyp
 }
 
 /// The counterpart of [`read_field`].
-pub(crate) fn write_field(object: Obj<'_>, offset: u32, base_type: Option<BaseType>, value: Value) {
+pub fn write_field(object: Obj<'_>, offset: u32, base_type: Option<BaseType>, value: Value) {
     let bits = value.to_bits();
     match base_type {
         None => object.set_ref(offset, value.object()),

@@ -26,7 +26,7 @@ fn follow<'a>(object: Obj<'a>, names: &[&str]) -> Option<Obj<'a>> {
 }
 
 /// The URLs that one of the JDK's loaders, or a subclass of one, searches.
-pub(crate) fn urls_of_loader(loader: Obj<'_>) -> Vec<String> {
+pub fn urls_of_loader(loader: Obj<'_>) -> Vec<String> {
     let text =
         |url: Obj<'_>| Some(format!("{}:{}", text_of(follow(url, &["protocol"])?), text_of(follow(url, &["file"])?)));
     let urls = follow(loader, &["ucp", "path", "elementData"]).into_iter();
@@ -34,25 +34,25 @@ pub(crate) fn urls_of_loader(loader: Obj<'_>) -> Vec<String> {
 }
 
 /// Whether it is a `URLClassLoader` that has been closed.
-pub(crate) fn is_closed_loader(loader: Obj<'_>) -> bool {
+pub fn is_closed_loader(loader: Obj<'_>) -> bool {
     let flag = |path: Obj<'_>| Some(path.get::<u8>(field_named(path, "closed")?.offset()) != 0);
     follow(loader, &["ucp"]).and_then(flag).unwrap_or(false)
 }
 
 /// The thread that is running `blocker`, if that is a task.
-pub(crate) fn runner_of_task(blocker: Obj<'_>) -> Option<Obj<'_>> {
+pub fn runner_of_task(blocker: Obj<'_>) -> Option<Obj<'_>> {
     follow(blocker, &["runner"]).filter(|_| future_task::CLASS.is_supertype_of(class_of(blocker)))
 }
 
 /// Whether the class is the JDK's own.
-pub(crate) fn is_jdk(class: Class) -> bool {
+pub fn is_jdk(class: Class) -> bool {
     use phin_linker::LoaderKind::{Application, User};
     let location = || class.module().spec().and_then(|spec| spec.location.as_deref());
     !matches!(class.loader().kind(), Application | User) || location().is_some_and(|it| it.starts_with("jrt:"))
 }
 
 /// Whether the class's code loads or calls others on its callers' behalf, as loaders and reflection do.
-pub(crate) fn is_go_between(class: Class) -> bool {
+pub fn is_go_between(class: Class) -> bool {
     const PREFIXES: [&str; 11] = [
         "java/lang/invoke/",
         "java/lang/reflect/",
@@ -71,13 +71,13 @@ pub(crate) fn is_go_between(class: Class) -> bool {
 }
 
 /// The positions of the name and the source among the arguments, if `method` is a native that defines a class.
-pub(crate) fn definition_arguments(method: Method) -> Option<(u16, u16)> {
+pub fn definition_arguments(method: Method) -> Option<(u16, u16)> {
     let is_definer = method.name() == "defineClass1" || method.name() == "defineClass2";
     (is_definer && jdk::class_loader::CLASS.is(method.holder())).then_some((1, 6))
 }
 
 /// Whether the JDK is looking up a method handle for itself, as it does for members that may well be absent.
-pub(crate) fn is_own_member_lookup(frames: impl Iterator<Item = phin_interpreter::Frame>) -> bool {
+pub fn is_own_member_lookup(frames: impl Iterator<Item = phin_interpreter::Frame>) -> bool {
     let is_lookup = |class: &Class| {
         let name = class.name().as_bytes().strip_prefix(b"java/lang/invoke/");
         matches!(name, Some(b"MethodHandleNatives" | b"MemberName$Factory" | b"MethodHandles$Lookup"))
@@ -87,21 +87,25 @@ pub(crate) fn is_own_member_lookup(frames: impl Iterator<Item = phin_interpreter
 }
 
 /// Whether `method` is the launcher's way to print an error and exit.
-pub(crate) fn is_launch_abort(method: Method) -> bool {
+pub fn is_launch_abort(method: Method) -> bool {
     method.name() == "abort" && jdk::launcher::CLASS.is(method.holder())
 }
 
 /// What an exception that the library has made says about classes.
-pub(crate) enum Complaint<'a> {
+pub enum Complaint<'a> {
     /// An object of a class of this name may have been taken for one of another class of this name.
     Namesakes(&'a str),
+    /// A service's configuration names a class that cannot be found.
     AbsentProvider {
+        /// The service's binary name.
         service: &'a str,
+        /// The name that the configuration has.
         provider: &'a str,
     },
 }
 
-pub(crate) fn complaint(exception: Class, message: &str) -> Option<Complaint<'_>> {
+/// Reads the message of an exception of the class `exception`.
+pub fn complaint(exception: Class, message: &str) -> Option<Complaint<'_>> {
     if class_cast_exception::CLASS.is(exception) {
         let (from, to) = message.strip_prefix("Cannot cast ")?.split_once(" to ")?;
         return (from == to).then_some(Complaint::Namesakes(from));

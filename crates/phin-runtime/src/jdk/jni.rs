@@ -2,6 +2,7 @@
 
 use phin_linker::Signature;
 
+use crate::classes;
 use crate::prelude::*;
 
 super::library! {
@@ -31,12 +32,12 @@ super::library! {
 }
 
 /// The method by which a system class loader takes an agent's jar.
-pub(crate) fn class_path_extension() -> Signature<'static> {
+pub fn class_path_extension() -> Signature<'static> {
     Signature::of("appendToClassPathForInstrumentation", "(Ljava/lang/String;)V")
 }
 
 /// The newest version of JNI that this release's libraries know.
-pub(crate) fn jni_version() -> i32 {
+pub fn jni_version() -> i32 {
     match vm().release() {
         ..=8 => 0x0001_0008,
         9 => 9 << 16,
@@ -48,12 +49,12 @@ pub(crate) fn jni_version() -> i32 {
 }
 
 /// Whether `JVM_LoadLibrary` has the second argument that says if a failure is to throw.
-pub(crate) fn may_load_library_quietly() -> bool {
+pub fn may_load_library_quietly() -> bool {
     vm().release() >= 17
 }
 
 /// The version of the `JVM_*` functions, which libraries check up to JDK 11.
-pub(crate) fn jvm_interface_version() -> i32 {
+pub fn jvm_interface_version() -> i32 {
     match vm().release() {
         ..=8 => 4,
         9 => 5,
@@ -61,28 +62,26 @@ pub(crate) fn jvm_interface_version() -> i32 {
     }
 }
 
-impl Env {
-    /// The address of `symbol` in the libraries of the loader of `method`, or zero.
-    pub fn find_in_loaded_libraries(&mut self, method: Method, symbol: &str) -> JavaResult<usize> {
-        let (class, find) = (method.holder(), self.method(&native_lookup::FIND)?);
-        let (loader, symbol) = (self.loader_object(class.loader()).into(), self.new_string(symbol)?.into());
-        let address = if find.argument_count() == 2 {
-            self.invoke(&native_lookup::FIND, &[loader, symbol])
-        } else {
-            let name = self.new_string_from(method.name())?;
-            self.invoke(&native_lookup::FIND, &[loader, self.mirror(class).local().into(), symbol, name.into()])
-        };
-        address.map(|address| address.to_bits() as usize)
-    }
+/// The address of `symbol` in the libraries of the loader of `method`, or zero.
+pub fn find_in_loaded_libraries(env: &mut Env, method: Method, symbol: &str) -> JavaResult<usize> {
+    let (class, find) = (method.holder(), env.method(&native_lookup::FIND)?);
+    let (loader, symbol) = (classes::loader_object(env, class.loader()).into(), env.new_string(symbol)?.into());
+    let address = if find.argument_count() == 2 {
+        env.invoke(&native_lookup::FIND, &[loader, symbol])
+    } else {
+        let name = env.new_string_from(method.name())?;
+        env.invoke(&native_lookup::FIND, &[loader, env.mirror(class).local().into(), symbol, name.into()])
+    };
+    address.map(|address| address.to_bits() as usize)
+}
 
-    /// The class on whose behalf a native method of `class` runs: the one that asked for the library, inside
-    /// `JNI_OnLoad`. There is none inside `JNI_OnUnload`.
-    pub fn principal_of_native(&mut self, class: Class) -> JavaResult<Option<Class>> {
-        let requester = match class {
-            _ if library_loading::CLASS.is(class) => &library_loading::REQUESTER,
-            _ if legacy_library_loading::CLASS.is(class) => &legacy_library_loading::REQUESTER,
-            _ => return Ok(Some(class)),
-        };
-        Ok(self.invoke(requester, &[])?.object().map(|mirror| self.mirrored(mirror)))
-    }
+/// The class on whose behalf a native method of `class` runs: the one that asked for the library, inside
+/// `JNI_OnLoad`. There is none inside `JNI_OnUnload`.
+pub fn principal_of_native(env: &mut Env, class: Class) -> JavaResult<Option<Class>> {
+    let requester = match class {
+        _ if library_loading::CLASS.is(class) => &library_loading::REQUESTER,
+        _ if legacy_library_loading::CLASS.is(class) => &legacy_library_loading::REQUESTER,
+        _ => return Ok(Some(class)),
+    };
+    Ok(env.invoke(requester, &[])?.object().map(|mirror| env.mirrored(mirror)))
 }

@@ -17,7 +17,7 @@ super::library! {
 }
 
 /// Whether `Unsafe` has natives that are gone today, of which the last was for anonymous classes.
-pub(crate) fn has_old_unsafe() -> bool {
+pub fn has_old_unsafe() -> bool {
     vm().release() < 17
 }
 
@@ -40,7 +40,7 @@ const WRAPPED_SINCE_9: [&str; 14] = [
 ];
 
 /// The name that today's releases have for a method of `Unsafe`. Any other method has its own.
-pub(crate) fn current_name(method: Method) -> Cow<'static, [u8]> {
+pub fn current_name(method: Method) -> Cow<'static, [u8]> {
     let (name, release) = (method.name(), vm().release());
     let class = if release == 8 { "sun/misc/Unsafe" } else { "jdk/internal/misc/Unsafe" };
     if release >= 12 || method.holder().name() != class {

@@ -5,19 +5,21 @@ use std::sync::OnceLock;
 use phin_classfile::Mutf8;
 use phin_linker::Reason;
 
+use crate::classes;
 use crate::prelude::*;
 
 /// A class of the bootstrap loader.
-pub(crate) struct JdkClass {
+pub struct JdkClass {
     names: &'static [&'static str],
     class: OnceLock<Class>,
 }
 
 impl JdkClass {
-    pub const fn new(names: &'static [&'static str]) -> Self {
+    pub(super) const fn new(names: &'static [&'static str]) -> Self {
         Self { names, class: OnceLock::new() }
     }
 
+    /// Its internal name in this release.
     pub fn name(&self) -> &'static str {
         self.names[if vm().release() == 8 { self.names.len() - 1 } else { 0 }]
     }
@@ -34,6 +36,7 @@ impl JdkClass {
         Some(*self.class.get_or_init(|| class))
     }
 
+    /// Whether it is `class`. Nothing is loaded.
     pub fn is(&self, class: Class) -> bool {
         match self.class.get() {
             Some(&known) => known == class,
@@ -41,27 +44,27 @@ impl JdkClass {
         }
     }
 
+    /// Whether `class` is it, or extends or implements it. Nothing is loaded.
     pub fn is_supertype_of(&self, class: Class) -> bool {
         self.loaded().is_some_and(|supertype| class.is_subtype_of(supertype))
     }
 }
 
 /// A field that a class of the JDK declares, or that the VM [injects](super::releases::injected_fields).
-pub(crate) struct JdkField {
+pub struct JdkField {
     class: &'static JdkClass,
     name: &'static str,
     offset: OnceLock<Option<u32>>,
 }
 
 impl JdkField {
-    pub const fn new(class: &'static JdkClass, name: &'static str) -> Self {
+    pub(super) const fn new(class: &'static JdkClass, name: &'static str) -> Self {
         Self { class, name, offset: OnceLock::new() }
     }
 
     fn find(&self, holder: Class) -> Option<u32> {
         let declared = holder.fields().find(|field| field.name() == self.name);
-        let base = |field: Field| if field.is_static() { holder.attachment().residence().statics_offset } else { 0 };
-        declared.map(|field| base(field) + field.offset()).or_else(|| holder.layout().injected(self.name))
+        declared.map(crate::classes::field_offset).or_else(|| holder.layout().injected(self.name))
     }
 
     /// Its offset in an instance or, if it is static, in the mirror; unless this release has no such field. Its class
@@ -76,6 +79,7 @@ impl JdkField {
         *self.offset.get_or_init(|| self.find(holder))
     }
 
+    /// Whether this release has it. Its class has been loaded.
     pub fn exists(&self) -> bool {
         self.offset_if_any().is_some()
     }
@@ -93,7 +97,8 @@ fn missing(class: &JdkClass, member: &str) -> ! {
     crate::exit::fatal(format_args!("{home} is not a JDK that phin supports: {class} has no member {member}"))
 }
 
-pub(crate) struct JdkMethod {
+/// A method or constructor that a class of the JDK declares.
+pub struct JdkMethod {
     class: &'static JdkClass,
     name: &'static str,
     /// Empty for any.
@@ -102,7 +107,7 @@ pub(crate) struct JdkMethod {
 }
 
 impl JdkMethod {
-    pub const fn new(class: &'static JdkClass, name: &'static str, descriptor: &'static str) -> Self {
+    pub(super) const fn new(class: &'static JdkClass, name: &'static str, descriptor: &'static str) -> Self {
         Self { class, name, descriptor, method: OnceLock::new() }
     }
 
@@ -115,12 +120,13 @@ impl Env {
     /// Loads a class of the JDK.
     #[inline]
     pub fn class(&mut self, class: &JdkClass) -> JavaResult<Class> {
-        class.loaded().map_or_else(|| self.load_boot(class.name()), Ok)
+        class.loaded().map_or_else(|| classes::load_boot(self, class.name()), Ok)
     }
 
+    /// Loads and initializes a class of the JDK.
     pub fn initialized(&mut self, class: &JdkClass) -> JavaResult<Class> {
         let class = self.class(class)?;
-        self.initialize(class, Reason::Vm.into()).map(|()| class)
+        classes::initialize(self, class, Reason::Vm.into()).map(|()| class)
     }
 
     /// A method of the JDK, unless this release has none such.
@@ -129,6 +135,7 @@ impl Env {
         Ok(*method.method.get_or_init(|| class.methods().find(|&candidate| method.matches(candidate))))
     }
 
+    /// A method of the JDK. The process ends if there is none such.
     pub fn method(&mut self, method: &JdkMethod) -> JavaResult<Method> {
         Ok(self.method_if_any(method)?.unwrap_or_else(|| missing(method.class, method.name)))
     }

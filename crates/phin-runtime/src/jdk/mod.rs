@@ -1,30 +1,33 @@
 //! All that the VM knows about the class library's internals: the names of the classes, fields and methods that it
 //! uses, and what differs between releases. Each name is looked up when it is first used.
 
-pub(crate) mod annotations;
+pub mod annotations;
 mod boxing;
-pub(crate) mod inspect;
+mod buffers;
+mod features;
+pub mod inspect;
 mod invoke;
 mod jni;
 mod lang;
 mod legacy;
 mod lookup;
 mod management;
-pub(crate) mod properties;
+pub mod properties;
 mod reflect;
-pub(crate) mod releases;
+pub mod releases;
 mod stacks;
-pub(crate) mod startup;
 
-pub(crate) use self::boxing::{read_field, write_field};
-pub(crate) use self::invoke::*;
-pub(crate) use self::jni::*;
-pub(crate) use self::lang::*;
-pub(crate) use self::legacy::*;
-pub(crate) use self::lookup::{JdkClass, JdkField, JdkMethod};
-pub(crate) use self::management::*;
-pub(crate) use self::reflect::*;
-pub(crate) use self::stacks::*;
+pub use self::boxing::{boxed, read_field, unboxed, write_field};
+pub use self::buffers::new_direct_buffer;
+pub use self::features::Feature;
+pub use self::invoke::*;
+pub use self::jni::*;
+pub use self::lang::*;
+pub use self::legacy::*;
+pub use self::lookup::{JdkClass, JdkField, JdkMethod};
+pub use self::management::*;
+pub use self::reflect::*;
+pub use self::stacks::*;
 
 /// Declares a module for each class, with `CLASS` and a static for each member.
 ///
@@ -35,10 +38,14 @@ macro_rules! library {
         $(fields { $($field:ident = $field_name:literal),* $(,)? })?
         $(methods { $($method:ident = $method_name:literal $($descriptor:literal)?),* $(,)? })?
     })*) => {$(
-        pub(crate) mod $module {
+        #[doc = concat!("`", $name, "`.")]
+        pub mod $module {
+            /// The class itself.
             pub static CLASS: $crate::jdk::JdkClass = $crate::jdk::JdkClass::new(&[$name $(, $legacy)?]);
-            $($(pub static $field: $crate::jdk::JdkField = $crate::jdk::JdkField::new(&CLASS, $field_name);)*)?
-            $($(pub static $method: $crate::jdk::JdkMethod =
+            $($(#[doc = concat!("The field `", $field_name, "`.")]
+                pub static $field: $crate::jdk::JdkField = $crate::jdk::JdkField::new(&CLASS, $field_name);)*)?
+            $($(#[doc = concat!("The method `", $method_name, "`.")]
+                pub static $method: $crate::jdk::JdkMethod =
                 $crate::jdk::JdkMethod::new(&CLASS, $method_name, concat!($($descriptor)?));)*)?
         }
     )*};

@@ -12,7 +12,7 @@ const MULTIARCH_LIBRARY_DIRS: &str =
     "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
 
 /// The VM's own, then those of the command line, which may replace them.
-pub(crate) fn system_properties() -> Vec<(String, String)> {
+pub fn system_properties() -> Vec<(String, String)> {
     let (options, release) = (&vm().options, vm().release());
     let text = |path: &OsStr| path.to_string_lossy().into_owned();
     let joined = |paths: Vec<String>| paths.join(":");

@@ -10,7 +10,7 @@ use super::{JdkField, thread, thread_holder};
 use crate::prelude::*;
 
 /// The fields that the VM adds. Some stand in for fields that later releases declare.
-pub(crate) fn injected_fields(release: u32) -> Vec<InjectedField> {
+pub fn injected_fields(release: u32) -> Vec<InjectedField> {
     let (long, reference) = (Some(BaseType::Long), None);
     let fields = [
         ("java/lang/ClassLoader", "vmLoader", long, u32::MAX),
@@ -55,7 +55,7 @@ pub(crate) fn reference_strength(class: Class) -> Option<Strength> {
 }
 
 /// Whether a frame of `method` is reflection's or a method handle's, which caller checks pass over.
-pub(crate) fn is_call_plumbing(method: Method) -> bool {
+pub fn is_call_plumbing(method: Method) -> bool {
     let is_accessor = |class: Class| {
         let name = class.name();
         class.loader().is_boot()
@@ -74,7 +74,8 @@ pub(crate) fn is_trusted_final(field: Field) -> bool {
     field.is_final() && (field.is_static() || holder.is_hidden() || crate::classes::is_record(holder))
 }
 
-pub(crate) fn constancy(field: Field) -> Constancy {
+/// Whether optimized code may assume that `field` keeps its value.
+pub fn constancy(field: Field) -> Constancy {
     let holder = field.holder();
     let (is_boot, name) = (holder.loader().is_boot(), holder.name().as_bytes());
     // A final field of a primitive type says more: its zero stays too.
@@ -100,7 +101,7 @@ fn writes_late(method: Method, field: Field) -> bool {
 }
 
 /// Whether `method` writes a field with the name of `field`.
-pub(crate) fn writes(method: Method, field: Field) -> bool {
+pub fn writes(method: Method, field: Field) -> bool {
     use phin_classfile::Instruction::{PutField, PutStatic};
     let names_field = |index| method.holder().pool().member_ref(index).is_ok_and(|named| named.name == field.name());
     let Some(code) = method.code() else { return false };
@@ -111,10 +112,14 @@ pub(crate) fn writes(method: Method, field: Field) -> bool {
 
 /// A platform thread's attributes. Since JDK 19 they are in an object of their own.
 #[derive(Clone, Copy)]
-pub(crate) enum ThreadAttribute {
+pub enum ThreadAttribute {
+    /// An `int` from 1 to 10.
     Priority,
+    /// A `boolean`.
     Daemon,
+    /// An `int`, with the bits of a [`Status`](crate::threads::Status).
     Status,
+    /// A `long`: the bytes that the program asked for, or zero.
     StackSize,
 }
 
@@ -135,18 +140,18 @@ impl ThreadAttribute {
 }
 
 /// Whether the VM finds frames of `method` on the stack to read their arguments, and so must not inline it.
-pub(crate) fn has_arguments_read(method: Method) -> bool {
+pub fn has_arguments_read(method: Method) -> bool {
     is_privileged_action_runner(method) || is_scoped_value_runner(method)
 }
 
 /// Its second argument, if it has one, is the context of the action. It is `doPrivileged` itself where that is native.
-pub(crate) fn is_privileged_action_runner(method: Method) -> bool {
+pub fn is_privileged_action_runner(method: Method) -> bool {
     (method.name() == "executePrivileged" || method.name() == "doPrivileged" && method.is_native())
         && super::access_controller::CLASS.is(method.holder())
 }
 
 /// Its second argument, counting the receiver, is the bindings in effect.
-pub(crate) fn is_scoped_value_runner(method: Method) -> bool {
+pub fn is_scoped_value_runner(method: Method) -> bool {
     let holders = ["java/lang/ScopedValue$Carrier", "java/lang/Thread", "java/lang/VirtualThread"];
     method.name() == "runWith"
         && method.holder().loader().is_boot()
@@ -154,6 +159,6 @@ pub(crate) fn is_scoped_value_runner(method: Method) -> bool {
 }
 
 /// Whether `method` checks that an arena is open and then accesses its memory.
-pub(crate) fn is_scoped_access(method: Method) -> bool {
+pub fn is_scoped_access(method: Method) -> bool {
     method.holder().name() == "jdk/internal/misc/ScopedMemoryAccess" && method.name().as_bytes().ends_with(b"Internal")
 }

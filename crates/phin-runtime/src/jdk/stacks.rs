@@ -50,6 +50,6 @@ pub(crate) fn monitors_unmount() -> bool {
 }
 
 /// Whether the stack walker describes every frame with a `ClassFrameInfo`, and counts frames rather than slots.
-pub(crate) fn has_class_frame_info() -> bool {
+pub fn has_class_frame_info() -> bool {
     crate::vm::vm().release() >= 22
 }

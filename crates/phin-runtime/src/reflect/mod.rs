@@ -1,90 +1,25 @@
-//! `java.lang.reflect`: the objects that stand for members, and using members through them.
+//! The objects of `java.lang.reflect` that stand for members.
 //!
 //! Such an object names its member by the holder's mirror and a `slot`, which is the member's position in the class file.
 
-mod accessors;
-mod arrays;
-mod attributes;
-mod constant_pool;
-mod conversion;
+pub mod attributes;
 mod members;
-mod nesting;
 
-use crate::natives::{Native, native};
+pub use self::members::{new_record_component, reflect_field, reflect_method};
 use crate::prelude::*;
 
-static CLASS: &[Native] = &[
-    native!("getDeclaredFields0", members::declared_fields),
-    native!("getDeclaredMethods0", members::declared_methods),
-    native!("getDeclaredConstructors0", members::declared_constructors),
-    native!("getRecordComponents0", members::record_components),
-    native!("getDeclaredClasses0", nesting::member_classes),
-    native!("getDeclaringClass0", nesting::declaring_class),
-    native!("getEnclosingMethod0", nesting::enclosing_method),
-    native!("getSimpleBinaryName0", nesting::simple_name),
-    native!("getNestHost0", nesting::nest_host),
-    native!("getNestMembers0", nesting::nest_members),
-    native!("getPermittedSubclasses0", nesting::permitted_subclasses),
-    native!("getGenericSignature0", attributes::class_signature),
-    native!("getRawAnnotations", attributes::class_annotations),
-    native!("getRawTypeAnnotations", attributes::class_type_annotations),
-    native!("getConstantPool", constant_pool::of_class),
-];
-
-static EXECUTABLE: &[Native] = &[
-    native!("getParameters0", attributes::parameters),
-    native!("getTypeAnnotationBytes0", attributes::method_type_annotations),
-];
-
-static FIELD: &[Native] = &[native!("getTypeAnnotationBytes0", attributes::field_type_annotations)];
-
-/// JDK 8 only.
-static PROXY: &[Native] = &[native!("defineClass0", define_proxy)];
-
-/// The native methods of a class of the bootstrap loader that have to do with reflection.
-pub(crate) fn natives_of(class: &[u8]) -> &'static [Native] {
-    let internal = class.strip_prefix(b"jdk/internal/reflect/").or_else(|| class.strip_prefix(b"sun/reflect/"));
-    match internal.unwrap_or(class) {
-        b"java/lang/Class" => CLASS,
-        b"java/lang/reflect/Executable" => EXECUTABLE,
-        b"java/lang/reflect/Field" => FIELD,
-        b"java/lang/reflect/Proxy" => PROXY,
-        b"java/lang/reflect/Array" => arrays::NATIVES,
-        b"ConstantPool" => constant_pool::NATIVES,
-        b"NativeMethodAccessorImpl"
-        | b"NativeConstructorAccessorImpl"
-        | b"DirectMethodHandleAccessor$NativeAccessor"
-        | b"DirectConstructorHandleAccessor$NativeAccessor" => accessors::NATIVES,
-        _ => &[],
-    }
+/// The method or constructor that a `Method` or a `Constructor` stands for.
+pub fn reflected_method(env: &Env, object: Local) -> Option<Method> {
+    let (holder, slot) = match env.class_of(object) {
+        class if jdk::reflect_method::CLASS.is(class) => (&jdk::reflect_method::HOLDER, &jdk::reflect_method::SLOT),
+        class if jdk::constructor::CLASS.is(class) => (&jdk::constructor::HOLDER, &jdk::constructor::SLOT),
+        _ => return None,
+    };
+    env.mirrored(env.get_ref(object, holder)?).method_at(env.get::<i32>(object, slot).try_into().ok()?)
 }
 
-fn define_proxy(
-    env: &mut Env,
-    loader: Option<Local>,
-    name: Option<Local>,
-    bytes: Local,
-    offset: i32,
-    length: i32,
-) -> JavaResult<Class> {
-    crate::natives::define_class(env, loader, name, bytes, offset, length, None, None)
-}
-
-impl Env {
-    /// The method or constructor that a `Method` or a `Constructor` stands for.
-    pub fn reflected_method(&self, object: Local) -> Option<Method> {
-        let (holder, slot) = match self.class_of(object) {
-            class if jdk::reflect_method::CLASS.is(class) => (&jdk::reflect_method::HOLDER, &jdk::reflect_method::SLOT),
-            class if jdk::constructor::CLASS.is(class) => (&jdk::constructor::HOLDER, &jdk::constructor::SLOT),
-            _ => return None,
-        };
-        self.mirrored(self.get_ref(object, holder)?).method_at(self.get::<i32>(object, slot).try_into().ok()?)
-    }
-
-    /// The field that a `Field` stands for.
-    pub fn reflected_field(&self, object: Local) -> Option<Field> {
-        let holder =
-            jdk::field::CLASS.is(self.class_of(object)).then(|| self.get_ref(object, &jdk::field::HOLDER))??;
-        self.mirrored(holder).field_at(self.get::<i32>(object, &jdk::field::SLOT).try_into().ok()?)
-    }
+/// The field that a `Field` stands for.
+pub fn reflected_field(env: &Env, object: Local) -> Option<Field> {
+    let holder = jdk::field::CLASS.is(env.class_of(object)).then(|| env.get_ref(object, &jdk::field::HOLDER))??;
+    env.mirrored(holder).field_at(env.get::<i32>(object, &jdk::field::SLOT).try_into().ok()?)
 }

@@ -2,7 +2,7 @@
 
 use std::mem::MaybeUninit;
 
-use super::Status;
+use super::{Status, set_thread_attribute, thread_attribute, thread_name};
 use crate::exceptions::OUT_OF_MEMORY;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
@@ -18,7 +18,7 @@ const NORMAL_PRIORITY: i32 = 5;
 
 /// The room for Java frames of a thread that asks for `requested` bytes, or zero for the default. It is doubled because a
 /// program's depth may rest on HotSpot's compiled frames, which are smaller.
-pub(crate) fn java_stack_bytes(requested: u64) -> usize {
+pub fn java_stack_bytes(requested: u64) -> usize {
     let configured = vm().options.resources.thread_stack.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
     if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize
         * if are_addresses_short() { 1 } else { 2 }
@@ -51,7 +51,7 @@ struct Unattached(Box<Env>);
 unsafe impl Send for Unattached {}
 
 /// Runs `body` on a new thread of the operating system, as a running mutator.
-pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
+pub fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
     let builder = std::thread::Builder::new().name(name.replace('\0', ""));
     let native_stack_bytes = if are_addresses_short() {
         env.stack_bytes().max(2 * NATIVE_STACK_MARGIN) * 3 / 4
@@ -62,103 +62,100 @@ pub(crate) fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + S
     let run = move || {
         let Unattached(mut env) = { unattached };
         // A thread inherits the mode, which a preloaded library may have changed.
-        crate::jni::FloatMode::JAVA.install();
+        crate::system::abi::FloatMode::JAVA.install();
         env.attach();
         body(&mut env);
     };
     builder.stack_size(native_stack_bytes).spawn(run).map(drop)
 }
 
-impl Env {
-    /// `Thread.start`.
-    pub fn start_thread(&mut self, thread: Local) -> JavaResult<()> {
-        let requested = self.thread_attribute::<i64>(thread, ThreadAttribute::StackSize).unwrap_or(0).max(0);
-        let started = Env::new(java_stack_bytes(requested as u64)).and_then(|child| {
-            let id = child.platform.id;
-            self.bring_to_life(&child, thread);
-            spawn(child, self.thread_name(thread), Env::run_thread).inspect_err(|_| {
-                vm().threads.remove(id);
-                self.set(thread, &jdk::thread::VM_THREAD, 0_u64);
-                self.set_thread_attribute(thread, ThreadAttribute::Status, Status::New as i32);
-            })
-        });
-        let cause = "unable to create native thread: possibly out of memory or process/resource limits reached";
-        started.or_else(|_| self.throw_new(OUT_OF_MEMORY, cause))
-    }
+/// `Thread.start`.
+pub fn start_thread(env: &mut Env, thread: Local) -> JavaResult<()> {
+    let requested = thread_attribute::<i64>(env, thread, ThreadAttribute::StackSize).unwrap_or(0).max(0);
+    let started = Env::new(java_stack_bytes(requested as u64)).and_then(|child| {
+        let id = child.platform.id;
+        bring_to_life(env, &child, thread);
+        spawn(child, thread_name(env, thread), run_thread).inspect_err(|_| {
+            vm().threads.remove(id);
+            env.set(thread, &jdk::thread::VM_THREAD, 0_u64);
+            set_thread_attribute(env, thread, ThreadAttribute::Status, Status::New as i32);
+        })
+    });
+    let cause = "unable to create native thread: possibly out of memory or process/resource limits reached";
+    started.or_else(|_| env.throw_new(OUT_OF_MEMORY, cause))
+}
 
-    fn bind_thread(&self, env: &Env, thread: Local) {
-        self.set_global(env.platform.object, thread);
-        self.set_global(env.current_thread, thread);
-    }
+fn bind_thread(env: &Env, owner: &Env, thread: Local) {
+    env.set_global(owner.platform.object, thread);
+    env.set_global(owner.current_thread, thread);
+}
 
-    fn bring_to_life(&self, env: &Env, thread: Local) {
-        self.bind_thread(env, thread);
-        let is_daemon = self.thread_attribute::<u8>(thread, ThreadAttribute::Daemon) == Some(1);
-        vm().threads.add(env.platform.clone(), is_daemon);
-        self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Runnable as i32);
-        self.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), env.platform.id.0);
-    }
+fn bring_to_life(env: &Env, owner: &Env, thread: Local) {
+    bind_thread(env, owner, thread);
+    let is_daemon = thread_attribute::<u8>(env, thread, ThreadAttribute::Daemon) == Some(1);
+    vm().threads.add(owner.platform.clone(), is_daemon);
+    set_thread_attribute(env, thread, ThreadAttribute::Status, Status::Runnable as i32);
+    env.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), owner.platform.id.0);
+}
 
-    fn run_thread(&mut self) {
-        let thread = self.local(self.platform.object);
-        // An exception stays pending for `end_thread`.
-        _ = self.invoke(&jdk::thread::RUN, &[thread.into()]);
-        self.end_thread();
-    }
+fn run_thread(env: &mut Env) {
+    let thread = env.local(env.platform.object);
+    // An exception stays pending for `end_thread`.
+    _ = env.invoke(&jdk::thread::RUN, &[thread.into()]);
+    end_thread(env);
+}
 
-    /// Makes the `Thread` for a thread that Java code did not start, in `group` or else the main one.
-    pub fn adopt_thread(&mut self, name: Option<&str>, group: Option<Local>, is_daemon: bool) -> JavaResult<Local> {
-        let group = group.or_else(|| jdk::startup::main_group(self));
-        let thread = self.construct_own_thread(name, group, is_daemon)?;
-        // Until JDK 19 a group lists its threads, and `Thread.start` is what adds them.
-        if let Some(add) = self.method_if_any(&jdk::thread_group::ADD)? {
-            self.call(add, &[group.into(), thread.into()])?;
-        }
-        Ok(thread)
+/// Makes the `Thread` for a thread that Java code did not start, in `group` or else the main one.
+pub fn adopt_thread(env: &mut Env, name: Option<&str>, group: Option<Local>, is_daemon: bool) -> JavaResult<Local> {
+    let group = group.or_else(|| super::main_group(env));
+    let thread = construct_own_thread(env, name, group, is_daemon)?;
+    // Until JDK 19 a group lists its threads, and `Thread.start` is what adds them.
+    if let Some(add) = env.method_if_any(&jdk::thread_group::ADD)? {
+        env.call(add, &[group.into(), thread.into()])?;
     }
+    Ok(thread)
+}
 
-    /// [`adopt_thread`](Self::adopt_thread) without the group being told, which the library does itself for `main`.
-    pub fn construct_own_thread(
-        &mut self,
-        name: Option<&str>,
-        group: Option<Local>,
-        is_daemon: bool,
-    ) -> JavaResult<Local> {
-        // The constructor takes the current thread for the new one's parent, so they are made the same.
-        let thread = self.allocate(&jdk::thread::CLASS)?;
-        self.bind_thread(self, thread);
-        self.set_thread_attribute(thread, ThreadAttribute::Priority, NORMAL_PRIORITY);
-        let name = name.map(|name| self.new_string(name)).transpose()?;
-        let constructor =
-            self.method(if name.is_some() { &jdk::thread::NEW_NAMED } else { &jdk::thread::NEW_UNNAMED })?;
-        self.call(constructor, &[thread.into(), group.into(), name.into()])?;
-        self.set_thread_attribute(thread, ThreadAttribute::Daemon, u8::from(is_daemon));
-        self.bring_to_life(self, thread);
-        Ok(thread)
-    }
+/// [`adopt_thread`](adopt_thread) without the group being told, which the library does itself for `main`.
+pub fn construct_own_thread(
+    env: &mut Env,
+    name: Option<&str>,
+    group: Option<Local>,
+    is_daemon: bool,
+) -> JavaResult<Local> {
+    // The constructor takes the current thread for the new one's parent, so they are made the same.
+    let thread = env.allocate(&jdk::thread::CLASS)?;
+    bind_thread(env, env, thread);
+    set_thread_attribute(env, thread, ThreadAttribute::Priority, NORMAL_PRIORITY);
+    let name = name.map(|name| env.new_string(name)).transpose()?;
+    let constructor = env.method(if name.is_some() { &jdk::thread::NEW_NAMED } else { &jdk::thread::NEW_UNNAMED })?;
+    env.call(constructor, &[thread.into(), group.into(), name.into()])?;
+    set_thread_attribute(env, thread, ThreadAttribute::Daemon, u8::from(is_daemon));
+    bring_to_life(env, env, thread);
+    Ok(thread)
+}
 
-    /// Has the thread's handler report the pending exception, if there is one. Returns whether there was.
-    pub fn report_uncaught_exception(&mut self) -> bool {
-        let Some(exception) = self.take_exception() else { return false };
-        let thread = self.local(self.platform.object);
-        if let Err(thrown) = self.invoke(&jdk::thread::DISPATCH_UNCAUGHT, &[thread.into(), exception.into()]) {
-            let (class, name) = (self.class_of(self.catch(thrown)).java_name(), self.thread_name(thread));
-            eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
-        }
-        crate::observe::uncaught(self, exception);
-        true
+/// Has the thread's handler report the pending exception, if there is one. Returns whether there was.
+pub fn report_uncaught_exception(env: &mut Env) -> bool {
+    let Some(exception) = env.take_exception() else { return false };
+    let thread = env.local(env.platform.object);
+    if let Err(thrown) = env.invoke(&jdk::thread::DISPATCH_UNCAUGHT, &[thread.into(), exception.into()]) {
+        let (class, name) = (env.class_of(env.catch(thrown)).java_name(), thread_name(env, thread));
+        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
     }
+    vm().tell(|listener| listener.uncaught(env, exception));
+    true
+}
 
-    /// Reports any pending exception, and makes the `Thread` one that has terminated.
-    pub fn end_thread(&mut self) {
-        self.report_uncaught_exception();
-        let Some(thread) = self.local(self.platform.object) else { return };
-        _ = self.invoke(&jdk::thread::EXIT, &[thread.into()]).map_err(|thrown| self.catch(thrown));
-        self.monitor_enter(thread);
-        self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Terminated as i32);
-        self.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), 0_u64);
-        vm().threads.remove(self.platform.id);
-        let woken = self.notify_all(self.obj(thread)).and(self.monitor_exit(self.obj(thread)));
-        debug_assert!(woken.is_ok(), "the monitor was entered above");
-    }
+/// Reports any pending exception, and makes the `Thread` one that has terminated.
+pub fn end_thread(env: &mut Env) {
+    report_uncaught_exception(env);
+    let Some(thread) = env.local(env.platform.object) else { return };
+    _ = env.invoke(&jdk::thread::EXIT, &[thread.into()]).map_err(|thrown| env.catch(thrown));
+    env.monitor_enter(thread);
+    set_thread_attribute(env, thread, ThreadAttribute::Status, Status::Terminated as i32);
+    env.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), 0_u64);
+    vm().threads.remove(env.platform.id);
+    let woken = env.notify_all(env.obj(thread)).and(env.monitor_exit(env.obj(thread)));
+    debug_assert!(woken.is_ok(), "the monitor was entered above");
 }

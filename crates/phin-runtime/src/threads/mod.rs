@@ -3,8 +3,8 @@
 mod lifetime;
 mod waiting;
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use parking_lot::{Condvar, Mutex};
@@ -13,24 +13,29 @@ use phin_interpreter::Frame;
 use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use self::lifetime::{java_stack_bytes, native_stack_limit, spawn};
-pub(crate) use self::waiting::{INTERRUPTED, Pauses, Status};
+pub(crate) use self::lifetime::native_stack_limit;
+pub use self::lifetime::{adopt_thread, construct_own_thread, end_thread, report_uncaught_exception, start_thread};
+pub use self::lifetime::{java_stack_bytes, spawn};
+pub(crate) use self::waiting::{INTERRUPTED, wait_on};
+pub use self::waiting::{Pauses, Status};
+pub use self::waiting::{enter_monitor, not_the_owner, park_for, sleep_for};
+use crate::continuations;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
 /// What other threads may know of one.
-pub(crate) struct PlatformThread {
+pub struct PlatformThread {
     /// While the thread is alive, its `Thread` holds this too.
     pub id: ThreadId,
     /// Its `Thread`.
     pub object: Global,
+    /// Unparks or interrupts it.
     pub waker: Waker,
 }
 
 impl PlatformThread {
-    pub fn new(mutator: &Mutator) -> Self {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let id = ThreadId(NEXT_ID.fetch_add(1, Ordering::Relaxed));
+    pub(crate) fn new(mutator: &Mutator) -> Self {
+        let id = ThreadId(vm().threads.last_id.fetch_add(1, Ordering::Relaxed) + 1);
         Self { id, object: mutator.new_global(Null), waker: mutator.waker().clone() }
     }
 }
@@ -43,9 +48,11 @@ impl Drop for PlatformThread {
 
 /// The threads that are alive. The lock is never held across a safepoint.
 #[derive(Default)]
-pub(crate) struct Threads {
+pub struct Threads {
     alive: Mutex<Alive>,
     user_thread_ended: Condvar,
+    last_id: AtomicU64,
+    main_group: OnceLock<Global>,
 }
 
 #[derive(Default)]
@@ -58,9 +65,12 @@ struct Alive {
 }
 
 /// Counts of platform threads.
-pub(crate) struct Census {
+pub struct Census {
+    /// All that have ever run.
     pub started: u64,
+    /// Those that have started and not ended.
     pub alive: usize,
+    /// The daemons among those.
     pub daemons: usize,
     /// The most that were alive at once.
     pub peak: usize,
@@ -75,11 +85,13 @@ impl Threads {
         alive.peak = alive.peak.max(alive.by_id.len());
     }
 
+    /// The counts as they are now.
     pub fn census(&self) -> Census {
         let Alive { ref by_id, user_threads, started, peak } = *self.alive.lock();
         Census { started, alive: by_id.len(), daemons: by_id.len() - user_threads, peak }
     }
 
+    /// Makes the present count the peak.
     pub fn reset_peak(&self) {
         let mut alive = self.alive.lock();
         alive.peak = alive.by_id.len();
@@ -112,66 +124,76 @@ impl Threads {
     }
 }
 
-impl Env {
-    pub fn thread_name(&self, thread: impl Pointer) -> String {
-        let name = self.local(thread).and_then(|thread| self.get_ref(thread, &jdk::thread::NAME));
-        name.map(|name| self.text(name)).unwrap_or_default()
-    }
+/// Names the `ThreadGroup` that threads join when a library attaches them.
+pub fn set_main_group(env: &Env, group: Local) {
+    vm().threads.main_group.get_or_init(|| env.new_global(group));
+}
 
-    /// An attribute of a platform thread that is not a reference.
-    pub fn thread_attribute<T: phin_heap::Primitive>(
-        &self,
-        thread: impl Pointer,
-        attribute: ThreadAttribute,
-    ) -> Option<T> {
-        attribute.locate(self.load(thread)?).map(|(holder, offset)| holder.get_volatile(offset))
-    }
+fn main_group(env: &Env) -> Option<Local> {
+    env.local(vm().threads.main_group.get().copied())
+}
 
-    pub fn set_thread_attribute<T: phin_heap::Primitive>(
-        &self,
-        thread: impl Pointer,
-        attribute: ThreadAttribute,
-        value: T,
-    ) {
-        if let Some((holder, offset)) = self.load(thread).and_then(|thread| attribute.locate(thread)) {
-            holder.set(offset, value);
-        }
-    }
+/// The `ThreadGroup` of the VM's own threads, once there is one.
+pub fn system_group(env: &Env) -> Option<Local> {
+    env.get_ref(main_group(env)?, &jdk::thread_group::PARENT)
+}
 
-    /// Stops every thread, this one included, and shows them to `inspect`, with the mutator through which to read
-    /// objects. A thread that has been started but has not run yet is left out.
-    pub fn with_threads_stopped<T>(&mut self, inspect: impl FnOnce(&Mutator, &[&Env]) -> T) -> T {
-        self.stop_the_world(|world| inspect(world.mutator(), &Self::all_stopped(world)))
-    }
+/// The name of a `Thread`, or nothing for null.
+pub fn thread_name(env: &Env, thread: impl Pointer) -> String {
+    let name = env.local(thread).and_then(|thread| env.get_ref(thread, &jdk::thread::NAME));
+    name.map(|name| env.text(name)).unwrap_or_default()
+}
 
-    /// The threads of a stopped world, in the order in which they were made.
-    pub fn all_stopped<'w>(world: &'w phin_heap::World<'_>) -> Vec<&'w Self> {
-        // SAFETY: Every client is the thread at the start of an `Env`, which stays put while the world is stopped.
-        let mut threads: Vec<&Env> = world.clients().map(|client| unsafe { &*client.cast::<Env>() }).collect();
-        threads.sort_unstable_by_key(|thread| thread.platform.id.0);
-        threads
-    }
+/// An attribute of a platform thread that is not a reference.
+fn thread_attribute<T: phin_heap::Primitive>(env: &Env, thread: impl Pointer, attribute: ThreadAttribute) -> Option<T> {
+    attribute.locate(env.load(thread)?).map(|(holder, offset)| holder.get_volatile(offset))
+}
 
-    /// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
-    /// classes stay loaded for the current handle scope.
-    pub fn sample_stacks(&mut self, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
-        self.with_threads_stopped(|observer, stopped| {
-            let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
-            let sample = |thread: &Option<Local>| {
-                let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
-                    Some(platform) => {
-                        by_id.get(&platform.id.0).into_iter().flat_map(|env| env.platform_frames()).collect()
-                    }
-                    None => {
-                        let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
-                        carrier.frames_at(carrier.virtual_depths()?).collect()
-                    }
-                };
-                frames.retain(crate::backtrace::is_shown);
-                frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
-                Some(frames)
+/// Writes what [`thread_attribute`] reads.
+pub fn set_thread_attribute<T: phin_heap::Primitive>(
+    env: &Env,
+    thread: impl Pointer,
+    attribute: ThreadAttribute,
+    value: T,
+) {
+    if let Some((holder, offset)) = env.load(thread).and_then(|thread| attribute.locate(thread)) {
+        holder.set(offset, value);
+    }
+}
+
+/// Stops every thread, this one included, and shows them to `inspect`, with the mutator through which to read
+/// objects. A thread that has been started but has not run yet is left out.
+pub fn with_threads_stopped<T>(env: &mut Env, inspect: impl FnOnce(&Mutator, &[&Env]) -> T) -> T {
+    env.stop_the_world(|world| inspect(world.mutator(), &all_stopped(world)))
+}
+
+/// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
+/// classes stay loaded for the current handle scope.
+pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
+    with_threads_stopped(env, |observer, stopped| {
+        let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
+        let sample = |thread: &Option<Local>| {
+            let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
+                Some(platform) => {
+                    by_id.get(&platform.id.0).into_iter().flat_map(|env| continuations::platform_frames(env)).collect()
+                }
+                None => {
+                    let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
+                    carrier.frames_at(continuations::virtual_depths(carrier)?).collect()
+                }
             };
-            threads.iter().map(sample).collect()
-        })
-    }
+            frames.retain(crate::backtrace::is_shown);
+            frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
+            Some(frames)
+        };
+        threads.iter().map(sample).collect()
+    })
+}
+
+/// The threads of a stopped world, in the order in which they were made.
+pub fn all_stopped<'w>(world: &'w phin_heap::World<'_>) -> Vec<&'w Env> {
+    // SAFETY: Every client is the thread at the start of an `Env`, which stays put while the world is stopped.
+    let mut threads: Vec<&Env> = world.clients().map(|client| unsafe { &*client.cast::<Env>() }).collect();
+    threads.sort_unstable_by_key(|thread| thread.platform.id.0);
+    threads
 }

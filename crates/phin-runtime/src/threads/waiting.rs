@@ -4,27 +4,38 @@ use std::time::Duration;
 
 use phin_heap::{Global, Mutator, Wakeup};
 
+use super::set_thread_attribute;
 use crate::exceptions::ILLEGAL_MONITOR_STATE;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
-pub(crate) const INTERRUPTED: &str = "java/lang/InterruptedException";
+pub const INTERRUPTED: &str = "java/lang/InterruptedException";
 
 /// A thread's state, in the bits that JVMTI gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Status {
+pub enum Status {
+    /// It has not been started.
     New = 0,
+    /// It has ended.
     Terminated = 0x2,
+    /// It runs Java code or native code.
     Runnable = 0x5,
+    /// In `Thread.sleep`.
     Sleeping = 0xE1,
+    /// In `Object.wait`.
     Waiting = 0x191,
+    /// In `Object.wait`, with a time limit.
     WaitingWithTimeout = 0x1A1,
+    /// In `LockSupport.park`.
     Parked = 0x291,
+    /// In `LockSupport.park`, with a time limit.
     ParkedWithTimeout = 0x2A1,
+    /// It wants a monitor that another thread holds.
     Blocked = 0x401,
 }
 
 impl Status {
+    /// The state that a `Thread`'s field stands for.
     pub fn from_bits(bits: i32) -> Option<Self> {
         use Status::*;
         let all =
@@ -35,8 +46,10 @@ impl Status {
 
 /// How often a thread has stopped for a monitor, and how often in any other way.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Pauses {
+pub struct Pauses {
+    /// For a monitor.
     pub blocked: i64,
+    /// To wait, sleep or park.
     pub waited: i64,
 }
 
@@ -44,55 +57,62 @@ fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
     mutator.load(thread).is_some_and(|thread| thread.get_volatile::<u8>(jdk::thread::INTERRUPTED.offset()) != 0)
 }
 
-impl Env {
-    fn with_status<T>(&mut self, status: Status, wait: impl FnOnce(&mut Self, Global) -> T) -> T {
-        let thread = self.platform.object;
-        *if status == Status::Blocked { &mut self.pauses.blocked } else { &mut self.pauses.waited } += 1;
-        self.set_thread_attribute(thread, ThreadAttribute::Status, status as i32);
-        let result = wait(self, thread);
-        self.awaited = None;
-        self.set_thread_attribute(thread, ThreadAttribute::Status, Status::Runnable as i32);
-        result
-    }
+fn with_status<T>(env: &mut Env, status: Status, wait: impl FnOnce(&mut Env, Global) -> T) -> T {
+    let thread = env.platform.object;
+    *if status == Status::Blocked { &mut env.pauses.blocked } else { &mut env.pauses.waited } += 1;
+    set_thread_attribute(env, thread, ThreadAttribute::Status, status as i32);
+    let result = wait(env, thread);
+    env.awaited = None;
+    set_thread_attribute(env, thread, ThreadAttribute::Status, Status::Runnable as i32);
+    result
+}
 
-    pub fn enter_monitor(&mut self, object: Local) {
-        if !self.monitor_try_enter(self.obj(object)) {
-            self.awaited = Some(object);
-            self.with_status(Status::Blocked, |env, _| env.monitor_enter(object));
+/// Takes the object's monitor, and shows the thread as blocked while another has it.
+pub fn enter_monitor(env: &mut Env, object: Local) {
+    if !env.monitor_try_enter(env.obj(object)) {
+        env.awaited = Some(object);
+        with_status(env, Status::Blocked, |env, _| env.monitor_enter(object));
+    }
+}
+
+/// `Object.wait`.
+pub(crate) fn wait_on(env: &mut Env, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
+    let status = if timeout.is_some() { Status::WaitingWithTimeout } else { Status::Waiting };
+    env.awaited = Some(object);
+    match with_status(env, status, |env, thread| env.wait(object, timeout, |it| is_interrupted(it, thread))) {
+        Ok(Wakeup::Interrupted) => {
+            consume_interrupt(env);
+            env.throw_without_message(INTERRUPTED)
         }
+        Ok(_) => Ok(()),
+        Err(_) => not_the_owner(env),
     }
+}
 
-    /// `Object.wait`.
-    pub fn wait_on(&mut self, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
-        let status = if timeout.is_some() { Status::WaitingWithTimeout } else { Status::Waiting };
-        self.awaited = Some(object);
-        match self.with_status(status, |env, thread| env.wait(object, timeout, |it| is_interrupted(it, thread))) {
-            Ok(Wakeup::Interrupted) => self.consume_interrupt().throw_without_message(INTERRUPTED),
-            Ok(_) => Ok(()),
-            Err(_) => self.not_the_owner(),
+/// Throws `IllegalMonitorStateException`.
+pub fn not_the_owner<T>(env: &mut Env) -> JavaResult<T> {
+    env.throw_new(ILLEGAL_MONITOR_STATE, "current thread is not owner")
+}
+
+/// `Thread.sleep`.
+pub fn sleep_for(env: &mut Env, duration: Duration) -> JavaResult<()> {
+    match with_status(env, Status::Sleeping, |env, thread| env.sleep(duration, |it| is_interrupted(it, thread))) {
+        Wakeup::Interrupted => {
+            consume_interrupt(env);
+            env.throw_new(INTERRUPTED, "sleep interrupted")
         }
+        _ => Ok(()),
     }
+}
 
-    pub fn not_the_owner<T>(&mut self) -> JavaResult<T> {
-        self.throw_new(ILLEGAL_MONITOR_STATE, "current thread is not owner")
-    }
+/// `Unsafe.park`.
+pub fn park_for(env: &mut Env, timeout: Option<Duration>) {
+    let status = if timeout.is_some() { Status::ParkedWithTimeout } else { Status::Parked };
+    with_status(env, status, |env, thread| env.park(timeout, |it| is_interrupted(it, thread)));
+}
 
-    /// `Thread.sleep`.
-    pub fn sleep_for(&mut self, duration: Duration) -> JavaResult<()> {
-        match self.with_status(Status::Sleeping, |env, thread| env.sleep(duration, |it| is_interrupted(it, thread))) {
-            Wakeup::Interrupted => self.consume_interrupt().throw_new(INTERRUPTED, "sleep interrupted"),
-            _ => Ok(()),
-        }
-    }
-
-    /// `Unsafe.park`.
-    pub fn park_for(&mut self, timeout: Option<Duration>) {
-        let status = if timeout.is_some() { Status::ParkedWithTimeout } else { Status::Parked };
-        self.with_status(status, |env, thread| env.park(timeout, |it| is_interrupted(it, thread)));
-    }
-
-    fn consume_interrupt(&mut self) -> &mut Self {
-        self.load(self.platform.object).inspect(|thread| thread.set_volatile(jdk::thread::INTERRUPTED.offset(), 0_u8));
-        self
+fn consume_interrupt(env: &Env) {
+    if let Some(thread) = env.load(env.platform.object) {
+        thread.set_volatile(jdk::thread::INTERRUPTED.offset(), 0_u8);
     }
 }

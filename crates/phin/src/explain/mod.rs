@@ -9,8 +9,9 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use phin_boot::Audience;
 use phin_diagnose::story::{Note, Overview, Step};
-use phin_runtime::{Audience, Options};
+use phin_runtime::Options;
 
 use self::class_log::ClassLog;
 use self::page::Page;

@@ -56,7 +56,7 @@ fn start(plan: Result<Plan, Refusal>) -> i32 {
 
 fn boot(options: Options) -> anyhow::Result<Infallible> {
     let outputs = Outputs::open(&options)?;
-    Ok(phin_runtime::run(options, Box::new(outputs))?)
+    Ok(phin_boot::run(options, Box::new(outputs))?)
 }
 
 fn plan(arguments: &[OsString], tool: Option<&Tool>, home: Option<&Home>) -> Result<Plan, Refusal> {

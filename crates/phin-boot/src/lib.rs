@@ -1,0 +1,40 @@
+//! Assembles a VM from the crates below, boots an installed OpenJDK's class library on it, and runs a program. There is
+//! one VM in a process.
+//!
+//! ```no_run
+//! use phin_runtime::options::{Launch, LaunchMode};
+//!
+//! struct Plain;
+//! impl phin_boot::Audience for Plain {
+//!     fn notes(&self, notes: &[phin_diagnose::story::Note]) {
+//!         notes.iter().for_each(|note| eprintln!("{:?}", note.headline));
+//!     }
+//! }
+//!
+//! let mut options = phin_runtime::Options::new(phin_classpath::Jdk::find(None)?);
+//! options.launch = Launch::Main { mode: LaunchMode::Class, what: "Hello".into(), dry_run: false };
+//! phin_boot::run(options, Box::new(Plain))?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! | Module | Its job |
+//! | --- | --- |
+//! | `allocator` | Cheap allocation while the process starts |
+//! | `startup_cache` | What is kept between runs: stored code, and linking ahead of `main` |
+//! | `execution` | The interpreter's host |
+//! | `class_library`, `launch` | Starting the JDK's Java code, and the program's |
+//! | `dispatcher` | The thread that passes signals on |
+//! | `boot` | Making the VM, and the order of all this |
+
+mod allocator;
+mod boot;
+mod class_library;
+mod dispatcher;
+mod execution;
+mod launch;
+mod startup_cache;
+
+pub use phin_tooling::Audience;
+
+pub use self::allocator::Allocator;
+pub use self::boot::{BootError, run};

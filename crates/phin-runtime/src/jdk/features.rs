@@ -1,0 +1,46 @@
+//! What only some releases of the class library have or do. No code outside `jdk` compares release numbers.
+
+use crate::prelude::*;
+
+/// Something that came with one release, and that all later ones have.
+#[derive(Clone, Copy, Debug)]
+pub enum Feature {
+    /// The module system, and with it the three phases of `System`'s start.
+    Modules,
+    /// `VersionProps.print` is told which stream to use.
+    VersionToEitherStream,
+    /// The messages for a bad index, a failed cast and an absent native method give the details.
+    DetailedMessages,
+    /// `Inflater`'s natives take their buffers as arguments.
+    InflaterTakesBuffers,
+    /// `UnsafeConstants`, which the VM fills in.
+    UnsafeConstants,
+    /// `Thread` sets its own interrupt flag.
+    InterruptFlagInThread,
+    /// `MemberName` has a flag for a final field that reflection cannot set.
+    TrustedFinalFlag,
+    /// A class whose initialization has failed gives that failure as the cause at each later use.
+    InitializationErrorCause,
+    /// The VM has made two threads of its own by the time that `main` has its id.
+    ReservedThreadIds,
+}
+
+impl Feature {
+    fn first_release(self) -> u32 {
+        match self {
+            Self::Modules | Self::VersionToEitherStream | Self::DetailedMessages => 9,
+            Self::InflaterTakesBuffers => 11,
+            Self::UnsafeConstants => 13,
+            Self::InterruptFlagInThread => 14,
+            Self::TrustedFinalFlag => 15,
+            Self::InitializationErrorCause => 17,
+            Self::ReservedThreadIds => 24,
+        }
+    }
+
+    /// Whether the VM's class library has it.
+    #[inline]
+    pub fn is_present(self) -> bool {
+        vm().release() >= self.first_release()
+    }
+}

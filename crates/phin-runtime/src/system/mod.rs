@@ -1,0 +1,43 @@
+//! All that the VM asks of the operating system and the processor, apart from threads' stacks and the heap's memory.
+
+pub mod signals;
+mod x86_64;
+
+use std::sync::OnceLock;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use crate::vm::vm;
+
+/// The processor's calling convention and floating-point mode.
+pub mod abi {
+    pub use super::x86_64::*;
+    pub use crate::variadic;
+}
+
+/// The size of a page of memory.
+pub fn page_size() -> i32 {
+    // SAFETY: Asking has no precondition.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as i32 }
+}
+
+/// The time of day.
+pub fn since_epoch() -> Duration {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
+}
+
+/// The clock that other processes' JVMs read too.
+pub fn monotonic_nanoseconds() -> i64 {
+    let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: The time is ours to write.
+    unsafe { libc::clock_gettime(libc::CLOCK_MONOTONIC, &raw mut now) };
+    now.tv_sec * 1_000_000_000 + now.tv_nsec
+}
+
+#[derive(Default)]
+struct Processors(OnceLock<u32>);
+
+/// What `Runtime.availableProcessors` returns.
+pub fn available_processors() -> i32 {
+    let detect = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
+    vm().options.resources.processors.unwrap_or_else(|| *vm().state::<Processors>().0.get_or_init(detect)) as i32
+}

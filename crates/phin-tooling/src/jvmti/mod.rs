@@ -1,0 +1,110 @@
+//! `-javaagent`: the part of the JVM Tool Interface on which the JDK's `libinstrument` builds `java.lang.instrument`.
+
+mod environment;
+mod functions;
+
+use std::borrow::Cow;
+use std::ffi::{CString, c_char};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use parking_lot::Mutex;
+use phin_jni::{JAVA_VM, JavaVm, Library, in_library};
+use phin_linker::package_of;
+use phin_natives::{Native, native};
+use phin_runtime::options::Agent;
+use phin_runtime::prelude::*;
+use phin_runtime::{Candidate, classes};
+
+use self::environment::Environment;
+
+#[derive(Default)]
+struct Agents {
+    /// Whether the class library is up. Until then agents can only say what they want.
+    is_live: AtomicBool,
+    /// The jars that agents added to the class path before there was an application loader.
+    early_jars: Mutex<Vec<String>>,
+    environments: Mutex<Vec<&'static Environment>>,
+    any_wants_class_files: AtomicBool,
+}
+
+fn agents() -> &'static Agents {
+    vm().state()
+}
+
+/// Of `InstrumentationImpl`. JVMTI has no error that would say this.
+pub(crate) static NATIVES: &[Native] =
+    &[native!("redefineClasses0", redefine), native!("retransformClasses0", redefine)];
+
+fn redefine(env: &mut Env) -> JavaResult<()> {
+    env.not_implemented("class redefinition")
+}
+
+/// Loads the command line's agents, before any Java code runs.
+pub fn load_agents(env: &mut Env) -> Result<(), String> {
+    phin_jni::serve_other_interfaces(|version| {
+        Environment::open(version).map(|it| std::ptr::from_ref(it).expose_provenance())
+    });
+    vm().options.agents.iter().try_for_each(|agent| match agent {
+        Agent::Java(options) => load_instrument(env, options),
+        Agent::Native { library, .. } => {
+            Err(format!("phin does not implement debuggers and other native agents: {library}"))
+        }
+    })
+}
+
+fn load_instrument(env: &mut Env, options: &str) -> Result<(), String> {
+    type OnLoad = unsafe extern "C" fn(&JavaVm, *const c_char, usize) -> i32;
+    let failure = || "agent library failed to init: instrument".to_owned();
+    let address = env.blocking(|| Library::open_bundled("instrument"))?.find(b"Agent_OnLoad").ok_or_else(failure)?;
+    let options = CString::new(options).map_err(|_| failure())?;
+    // SAFETY: JVMTI gives the function this type.
+    let status =
+        in_library(env, |_| unsafe { std::mem::transmute::<usize, OnLoad>(address)(&JAVA_VM, options.as_ptr(), 0) });
+    if status == 0 { Ok(()) } else { Err(failure()) }
+}
+
+/// Tells agents that the VM is up, which is when `premain` runs.
+pub(crate) fn start_agents(env: &mut Env) -> JavaResult<()> {
+    agents().is_live.store(true, Ordering::Release);
+    let jars = std::mem::take(&mut *agents().early_jars.lock());
+    jars.iter().try_for_each(|jar| extend_class_path(env, jar))?;
+    Environment::all().into_iter().try_for_each(|agent| agent.announce_start(env))
+}
+
+fn extend_class_path(env: &mut Env, jar: &str) -> JavaResult<()> {
+    let loader = env.invoke(&jdk::class_loader::SYSTEM, &[])?.object();
+    let loader = env.require(loader)?;
+    let Some(append) = env.class_of(loader).lookup_method(jdk::class_path_extension()) else {
+        return env.throw_new(
+            phin_runtime::exceptions::UNSUPPORTED,
+            "the system class loader cannot be given an agent's jar",
+        );
+    };
+    let jar = env.new_string(jar)?;
+    env.invoke_method(append, &[loader.into(), jar.into()], phin_linker::Reason::Vm.into()).map(drop)
+}
+
+/// What agents make of a class file. They never see a hidden class.
+#[inline]
+pub(crate) fn transform(
+    env: &mut Env,
+    class: Candidate<'_>,
+    bytes: Cow<'static, [u8]>,
+) -> JavaResult<Cow<'static, [u8]>> {
+    // A thread of the VM's that has no `Thread` cannot run an agent's Java code.
+    if !environment::any_wants_class_files() || env.load(env.platform.object).is_none() {
+        return Ok(bytes);
+    }
+    let mut changed: Option<Vec<u8>> = None;
+    for agent in Environment::all() {
+        changed = env.scope(|env| agent.offer_class_file(env, class, changed.as_deref().unwrap_or(&bytes))).or(changed);
+        env.check_exception()?;
+    }
+    let Some(changed) = changed else { return Ok(bytes) };
+    // The new code will call the agent's, which a named module does not read.
+    let module = class.name.map(|name| class.loader.module_of_package(package_of(name))).filter(|it| it.is_named());
+    if let Some(module) = module.and_then(|module| classes::module_object(env, module)) {
+        env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[module.into()])?;
+    }
+    Ok(changed.into())
+}

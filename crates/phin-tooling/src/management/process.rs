@@ -1,0 +1,61 @@
+//! The VM's counters, and which optional parts of management it has.
+
+use std::sync::atomic::Ordering;
+
+use phin_linker::Phase;
+use phin_natives::{Native, native, vm_arguments};
+use phin_runtime::prelude::*;
+use phin_runtime::system::since_epoch;
+
+use super::management;
+
+pub(super) static NATIVES: &[Native] = &[
+    native!("initOptionalSupportFields", declare_support),
+    native!("isThreadContentionMonitoringEnabled", |_: &mut Env| false),
+    native!("isThreadAllocatedMemoryEnabled", |_: &mut Env| false),
+    native!("isThreadCpuTimeEnabled", |_: &mut Env| !management().ignores_cpu_time.load(Ordering::Relaxed)),
+    native!("getTotalClassCount", |_: &mut Env| loaded_classes()
+        + management().unloaded_classes.load(Ordering::Relaxed)),
+    native!("getUnloadedClassCount", |_: &mut Env| management().unloaded_classes.load(Ordering::Relaxed)),
+    native!("getVerboseClass", |_: &mut Env| vm().options.diagnostics.verbose_class),
+    native!("getVerboseGC", |_: &mut Env| vm().options.diagnostics.verbose_gc),
+    native!("setVerboseClass", |env: &mut Env, on: bool| keep_logging(env, vm().options.diagnostics.verbose_class, on)),
+    native!("getProcessId", |_: &mut Env| std::process::id() as i32),
+    native!("getVmArguments0", vm_arguments),
+    native!("getStartupTime", start_time),
+    native!("getUptime0", |_: &mut Env| vm().started.elapsed().as_millis() as i64),
+    native!("getTotalThreadCount", |_: &mut Env| vm().threads.census().started as i64),
+    native!("getLiveThreadCount", |_: &mut Env| vm().threads.census().alive as i32),
+    native!("getPeakThreadCount", |_: &mut Env| vm().threads.census().peak as i32),
+    native!("getDaemonThreadCount", |_: &mut Env| vm().threads.census().daemons as i32),
+];
+
+fn start_time(_: &mut Env) -> i64 {
+    *management().start_time.get_or_init(|| since_epoch().saturating_sub(vm().started.elapsed()).as_millis() as i64)
+}
+
+/// Arrays and primitive types do not count.
+fn is_counted(class: Class) -> bool {
+    !class.is_array() && !class.is_primitive() && class.phase() >= Phase::Loaded
+}
+
+pub(crate) fn count_unloaded(class: Class) {
+    management().unloaded_classes.fetch_add(is_counted(class).into(), Ordering::Relaxed);
+}
+
+fn loaded_classes() -> i64 {
+    vm().registry.classes().into_iter().filter(|&class| is_counted(class)).count() as i64
+}
+
+fn declare_support(env: &mut Env) -> JavaResult<()> {
+    use jdk::vm_management::*;
+    let statics = env.class(&CLASS).map(|class| env.mirror(class).local())?;
+    let supported =
+        [&OWN_CPU_TIME, &OTHER_CPU_TIME, &MONITOR_USAGE, &SYNCHRONIZER_USAGE, &DIAGNOSTIC_COMMANDS, &BOOT_CLASS_PATH];
+    supported.into_iter().filter(|field| field.exists()).for_each(|field| env.set(statics, field, 1_u8));
+    Ok(())
+}
+
+pub(super) fn keep_logging(env: &mut Env, is_on: bool, wanted: bool) -> JavaResult<()> {
+    if wanted == is_on { Ok(()) } else { env.not_implemented("switching -verbose while the program runs") }
+}

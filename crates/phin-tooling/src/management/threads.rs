@@ -1,0 +1,206 @@
+//! `ThreadMXBean`. A thread is named by what `Thread.getId` returns.
+
+use std::sync::atomic::Ordering;
+
+use phin_classfile::BaseType;
+use phin_heap::{Node, Pointer};
+use phin_interpreter::Frame;
+use phin_natives::{Native, all_threads, native};
+use phin_runtime::backtrace::is_shown;
+use phin_runtime::prelude::*;
+use phin_runtime::threads::{Pauses, Status};
+use phin_runtime::{backtrace, continuations, threads};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::thread_dump::{Sample, cycles, lock_owners};
+
+pub(super) static NATIVES: &[Native] = &[
+    native!("getThreads", all_threads),
+    native!("getThreadInfo1", |env: &mut Env, ids: Local, depth: i32, infos: Local| {
+        let made = describe(env, Some(ids), false, false, depth)?;
+        env.obj(made).copy_to(0, env.obj(infos), 0, env.obj(made).length());
+        JavaResult::Ok(())
+    }),
+    native!("dumpThreads0", describe),
+    native!("findMonitorDeadlockedThreads0", |env: &mut Env| deadlocked(env, |status| status == Status::Blocked)),
+    native!("findDeadlockedThreads0", |env: &mut Env| deadlocked(env, |_| true)),
+    native!("resetPeakThreadCount0", |_: &mut Env| vm().threads.reset_peak()),
+    native!("setThreadCpuTimeEnabled0", |_: &mut Env, on: bool| {
+        super::management().ignores_cpu_time.store(!on, Ordering::Relaxed)
+    }),
+    native!("getThreadTotalCpuTime0", |env: &mut Env, id: i64| cpu_times(env, &[id], Clock::Total)[0]),
+    native!("getThreadUserCpuTime0", |env: &mut Env, id: i64| cpu_times(env, &[id], Clock::User)[0]),
+    native!("getThreadTotalCpuTime1", |env: &mut Env, ids: Local, times: Local| fill_times(
+        env,
+        ids,
+        times,
+        Clock::Total
+    )),
+    native!("getThreadUserCpuTime1", |env: &mut Env, ids: Local, times: Local| fill_times(
+        env,
+        ids,
+        times,
+        Clock::User
+    )),
+];
+
+/// For a time that is not known.
+const UNKNOWN: i64 = -1;
+
+/// Stops all threads, and shows those that are alive to `inspect`.
+fn survey<T>(env: &mut Env, inspect: impl FnOnce(&[Sample<'_>]) -> T) -> T {
+    threads::with_threads_stopped(env, |observer, threads| {
+        inspect(&threads.iter().filter_map(|thread| Sample::of(observer, thread)).collect::<Vec<_>>())
+    })
+}
+
+/// Where each of these threads is in the list, if it is.
+fn positions(threads: &[Sample<'_>], ids: &[i64]) -> Vec<Option<usize>> {
+    let by_id: FxHashMap<i64, usize> = threads.iter().map(Sample::id).zip(0..).collect();
+    ids.iter().map(|id| by_id.get(id).copied()).collect()
+}
+
+/// What a thread was doing while all were stopped.
+struct Snapshot {
+    thread: Local,
+    status: Status,
+    awaited: Option<Local>,
+    owner: Option<Local>,
+    pauses: Pauses,
+    frames: Vec<Frame>,
+    /// Each with the position of the frame that holds it.
+    monitors: Vec<(Local, i32)>,
+}
+
+impl Snapshot {
+    fn of(sample: &Sample<'_>, owner: Option<&Sample<'_>>, with_monitors: bool, depth: usize) -> Self {
+        let frames: Vec<Frame> = continuations::platform_frames(sample.env).filter(is_shown).take(depth).collect();
+        // The handles keep the frames' classes.
+        frames.iter().for_each(|frame| _ = sample.observer.local(frame.method.holder().attachment().mirror()));
+        let shown_above = |position| sample.env.frames().take(position).filter(is_shown).count();
+        let awaited = sample.awaited();
+        let held = if with_monitors { sample.env.locked_objects(sample.observer) } else { Vec::new() };
+        let held = held.into_iter().filter(|&(object, _)| Some(object) != awaited);
+        let monitors = held.map(|(object, position)| (object.local(), shown_above(position)));
+        Self {
+            monitors: monitors.filter(|&(_, at)| at < frames.len()).map(|(object, at)| (object, at as i32)).collect(),
+            thread: sample.thread.local(),
+            status: sample.status,
+            awaited: awaited.map(Obj::local),
+            owner: owner.map(|owner| owner.thread.local()),
+            pauses: sample.env.pauses,
+            frames,
+        }
+    }
+
+    /// `synchronizers` are those of all threads.
+    fn to_info(&self, env: &mut Env, synchronizers: &[Local]) -> JavaResult<Local> {
+        let is_own = |lock: &Local| env.same_object(env.get_ref(*lock, &jdk::ownable_synchronizer::OWNER), self.thread);
+        let synchronizers: Vec<Local> = synchronizers.iter().copied().filter(is_own).collect();
+        let (monitors, depths): (Vec<Local>, Vec<i32>) = self.monitors.iter().copied().unzip();
+        let arguments = [
+            self.thread.into(),
+            (self.status as i32).into(),
+            self.awaited.into(),
+            self.owner.into(),
+            self.pauses.blocked.into(),
+            UNKNOWN.into(),
+            self.pauses.waited.into(),
+            UNKNOWN.into(),
+            backtrace::new_stack_trace(env, &self.frames)?.into(),
+            env.new_array_with(&jdk::object::CLASS, &monitors)?.into(),
+            env.new_primitive_array(BaseType::Int, &depths)?.into(),
+            env.new_array_with(&jdk::object::CLASS, &synchronizers)?.into(),
+        ];
+        env.construct(&jdk::thread_info::NEW, &arguments)
+    }
+}
+
+/// A `ThreadInfo` for each of `ids` that is alive, or for every thread. A negative `depth` sets no limit.
+fn describe(
+    env: &mut Env,
+    ids: Option<Local>,
+    with_monitors: bool,
+    with_synchronizers: bool,
+    depth: i32,
+) -> JavaResult<Local> {
+    let ids = ids.map(|ids| env.obj(ids).slice::<i64>().to_vec());
+    let snapshots: Vec<Option<Snapshot>> = survey(env, |threads| {
+        let owners = lock_owners(threads);
+        let take =
+            |at: usize| Snapshot::of(&threads[at], owners[at].map(|it| &threads[it]), with_monitors, depth as usize);
+        let wanted = ids.map_or_else(|| (0..threads.len()).map(Some).collect(), |ids| positions(threads, &ids));
+        wanted.into_iter().map(|position| position.map(take)).collect()
+    });
+    let synchronizers = if with_synchronizers { owned_synchronizers(env) } else { Vec::new() };
+    let class = env.class(&jdk::thread_info::CLASS)?;
+    env.new_array_from(class, snapshots, |env, it| it.map(|snapshot| snapshot.to_info(env, &synchronizers)).transpose())
+}
+
+/// Nothing leads from a thread to the locks of `java.util.concurrent` that it holds, so the heap is searched.
+fn owned_synchronizers(env: &mut Env) -> Vec<Local> {
+    use jdk::ownable_synchronizer::{CLASS, OWNER};
+    let Some(class) = CLASS.loaded() else { return Vec::new() };
+    env.stop_the_world(|world| {
+        let (graph, mut seen, mut owned) = (world.graph(), FxHashSet::default(), Vec::new());
+        let mut pending: Vec<Node<'_>> = graph.roots().into_iter().map(|(_, node)| node).collect();
+        while let Some(node) = pending.pop() {
+            if !seen.insert(node) {
+                continue;
+            }
+            pending.extend(graph.edges(node).into_iter().map(|(_, target)| target));
+            if let Node::Object(object) = node
+                && class_of(object).is_subtype_of(class)
+                && !object.get_ref(OWNER.offset()).raw().is_null()
+            {
+                owned.push(object.local());
+            }
+        }
+        owned
+    })
+}
+
+/// The threads of the cycles in which every member's status `counts`, or null if there is none.
+fn deadlocked(env: &mut Env, counts: fn(Status) -> bool) -> JavaResult<Option<Local>> {
+    let members: Vec<Local> = survey(env, |threads| {
+        let cycles = cycles(&lock_owners(threads)).into_iter();
+        let cycles = cycles.filter(|cycle| cycle.iter().all(|&member| counts(threads[member].status)));
+        cycles.flatten().map(|member| threads[member].thread.local()).collect()
+    });
+    (!members.is_empty()).then(|| env.new_array_with(&jdk::thread::CLASS, &members)).transpose()
+}
+
+/// The low bits of the id that Linux gives each clock of a thread.
+#[derive(Clone, Copy)]
+enum Clock {
+    User = 0b101,
+    Total = 0b110,
+}
+
+impl Clock {
+    fn nanoseconds(self, thread: &Env) -> i64 {
+        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+        // SAFETY: The time is ours to write.
+        let status = unsafe { libc::clock_gettime(!thread.system_id << 3 | self as i32, &raw mut time) };
+        if status == 0 { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { UNKNOWN }
+    }
+}
+
+/// Zero stands for the current thread.
+fn cpu_times(env: &mut Env, ids: &[i64], clock: Clock) -> Vec<i64> {
+    if ids == [0] {
+        return vec![clock.nanoseconds(env)];
+    }
+    survey(env, |threads| {
+        positions(threads, ids)
+            .into_iter()
+            .map(|it| it.map_or(UNKNOWN, |at| clock.nanoseconds(threads[at].env)))
+            .collect()
+    })
+}
+
+fn fill_times(env: &mut Env, ids: Local, times: Local, clock: Clock) {
+    let ids = env.obj(ids).slice::<i64>().to_vec();
+    let measured = cpu_times(env, &ids, clock);
+    env.slice_mut(times).iter_mut().zip(measured).for_each(|(slot, time)| *slot = time);
+}
