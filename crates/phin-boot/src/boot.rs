@@ -10,7 +10,7 @@ use phin_heap::Heap;
 use phin_interpreter::Machine;
 use phin_loader::{Registry, Verification};
 use phin_runtime::classes::Collector;
-use phin_runtime::options::Verify;
+use phin_runtime::options::{Stream, Verify};
 use phin_runtime::prelude::*;
 use phin_runtime::system::signals;
 use phin_runtime::{Options, Vm, backtrace, exceptions, exit, threads};
@@ -86,7 +86,7 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         verify: options.diagnostics.verify_heap,
     };
     if heap.max_bytes > Some(phin_heap::MAX_HEAP_BYTES) {
-        eprintln!("phin: warning: the heap is limited to {} GiB", phin_heap::MAX_HEAP_BYTES >> 30);
+        phin_runtime::system::warn(format_args!("the heap is limited to {} GiB", phin_heap::MAX_HEAP_BYTES >> 30));
     }
     let hot_threshold = options.flags.get("CompileThreshold").and_then(|calls| calls.parse().ok());
     Ok(Vm {
@@ -96,7 +96,7 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         registry: Registry::new(classes),
         machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
         strings: Default::default(),
-        listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools],
+        listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools, &crate::out_of_memory::OutOfMemoryPolicy],
         states: Default::default(),
         threads: Default::default(),
         options,
@@ -113,7 +113,7 @@ fn run_main_thread(env: &mut Env) {
         exit::fatal(format_args!("{cause}"));
     }
     if let Err(cause) = phin_tooling::load_agents(env) {
-        println!("{BOOT_FAILURE}\n{cause}");
+        Stream::Stdout.print(format_args!("{BOOT_FAILURE}\n{cause}\n"));
         exit::halt(env, 1);
     }
     match class_library::start_class_library(env) {
@@ -131,16 +131,20 @@ fn run_main_thread(env: &mut Env) {
 
 /// The class library may not be able to print yet, so this does without it. HotSpot writes to standard output too.
 fn report_boot_failure(env: &mut Env, thrown: Thrown) -> ! {
-    println!("{BOOT_FAILURE}");
+    Stream::Stdout.print(format_args!("{BOOT_FAILURE}\n"));
     let causes =
         std::iter::successors(Some(env.catch(thrown)), |&exception| exceptions::exception_cause(env, exception));
     for (position, exception) in causes.take(8).enumerate() {
         let message =
             exceptions::exception_message(env, exception).map(|message| format!(": {message}")).unwrap_or_default();
-        println!("{}{}{message}", if position == 0 { "" } else { "Caused by: " }, env.class_of(exception).java_name());
+        Stream::Stdout.print(format_args!(
+            "{}{}{message}\n",
+            if position == 0 { "" } else { "Caused by: " },
+            env.class_of(exception).java_name()
+        ));
         for frame in backtrace::backtrace_frames(env, exception) {
             let (class, line) = (frame.method.holder().java_name(), phin_runtime::backtrace::line_number(frame));
-            println!("\tat {class}.{}(line {line})", frame.method.name());
+            Stream::Stdout.print(format_args!("\tat {class}.{}(line {line})\n", frame.method.name()));
         }
     }
     exit::halt(env, 1)

@@ -23,8 +23,12 @@
 //! | `startup_cache` | What is kept between runs: stored code, and linking ahead of `main` |
 //! | `execution` | The interpreter's host |
 //! | `class_library`, `launch` | Starting the JDK's Java code, and the program's |
+//! | `out_of_memory` | What the options ask for when memory runs out |
 //! | `dispatcher` | The thread that passes signals on |
 //! | `boot` | Making the VM, and the order of all this |
+
+// These panic on a closed stream. `Stream::print` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod allocator;
 mod boot;
@@ -32,6 +36,7 @@ mod class_library;
 mod dispatcher;
 mod execution;
 mod launch;
+mod out_of_memory;
 mod startup_cache;
 
 pub use phin_tooling::Audience;

@@ -8,6 +8,7 @@ use phin_heap::{Handle, Pointer};
 use phin_interpreter::{Arguments, NativeFn, Thread};
 use phin_linker::Signature;
 use phin_runtime::classes::{Prototype, native_function};
+use phin_runtime::options::Stream;
 use phin_runtime::prelude::*;
 use phin_runtime::system::abi::Call;
 
@@ -47,7 +48,11 @@ fn search(env: &mut Env, method: Method) -> JavaResult<usize> {
         }
     }
     if found.is_some() && vm().options.diagnostics.verbose_jni {
-        println!("[Dynamic-linking native method {}.{} ... JNI]", class.java_name(), method.name());
+        Stream::Stdout.print(format_args!(
+            "[Dynamic-linking native method {}.{} ... JNI]\n",
+            class.java_name(),
+            method.name()
+        ));
     }
     found.map_or_else(|| env.throw_new(UNSATISFIED_LINK, describe(class, method.signature())), Ok)
 }

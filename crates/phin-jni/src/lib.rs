@@ -10,6 +10,9 @@
 //! | `invocation` | The table behind a `JavaVM` |
 //! | `exports` | What libraries import from `libjvm.so` |
 
+// These panic on a closed stream. `Stream::print` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod binding;
 mod boundary;
 mod exports;

@@ -6,6 +6,9 @@
 //! Each module has the tables for one Java class or one topic, and `natives_of` says which class has which. [`binding`]
 //! says how a Rust function becomes an entry of a table.
 
+// These panic on a closed stream. `Stream::print` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod access_control;
 mod arraycopy;
 pub mod binding;

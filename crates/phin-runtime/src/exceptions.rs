@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use phin_heap::Global;
 use phin_interpreter::Fault;
@@ -173,7 +174,7 @@ pub fn raise(env: &mut Env, fault: Fault) -> Thrown {
         Fault::StrayReturn => (INTERNAL_ERROR, Some("phin cannot follow the return address of this ret".into())),
         Fault::Linkage(error) => return throw_linkage_error(env, &error, None),
         Fault::StackOverflow => return throw_unconstructed(env, &jdk::stack_overflow_error::CLASS, None),
-        Fault::ArrayTooLong => (OUT_OF_MEMORY, Some("Requested array size exceeds VM limit".into())),
+        Fault::ArrayTooLong => return throw_limit_reached(env, "Requested array size exceeds VM limit"),
         Fault::OutOfMemory => return throw_out_of_memory(env),
     };
     throw_named(env, name, message.as_deref(), None)
@@ -185,11 +186,23 @@ fn throw_failed_cast(env: &mut Env, from: Class, to: Class) -> Thrown {
     thrown
 }
 
-fn throw_out_of_memory(env: &mut Env) -> Thrown {
-    if vm().options.behaviour.exit_on_out_of_memory {
-        println!("Terminating due to java.lang.OutOfMemoryError: {HEAP_SPACE}");
-        crate::exit::halt(env, 3);
+/// Throws an `OutOfMemoryError` for one of the VM's limits other than the size of the heap.
+pub(crate) fn throw_limit_reached(env: &mut Env, message: &str) -> Thrown {
+    announce_out_of_memory(env, message);
+    throw_named(env, OUT_OF_MEMORY, Some(message), None)
+}
+
+#[derive(Default)]
+struct HasRunOut(AtomicBool);
+
+fn announce_out_of_memory(env: &mut Env, message: &str) {
+    if !vm().state::<HasRunOut>().0.swap(true, Ordering::SeqCst) {
+        vm().tell(|listener| listener.out_of_memory(env, message));
     }
+}
+
+fn throw_out_of_memory(env: &mut Env) -> Thrown {
+    announce_out_of_memory(env, HEAP_SPACE);
     let Some(last_resort) = env.local(vm().state::<LastResort>().0.get().copied()) else {
         crate::exit::fatal(format_args!("the heap is too small to start the VM: raise -Xmx"))
     };

@@ -26,6 +26,9 @@
 //! | [`reflect`], [`invoke`] | Members as Java objects; method handles, call sites and dynamic constants |
 //! | [`exit`] | The end of the process |
 
+// These panic on a closed stream. `Stream::print` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 pub mod backtrace;
 pub mod classes;
 pub mod continuations;

@@ -62,6 +62,9 @@ pub trait Listener: Sync {
     /// The thread's handler has reported an exception that nothing caught.
     fn uncaught(&self, env: &mut Env, exception: Local) {}
 
+    /// The VM is about to throw its first `OutOfMemoryError`, which has this message. There may be no room for any object.
+    fn out_of_memory(&self, env: &mut Env, message: &str) {}
+
     /// A collection has ended. Every thread is still stopped.
     fn collected(&self, pause: &Pause) {}
 

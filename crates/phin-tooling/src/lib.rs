@@ -9,6 +9,9 @@
 //! | [`observe`] | What the VM sees of the class lifecycle, for its [`Audience`] |
 //! | `listener` | Passing on to those what the core tells |
 
+// These panic on a closed stream. `Stream::print` does not.
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod attach;
 mod jvmti;
 mod listener;

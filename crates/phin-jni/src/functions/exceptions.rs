@@ -1,6 +1,7 @@
 //! The pending exception.
 
 use phin_linker::Reason;
+use phin_runtime::options::Stream;
 use phin_runtime::prelude::*;
 use phin_runtime::{classes, exceptions, threads};
 
@@ -45,7 +46,8 @@ pub(super) extern "C" fn clear(jni: JniEnv) {
 pub(super) extern "C" fn describe(jni: JniEnv) {
     let describe = |env: &mut Env| {
         let Some(exception) = env.take_exception() else { return };
-        eprint!("Exception in thread \"{}\" ", threads::thread_name(env, env.platform.object));
+        Stream::Stderr
+            .print(format_args!("Exception in thread \"{}\" ", threads::thread_name(env, env.platform.object)));
         if let Err(thrown) = env.invoke(&jdk::throwable::PRINT_STACK_TRACE, &[exception.into()]) {
             env.catch(thrown);
         }
@@ -54,9 +56,11 @@ pub(super) extern "C" fn describe(jni: JniEnv) {
 }
 
 pub(super) extern "C" fn fatal_error(jni: JniEnv, message: Text) {
-    println!("FATAL ERROR in native method: {}", message.or_empty());
+    Stream::Stdout.print(format_args!("FATAL ERROR in native method: {}\n", message.or_empty()));
     jni.enter_bare(|env| {
-        env.frames().for_each(|frame| println!("\tat {}.{}", frame.method.holder().java_name(), frame.method.name()));
+        env.frames().for_each(|frame| {
+            Stream::Stdout.print(format_args!("\tat {}.{}\n", frame.method.holder().java_name(), frame.method.name()))
+        });
     });
     std::process::abort()
 }

@@ -67,7 +67,7 @@ fn check_metadata_limit(env: &mut Env) -> JavaResult<()> {
     if is_exceeded() {
         env.collect_full();
     }
-    if is_exceeded() { env.throw_new(crate::exceptions::OUT_OF_MEMORY, "Metaspace") } else { Ok(()) }
+    if is_exceeded() { Err(crate::exceptions::throw_limit_reached(env, "Metaspace")) } else { Ok(()) }
 }
 
 fn complete_first_classes(env: &mut Env, mirror_class: Class) -> JavaResult<()> {

@@ -1,11 +1,13 @@
 //! All that the VM asks of the operating system and the processor, apart from threads' stacks and the heap's memory.
 
+mod output;
 pub mod signals;
 mod x86_64;
 
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+pub use self::output::warn;
 use crate::vm::vm;
 
 /// The processor's calling convention and floating-point mode.

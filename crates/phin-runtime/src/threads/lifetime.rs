@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use super::{Status, set_thread_attribute, thread_attribute, thread_name};
 use crate::exceptions::OUT_OF_MEMORY;
 use crate::jdk::releases::ThreadAttribute;
+use crate::options::Stream;
 use crate::prelude::*;
 
 const DEFAULT_STACK_BYTES: u64 = 1 << 20;
@@ -141,7 +142,9 @@ pub fn report_uncaught_exception(env: &mut Env) -> bool {
     let thread = env.local(env.platform.object);
     if let Err(thrown) = env.invoke(&jdk::thread::DISPATCH_UNCAUGHT, &[thread.into(), exception.into()]) {
         let (class, name) = (env.class_of(env.catch(thrown)).java_name(), thread_name(env, thread));
-        eprintln!("\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"");
+        Stream::Stderr.print(format_args!(
+            "\nException: {class} thrown from the UncaughtExceptionHandler in thread \"{name}\"\n"
+        ));
     }
     vm().tell(|listener| listener.uncaught(env, exception));
     true

@@ -12,7 +12,7 @@ use phin_runtime::threads::{Pauses, Status};
 use phin_runtime::{backtrace, continuations, threads};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::thread_dump::{Sample, cycles, lock_owners};
+use crate::thread_dump::{Sample, awaited_owners, cycles, lock_owners};
 
 pub(super) static NATIVES: &[Native] = &[
     native!("getThreads", all_threads),
@@ -126,7 +126,7 @@ fn describe(
 ) -> JavaResult<Local> {
     let ids = ids.map(|ids| env.obj(ids).slice::<i64>().to_vec());
     let snapshots: Vec<Option<Snapshot>> = survey(env, |threads| {
-        let owners = lock_owners(threads);
+        let owners = awaited_owners(threads);
         let take =
             |at: usize| Snapshot::of(&threads[at], owners[at].map(|it| &threads[it]), with_monitors, depth as usize);
         let wanted = ids.map_or_else(|| (0..threads.len()).map(Some).collect(), |ids| positions(threads, &ids));

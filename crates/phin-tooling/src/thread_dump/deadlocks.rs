@@ -52,10 +52,18 @@ impl Display for Report<'_> {
 
 /// For each thread, the position of the one that holds the lock that it wants.
 pub(crate) fn lock_owners(threads: &[Sample<'_>]) -> Vec<Option<usize>> {
+    let wants_it = |thread: &Sample<'_>| !matches!(thread.status, Status::Waiting | Status::WaitingWithTimeout);
+    awaited_owners(threads).into_iter().zip(threads).map(|(owner, thread)| owner.filter(|_| wants_it(thread))).collect()
+}
+
+/// As [`lock_owners`], and for a thread in `Object.wait` the one that holds that object's monitor.
+pub(crate) fn awaited_owners(threads: &[Sample<'_>]) -> Vec<Option<usize>> {
     let by_lock_id: FxHashMap<_, _> = threads.iter().map(|thread| thread.env.lock_id()).zip(0..).collect();
     let by_object: FxHashMap<_, _> = threads.iter().map(|thread| thread.running().raw().0).zip(0..).collect();
     let owner = |thread: &Sample<'_>| match (thread.status, thread.awaited()?) {
-        (Status::Blocked, object) => by_lock_id.get(&object.lock_owner()?).copied(),
+        (Status::Blocked | Status::Waiting | Status::WaitingWithTimeout, object) => {
+            by_lock_id.get(&object.lock_owner()?).copied()
+        }
         (_, object) if jdk::ownable_synchronizer::CLASS.is_supertype_of(class_of(object)) => {
             by_object.get(&object.get_ref(jdk::ownable_synchronizer::OWNER.offset())?.raw().0).copied()
         }

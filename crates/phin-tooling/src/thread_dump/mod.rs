@@ -13,7 +13,7 @@ use phin_runtime::prelude::*;
 use phin_runtime::threads;
 use phin_runtime::threads::Status;
 
-pub(crate) use self::deadlocks::{cycles, lock_owners};
+pub(crate) use self::deadlocks::{awaited_owners, cycles, lock_owners};
 
 /// Writes the dump to standard output.
 pub(crate) fn print(env: &mut Env) {

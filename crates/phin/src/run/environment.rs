@@ -2,6 +2,8 @@
 
 use std::env;
 
+use phin_runtime::options::Stream;
+
 use super::Refusal;
 use super::command_line::{CommandLine, ends_the_run};
 
@@ -14,7 +16,7 @@ pub fn options(name: &str) -> Result<Vec<String>, Refusal> {
 pub fn announced_options(name: &str) -> Result<Vec<String>, Refusal> {
     let Some(value) = env::var_os(name) else { return Ok(Vec::new()) };
     let note = if name == "JDK_JAVA_OPTIONS" { "NOTE: " } else { "" };
-    eprintln!("{note}Picked up {name}: {}", value.display());
+    Stream::Stderr.print(format_args!("{note}Picked up {name}: {}\n", value.display()));
     parse(name, &value.to_string_lossy())
 }
 

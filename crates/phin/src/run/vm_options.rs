@@ -174,7 +174,10 @@ impl VmOptions {
             property.starts_with("jdk.module.") && name.starts_with(property.trim_end_matches('.'))
         };
         if is_modular && PROPERTY_OPTIONS.iter().any(is_reserved) {
-            eprintln!("phin: warning: ignoring -D{}, which is reserved for the module options", printable(name));
+            phin_runtime::system::warn(format_args!(
+                "ignoring -D{}, which is reserved for the module options",
+                printable(name)
+            ));
             return Ok(true);
         }
         self.set(name, value);
@@ -201,7 +204,7 @@ impl VmOptions {
             self.options.boot.patches.push((module.into(), split_paths(path)));
         }
         if name == "--illegal-access" && release >= 17 {
-            eprintln!("phin: warning: ignoring {}: support was removed in JDK 17", printable(option));
+            phin_runtime::system::warn(format_args!("ignoring {}: support was removed in JDK 17", printable(option)));
         } else if property.ends_with('.') {
             let index = *self.counts.entry(property).and_modify(|count| *count += 1).or_default();
             self.set(&format!("{property}{index}"), value);
