@@ -17,7 +17,7 @@ use phin_runtime::{Options, Vm, backtrace, exceptions, exit, threads};
 use phin_tooling::{Audience, observe};
 
 use crate::execution::Execution;
-use crate::{class_library, dispatcher, launch};
+use crate::{class_library, crash, dispatcher, launch};
 
 const BOOT_FAILURE: &str = "Error occurred during initialization of VM";
 
@@ -44,6 +44,10 @@ pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, 
     new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
     observe::install(audience);
     signals::install_handlers();
+    crash::install_handlers();
+    if vm().options.behaviour.raise_open_file_limit {
+        phin_runtime::system::raise_open_file_limit();
+    }
     threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
     // That takes several system calls, which need not hold up `main`.
     phin_runtime::system::available_processors();

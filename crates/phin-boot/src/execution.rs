@@ -79,6 +79,10 @@ impl Runtime for Execution {
         continuations::enter_monitor_or_unmount(Env::of(thread), object);
     }
 
+    fn attend(&self, thread: &mut Thread) -> JavaResult<()> {
+        exceptions::throw_if_access_faulted(Env::of(thread))
+    }
+
     fn substitute(&self, method: Method) -> Substitute {
         let Some(native) = find_native(method) else { return Substitute::default() };
         Substitute { leaf: native.leaf, intrinsic: native.intrinsic, is_native: native.replaces_bytecode }

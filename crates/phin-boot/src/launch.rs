@@ -50,7 +50,7 @@ fn platform_string(env: &mut Env, bytes: &[u8]) -> JavaResult<Option<Local>> {
 }
 
 fn load_main_class(env: &mut Env, mode: LaunchMode, what: &str) -> JavaResult<Class> {
-    let what = platform_string(env, what.as_bytes())?;
+    let what = platform_string(env, phin_runtime::system::bytes_of(what).as_bytes())?;
     let mirror = env.invoke(&jdk::launcher::LOAD_MAIN, &[true.into(), (mode as i32).into(), what.into()])?;
     env.require(mirror.object()).map(|mirror| env.mirrored(mirror))
 }

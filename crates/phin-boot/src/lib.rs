@@ -23,7 +23,7 @@
 //! | `startup_cache` | What is kept between runs: stored code, and linking ahead of `main` |
 //! | `execution` | The interpreter's host |
 //! | `class_library`, `launch` | Starting the JDK's Java code, and the program's |
-//! | `out_of_memory` | What the options ask for when memory runs out |
+//! | `commands`, `crash`, `out_of_memory` | The report of a crash, and what the options ask for then or when memory runs out |
 //! | `dispatcher` | The thread that passes signals on |
 //! | `boot` | Making the VM, and the order of all this |
 
@@ -33,6 +33,8 @@
 mod allocator;
 mod boot;
 mod class_library;
+mod commands;
+mod crash;
 mod dispatcher;
 mod execution;
 mod launch;

@@ -34,6 +34,11 @@ pub trait Runtime: Send + Sync {
         thread.monitor_enter(object);
     }
 
+    /// Does what [`Thread::request_attention`] was called for.
+    fn attend(&self, _thread: &mut Thread) -> JavaResult<()> {
+        Ok(())
+    }
+
     /// What runs in place of `method`'s own code, if anything. It is asked once.
     fn substitute(&self, _method: Method) -> Substitute {
         Substitute::default()

@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use memmap2::{MmapMut, MmapOptions};
@@ -40,6 +41,8 @@ pub struct Thread {
     pub(crate) asynchronous: Cell<Ref>,
     /// Another thread wants this one to go no further than its next poll.
     is_held_up: Cell<bool>,
+    /// The runtime wants to [attend](Runtime::attend) to this thread.
+    wants_attention: AtomicBool,
     /// For each call from Rust that is under way, the frame that was on top before it.
     pub(crate) callers: Vec<Cursor>,
     pub(crate) native_stack_limit: usize,
@@ -76,9 +79,11 @@ impl Thread {
             pending: Cell::new(Ref::NULL),
             asynchronous: Cell::new(Ref::NULL),
             is_held_up: Cell::new(false),
+            wants_attention: AtomicBool::new(false),
             callers: Vec::new(),
             native_stack_limit: 0,
-            stack: MmapOptions::new().len(length).no_reserve_swap().map_anon()?,
+            // Mapped as a native stack is, so that the kernel counts the thread's two as one mapping.
+            stack: MmapOptions::new().len(length).stack().map_anon()?,
             machine,
         })
     }
@@ -180,8 +185,17 @@ impl Thread {
         self.request_poll();
     }
 
+    /// Has [`Runtime::attend`] called when this thread next polls or leaves a native method. A signal handler may ask.
+    pub fn request_attention(&self) {
+        self.wants_attention.store(true, Ordering::SeqCst);
+        self.request_poll();
+    }
+
     #[inline]
-    pub(crate) fn deliver_asynchronous_exception(&self) -> JavaResult<()> {
+    pub(crate) fn deliver_asynchronous_exception(&mut self) -> JavaResult<()> {
+        if self.wants_attention.load(Ordering::Relaxed) && self.wants_attention.swap(false, Ordering::SeqCst) {
+            self.runtime().attend(self)?;
+        }
         if self.asynchronous.get().is_null() {
             return Ok(());
         }

@@ -3,6 +3,7 @@
 use std::sync::OnceLock;
 
 use phin_classfile::Mutf8;
+use phin_runtime::exit;
 use phin_runtime::prelude::*;
 use phin_runtime::threads;
 use phin_runtime::threads::java_stack_bytes;
@@ -51,7 +52,7 @@ extern "C" fn destroy(_: &JavaVm) -> i32 {
 }
 
 extern "C" fn get_env(_: &JavaVm, out: Out<usize>, version: i32) -> i32 {
-    let found = match JniEnv::current() {
+    let found = match JniEnv::current().filter(|_| !exit::has_ended()) {
         None => Err(JNI_EDETACHED),
         Some(jni) if is_supported(version) => Ok(jni.address()),
         Some(_) => vm().state::<OtherInterfaces>().0.get().and_then(|open| open(version)).ok_or(JNI_EVERSION),
@@ -61,6 +62,9 @@ extern "C" fn get_env(_: &JavaVm, out: Out<usize>, version: i32) -> i32 {
 }
 
 extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: Out<JniEnv>, arguments: Option<&AttachArguments>) -> i32 {
+    if exit::has_ended() {
+        return JNI_ERR;
+    }
     // Version 1.1 had other fields.
     let arguments = arguments.filter(|it| it.version != VERSION_1_1 && is_supported(it.version));
     let attached = JniEnv::current().map_or_else(|| attach_new(arguments, DAEMON), Ok);
@@ -83,7 +87,7 @@ fn attach_new(arguments: Option<&AttachArguments>, is_daemon: bool) -> Result<Jn
 }
 
 extern "C" fn detach(_: &JavaVm) -> i32 {
-    let Some(jni) = JniEnv::current() else { return JNI_OK };
+    let Some(jni) = JniEnv::current().filter(|_| !exit::has_ended()) else { return JNI_OK };
     if !jni.enter_bare(|env| env.jni.is_foreign && env.frames().next().is_none()) {
         return JNI_ERR;
     }

@@ -23,6 +23,21 @@ unsafe impl Sync for Library {}
 impl Library {
     /// Fails with the dynamic linker's message. The library's initializers run, so the caller is not a running mutator.
     pub fn open(path: &CStr) -> Result<Self, String> {
+        let mut outcome = Self::open_alone(path);
+        // Under `java`, a library finds those of the JDK that it needs through the search path of the executable. Here
+        // it finds them because they are loaded already.
+        while let Some(needed) = outcome.as_ref().err().and_then(|problem| bundled_culprit(problem))
+            && Self::open_alone(&needed).is_ok()
+        {
+            let earlier = std::mem::replace(&mut outcome, Self::open_alone(path));
+            if earlier.err().as_ref() == outcome.as_ref().err() {
+                break;
+            }
+        }
+        outcome
+    }
+
+    fn open_alone(path: &CStr) -> Result<Self, String> {
         // SAFETY: Running a library's code is what the program asked for. After a failure there is a message.
         unsafe {
             let handle = NonNull::new(libc::dlopen(path.as_ptr(), libc::RTLD_LAZY));
@@ -54,6 +69,13 @@ impl Library {
         // SAFETY: The caller's.
         unsafe { libc::dlclose(self.0.as_ptr()) };
     }
+}
+
+/// The JDK's library that a message of the dynamic linker starts with the name of, if there is one.
+fn bundled_culprit(problem: &str) -> Option<CString> {
+    let name = problem.split_once(": ").map(|(name, _)| name).filter(|name| !name.contains('/'))?;
+    let path = Some(vm().options.jdk.native_library_dir().join(name)).filter(|path| path.is_file())?;
+    CString::new(path.into_os_string().into_vec()).ok()
 }
 
 /// Opens the JDK's own libraries, before any Java code runs. They need `libjvm.so`, which is this executable's name.

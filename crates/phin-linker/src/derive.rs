@@ -64,7 +64,7 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
         traits: traits(file, loader, &supertypes, hidden.as_ref()),
         version: file.version(),
         package: loader.package(package_of(name.as_mutf8())),
-        name: if hidden.is_some() { hidden_name(name.as_mutf8(), id) } else { name },
+        name: if hidden.is_some() { hidden_name(name.as_mutf8(), id, loader.release()) } else { name },
         supertypes,
         layout,
         text: text.finish(content),
@@ -77,9 +77,11 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
     blueprint.build_if(arena, check_fit)
 }
 
-/// HotSpot's suffix is an address. Programs only rely on its form, and a serial number makes runs repeatable.
-fn hidden_name(name: Mutf8<'_>, id: ClassId) -> Mutf8Buf {
-    Mutf8Buf::from_bytes([name.as_bytes(), format!("+{:#018x}", id.0).as_bytes()].concat())
+/// HotSpot's suffix is an address, and in JDK 8 a hash code. Programs only rely on its form, and a serial number makes
+/// runs repeatable.
+fn hidden_name(name: Mutf8<'_>, id: ClassId, release: phin_classfile::Release) -> Mutf8Buf {
+    let suffix = if release.0 == 8 { format!("+{}", id.0) } else { format!("+{:#018x}", id.0) };
+    Mutf8Buf::from_bytes([name.as_bytes(), suffix.as_bytes()].concat())
 }
 
 fn class_flags(file: &ClassFile<'_>) -> ClassFlags {

@@ -28,6 +28,7 @@ mod process;
 mod reference;
 mod reflect;
 mod reflection;
+mod scoped_memory;
 mod stack_walk;
 mod thread;
 mod throwable;
@@ -101,7 +102,7 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
             tables![memory::NATIVES, r#unsafe::NATIVES, legacy::UNSAFE]
         }
         b"jdk/internal/misc/Unsafe" | b"sun/misc/Unsafe" => tables![memory::NATIVES, r#unsafe::NATIVES],
-        b"jdk/internal/misc/ScopedMemoryAccess" => tables![r#unsafe::SCOPED_MEMORY],
+        b"jdk/internal/misc/ScopedMemoryAccess" => tables![scoped_memory::NATIVES],
         b"jdk/internal/misc/VM" | b"sun/misc/VM" => tables![process::VM],
         b"jdk/internal/misc/CDS" => tables![process::CLASS_DATA_SHARING],
         b"jdk/internal/misc/Signal" | b"sun/misc/Signal" => tables![process::SIGNAL],

@@ -134,11 +134,9 @@ fn while_stopped(env: &mut Env, thread: Local, act: impl Fn(&Mutator, &Env)) {
     }
 }
 
-/// A thread can name only itself, in fifteen bytes.
+/// A thread can name only itself.
 fn set_native_name(env: &mut Env, this: Local, name: Local) {
     if env.same_object(this, env.platform.object) {
-        let name: Vec<u8> = env.text(name).bytes().take(15).chain([0]).collect();
-        // SAFETY: The name ends in a zero byte.
-        unsafe { libc::pthread_setname_np(libc::pthread_self(), name.as_ptr().cast()) };
+        phin_runtime::system::threads::set_own_name(&env.text(name));
     }
 }

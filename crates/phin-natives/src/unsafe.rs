@@ -57,15 +57,6 @@ pub(super) static NATIVES: &[Native] = &[
     }),
 ];
 
-/// Closing a shared arena must wait for accesses that have checked it and not yet finished.
-pub(super) static SCOPED_MEMORY: &[Native] = &[
-    native!("closeScope0", await_scoped_accesses),
-    native!("closeScope0", |env: &mut Env| {
-        await_scoped_accesses(env);
-        true
-    }),
-];
-
 /// Where `Unsafe` finds a field.
 pub(crate) fn field_offset(field: Field) -> i64 {
     phin_runtime::classes::field_offset(field).into()
@@ -106,15 +97,4 @@ fn park(env: &mut Env, _: Unused, is_absolute: bool, time: i64) {
         false => (time != 0).then(|| Duration::from_nanos(amount)),
     };
     threads::park_for(env, timeout);
-}
-
-fn await_scoped_accesses(env: &mut Env) {
-    let closer = env.platform.id;
-    let is_accessing = |thread: &&Env| {
-        thread.platform.id != closer
-            && thread.frames().take(16).any(|frame| jdk::releases::is_scoped_access(frame.method))
-    };
-    while threads::with_threads_stopped(env, |_, threads| threads.iter().any(is_accessing)) {
-        env.blocking(std::thread::yield_now);
-    }
 }

@@ -37,6 +37,9 @@ pub fn line_number(frame: Frame) -> i32 {
 
 /// Records the frames that led to the making of `throwable`.
 pub fn fill_in_stack_trace(env: &mut Env, throwable: Local) -> JavaResult<()> {
+    if !vm().options.behaviour.stack_traces {
+        return Ok(());
+    }
     let class = env.class_of(throwable);
     let is_own =
         move |frame: &Frame, name: &str| frame.method.name() == name && class.is_subtype_of(frame.method.holder());

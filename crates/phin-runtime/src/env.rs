@@ -4,6 +4,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use phin_heap::{Global, Mark, Null, Pointer, Primitive};
 use phin_interpreter::{Fault, Thread, VirtualCall, mirrored_class};
@@ -43,6 +44,8 @@ pub struct Env {
     pub(crate) is_out_of_memory: bool,
     /// The security manager is being asked about a package.
     pub(crate) is_checking_package: bool,
+    /// It has touched a part of a mapped file that is gone, and has not been told yet.
+    pub(crate) has_faulted: AtomicBool,
     states: Vec<Box<dyn Any>>,
 }
 
@@ -101,6 +104,7 @@ impl Env {
             scoped_value_cache,
             jni: Default::default(),
             continuations: Default::default(),
+            has_faulted: AtomicBool::new(false),
             states: Vec::new(),
             awaited: None,
             pauses: Default::default(),

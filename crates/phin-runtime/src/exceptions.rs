@@ -192,6 +192,15 @@ pub(crate) fn throw_limit_reached(env: &mut Env, message: &str) -> Thrown {
     throw_named(env, OUT_OF_MEMORY, Some(message), None)
 }
 
+/// Throws the error for an access that has found a mapped file cut short, if the thread has made one.
+pub fn throw_if_access_faulted(env: &mut Env) -> JavaResult<()> {
+    if !env.has_faulted.swap(false, Ordering::SeqCst) {
+        return Ok(());
+    }
+    crate::system::mapped_files::restore();
+    env.throw_new(INTERNAL_ERROR, "a fault occurred in an unsafe memory access operation")
+}
+
 #[derive(Default)]
 struct HasRunOut(AtomicBool);
 

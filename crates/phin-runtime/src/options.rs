@@ -1,4 +1,6 @@
 //! What a VM is asked to do and how: `java`'s command line, already parsed and checked against the JDK's release.
+//!
+//! Text in it is as [`system::text_of`](crate::system::text_of) gives it, so bytes that are not UTF-8 are kept.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -39,6 +41,8 @@ pub struct Options {
     pub agents: Vec<Agent>,
     /// Switches that programs can feel.
     pub behaviour: Behaviour,
+    /// What the VM does when it cannot go on, or memory runs out.
+    pub failure: Failure,
     /// What the VM tells about itself.
     pub diagnostics: Diagnostics,
     /// Print the JDK's version before launching.
@@ -69,10 +73,12 @@ impl Options {
                 handle_signals: true,
                 explicit_gc: true,
                 startup_cache: true,
-                exit_on_out_of_memory: false,
+                raise_open_file_limit: true,
+                stack_traces: true,
                 show_hidden_frames: false,
                 max_stack_trace_depth: 1024,
             },
+            failure: Failure { dumps_core: true, ..Failure::default() },
             diagnostics: Diagnostics::default(),
             show_version: None,
             show_settings: None,
@@ -213,12 +219,35 @@ pub struct Behaviour {
     pub explicit_gc: bool,
     /// Whether to read and write the start-up cache. Off with `-Xshare:off`.
     pub startup_cache: bool,
-    /// `-XX:+ExitOnOutOfMemoryError`: end with status 3 instead of throwing.
-    pub exit_on_out_of_memory: bool,
+    /// Off with `-XX:-MaxFDLimit`.
+    pub raise_open_file_limit: bool,
+    /// Off with `-XX:-StackTraceInThrowable`.
+    pub stack_traces: bool,
     /// `-XX:+ShowHiddenFrames`.
     pub show_hidden_frames: bool,
     /// `-XX:MaxJavaStackTraceDepth`, where 0 is no limit.
     pub max_stack_trace_depth: u32,
+}
+
+/// What the VM does when it cannot go on, or when memory first runs out. In a path or a command, `%p` is the process's id.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Failure {
+    /// `-XX:ErrorFile`: where the report of a crash goes, besides standard error.
+    pub report_file: Option<String>,
+    /// `-XX:+ErrorFileToStdout` and `-XX:+ErrorFileToStderr`: the report goes there alone.
+    pub report_stream: Option<Stream>,
+    /// `-XX:+SuppressFatalErrorMessage`: there is no report.
+    pub is_silent: bool,
+    /// Off with `-XX:-CreateCoredumpOnCrash`: a crash ends with status 1, rather than with SIGABRT.
+    pub dumps_core: bool,
+    /// `-XX:OnError`: shell commands for after the report.
+    pub on_crash: Vec<String>,
+    /// `-XX:OnOutOfMemoryError`: shell commands.
+    pub on_out_of_memory: Vec<String>,
+    /// `-XX:+CrashOnOutOfMemoryError`: report a crash instead of throwing.
+    pub crash_on_out_of_memory: bool,
+    /// `-XX:+ExitOnOutOfMemoryError`: end with status 3 instead of throwing.
+    pub exit_on_out_of_memory: bool,
 }
 
 /// What the VM tells about itself, and the checks that it runs on itself.

@@ -17,6 +17,7 @@ use memmap2::Mmap;
 use parking_lot::Mutex;
 use phin_interpreter::CodeStore;
 use phin_runtime::prelude::*;
+use phin_runtime::system::mapped_files;
 use rustc_hash::FxHashSet;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
@@ -124,7 +125,12 @@ fn id_of(method: Method) -> u64 {
 impl CodeFile {
     pub fn open(folder: &Folder) -> Self {
         let file = folder.file("code", vm().options.flags.get("CompileThreshold"));
-        Self { stored: file.map(), file, fresh: Mutex::default(), is_damaged: false.into() }
+        let stored = file.map();
+        if let Some(stored) = &stored {
+            // SAFETY: The VM keeps the file to its end, and a record with zeroes in it fails its checksum.
+            unsafe { mapped_files::read_as_zeroes(stored.as_ptr_range()) };
+        }
+        Self { stored, file, fresh: Mutex::default(), is_damaged: false.into() }
     }
 
     fn stored(&self) -> &[u8] {

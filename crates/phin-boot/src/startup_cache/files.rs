@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Metadata};
 use std::hash::{Hash, Hasher};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -51,7 +51,7 @@ impl Folder {
         let classes = &vm().boot_path;
         let sources = classes.image().map(|image| image.path()).into_iter().chain(classes.unnamed_entries());
         let sources: Vec<Metadata> = sources.filter_map(|path| path.metadata().ok()).collect();
-        let executable = fs::metadata("/proc/self/exe").ok()?;
+        let executable = fs::metadata(phin_runtime::system::executable()).ok()?;
         let key = digest(iter::once(&executable).chain(&sources).map(identity).collect::<Vec<_>>());
         // A folder of classes can change without its own metadata doing so.
         sources.iter().all(Metadata::is_file).then(|| Self { path: caches.join("phin"), key })
@@ -65,14 +65,24 @@ impl Folder {
 }
 
 impl CacheFile {
-    /// The contents, unless another user could have written them: they decide what this process executes.
-    pub fn map(&self) -> Option<Mmap> {
+    /// The file, unless another user could have written it: it decides what this process executes.
+    fn open(&self) -> Option<File> {
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path).ok()?;
         // SAFETY: The call has no precondition.
         let user = unsafe { libc::geteuid() };
         file.metadata().ok().filter(|file| file.is_file() && file.uid() == user && file.mode() & 0o022 == 0)?;
-        // SAFETY: A file of the cache is replaced, never rewritten.
-        unsafe { Mmap::map(&file) }.ok()
+        Some(file)
+    }
+
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let mut contents = Vec::new();
+        self.open()?.read_to_end(&mut contents).ok()?;
+        Some(contents)
+    }
+
+    pub fn map(&self) -> Option<Mmap> {
+        // SAFETY: phin replaces a file of the cache, and never rewrites one.
+        unsafe { Mmap::map(&self.open()?) }.ok()
     }
 
     /// A reader sees the old file or the new one, never a part.

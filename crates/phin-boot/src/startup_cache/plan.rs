@@ -12,7 +12,6 @@ use std::io;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use memmap2::Mmap;
 use parking_lot::Mutex;
 use phin_classfile::Mutf8;
 use phin_interpreter::Linked;
@@ -43,13 +42,13 @@ pub(super) enum Entry<'a> {
     Link { class: u16, method: u16, site: u16, receiver: Option<u16> },
 }
 
-pub(super) struct Plan(Mmap);
+pub(super) struct Plan(Vec<u8>);
 
 impl Plan {
     fn read(file: &CacheFile) -> Option<Self> {
-        let map = file.map()?;
-        let (checksum, rest) = map.split_first_chunk().filter(|(_, rest)| rest.len() >= size_of::<u32>())?;
-        (u64::from_le_bytes(*checksum) == xxh3_64_with_seed(rest, file.key)).then_some(Self(map))
+        let bytes = file.read()?;
+        let (checksum, rest) = bytes.split_first_chunk().filter(|(_, rest)| rest.len() >= size_of::<u32>())?;
+        (u64::from_le_bytes(*checksum) == xxh3_64_with_seed(rest, file.key)).then_some(Self(bytes))
     }
 
     /// How many classes its run loaded in all.

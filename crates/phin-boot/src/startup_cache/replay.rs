@@ -28,7 +28,7 @@ pub(super) fn spawn(plan: Plan) {
 /// Such an agent starts before `main`, and its transformers must see each class that the program is first to need.
 fn has_launcher_agent() -> bool {
     let Launch::Main { mode: LaunchMode::Jar, what, .. } = &vm().options.launch else { return false };
-    let Ok(jar) = Source::open(what, vm().release()) else { return true };
+    let Ok(jar) = Source::open(phin_runtime::system::bytes_of(what), vm().release()) else { return true };
     jar.manifest().is_some_and(|manifest| manifest.get("Launcher-Agent-Class").is_some())
 }
 

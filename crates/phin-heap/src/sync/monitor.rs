@@ -168,6 +168,7 @@ impl Monitor {
             waiter.notified.store(true, Relaxed);
             match &waiter.sleeper {
                 Sleeper::Thread(waker) => {
+                    waker.note_reentry(notifier);
                     notified.push(waker.clone());
                     self.has_notified.store(true, Relaxed);
                 }
@@ -367,6 +368,9 @@ impl Mutator {
             true => Some(Wakeup::Notified),
             false => interrupted(mutator).then_some(Wakeup::Interrupted),
         });
+        if wakeup != Wakeup::Notified {
+            self.waker.note_reentry(self);
+        }
         monitor.acquire(self);
         Ok(if monitor.end_wait(&waiter, reentries) { Wakeup::Notified } else { wakeup })
     }

@@ -1,9 +1,9 @@
 //! Putting one thread to sleep, and waking it.
 
 use std::hint::spin_loop;
-use std::sync::Arc;
 use std::sync::atomic::AtomicU8;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
@@ -32,7 +32,10 @@ struct Signals {
     /// Only the waiting thread uses these: how many spins in a row were in vain, and the waits that are not to spin.
     vain_spins: AtomicU8,
     plain_waits: AtomicU8,
+    reentry: OnceLock<Box<Hook>>,
 }
+
+type Hook = dyn Fn(&Mutator) + Send + Sync;
 
 impl Waker {
     /// Makes the permit available, as `Unsafe.unpark` does.
@@ -43,6 +46,18 @@ impl Waker {
     /// Ends a park, and makes a wait or sleep check its interrupt flag. Set the flag first.
     pub fn interrupt(&self) {
         self.raise(PERMIT | NUDGE);
+    }
+
+    /// Has `hook` called whenever the thread has stopped [waiting](Mutator::wait) and wants the monitor back. It gets the
+    /// running mutator that has seen this, which may be the notifier's, and must not reach a safepoint.
+    pub fn on_reentry(&self, hook: impl Fn(&Mutator) + Send + Sync + 'static) {
+        self.0.reentry.get_or_init(|| Box::new(hook));
+    }
+
+    pub(crate) fn note_reentry(&self, current: &Mutator) {
+        if let Some(hook) = self.0.reentry.get() {
+            hook(current);
+        }
     }
 
     pub(crate) fn nudge(&self) {

@@ -1,11 +1,29 @@
 //! What libraries ask about the VM and the machine.
 
+use std::ffi::{CString, c_char};
+use std::os::unix::ffi::OsStringExt;
+
 use parking_lot::RawMutex;
 use parking_lot::lock_api::RawMutex as _;
 use phin_runtime::prelude::*;
+use phin_runtime::system::bytes_of;
 
-use crate::boundary::{JniEnv, given};
+use crate::boundary::{JniEnv, given, in_library};
+use crate::library::Library;
 use crate::types::{Buffer, Object, Text};
+
+/// Decodes text of the command line as the locale says, which is how the library will encode it again for a path.
+fn platform_string(env: &mut Env, text: &str) -> JavaResult<Option<Local>> {
+    type Decode = unsafe extern "C" fn(JniEnv, *const c_char) -> Object;
+    let decoder = (!text.is_ascii()).then(|| Library::core().find(b"JNU_NewStringPlatform")).flatten();
+    let Some((decoder, bytes)) = decoder.zip(CString::new(bytes_of(text).into_vec()).ok()) else {
+        return env.new_string(text).map(Some);
+    };
+    // SAFETY: libjava's function has this type.
+    let string = in_library(env, |jni| unsafe { std::mem::transmute::<usize, Decode>(decoder)(jni, bytes.as_ptr()) });
+    env.check_exception()?;
+    Ok(env.local(string))
+}
 
 /// Keys and values in turn.
 #[unsafe(no_mangle)]
@@ -14,7 +32,7 @@ extern "C" fn JVM_GetProperties(jni: JniEnv) -> Object {
         let properties = jdk::properties::system_properties();
         let texts: Vec<&String> = properties.iter().flat_map(|(key, value)| [key, value]).collect();
         let string = env.class(&jdk::string::CLASS)?;
-        env.new_array_from(string, texts, |env, text| env.new_string(text))
+        env.new_array_from(string, texts, |env, text| platform_string(env, text))
     })
 }
 
@@ -22,7 +40,7 @@ fn put_all(jni: JniEnv, table: Object, properties: Vec<(String, String)>) -> Obj
     jni.object(|env| {
         let table = given(env, table)?;
         for (key, value) in properties {
-            let (key, value) = (env.new_string(&key)?, env.new_string(&value)?);
+            let (key, value) = (platform_string(env, &key)?, platform_string(env, &value)?);
             env.invoke(&jdk::property_table::PUT, &[table.into(), key.into(), value.into()])?;
         }
         Ok(table)

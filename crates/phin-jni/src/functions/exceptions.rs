@@ -62,5 +62,5 @@ pub(super) extern "C" fn fatal_error(jni: JniEnv, message: Text) {
             Stream::Stdout.print(format_args!("\tat {}.{}\n", frame.method.holder().java_name(), frame.method.name()))
         });
     });
-    std::process::abort()
+    phin_runtime::exit::abort()
 }

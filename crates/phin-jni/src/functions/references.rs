@@ -1,6 +1,7 @@
 //! Local, global and weak references.
 
 use phin_heap::{Handle, HandleKind};
+use phin_runtime::exit;
 use phin_runtime::prelude::*;
 
 use crate::boundary::JniEnv;
@@ -48,12 +49,17 @@ pub(super) extern "C" fn delete_local(jni: JniEnv, object: Object) {
     jni.enter_bare(|env| _ = object.and_then(Handle::as_local).map(|local| env.delete_local(local)));
 }
 
+/// The destructors of C++ objects do this as the process ends.
 pub(super) extern "C" fn delete_global(jni: JniEnv, object: Object) {
-    jni.enter_bare(|_| _ = object.and_then(Handle::as_global).map(|global| vm().heap.delete_global(global)));
+    if let Some(global) = object.and_then(Handle::as_global).filter(|_| !exit::has_ended()) {
+        jni.enter_bare(|_| vm().heap.delete_global(global));
+    }
 }
 
 pub(super) extern "C" fn delete_weak(jni: JniEnv, object: Object) {
-    jni.enter_bare(|_| _ = object.and_then(Handle::as_weak).map(|weak| vm().heap.delete_weak(weak)));
+    if let Some(weak) = object.and_then(Handle::as_weak).filter(|_| !exit::has_ended()) {
+        jni.enter_bare(|_| vm().heap.delete_weak(weak));
+    }
 }
 
 pub(super) extern "C" fn is_same(jni: JniEnv, one: Object, other: Object) -> bool {

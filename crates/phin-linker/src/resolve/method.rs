@@ -77,14 +77,18 @@ fn resolve<A: Attachments, E: Environment<A>>(
             .under(class)
             .into());
     }
-    let found = class.lookup_polymorphic(signature).or_else(|| class.lookup_method(signature));
+    // HotSpot finds a public polymorphic method only through an adapter, which it makes for no static call.
+    let is_found = |method: &Method<A>| kind != InvokeKind::Static || !method.is_public();
+    let found = class.lookup_polymorphic(signature).filter(is_found).or_else(|| class.lookup_method(signature));
     let method = found.ok_or_else(|| Fault::NoSuchMethod { reference: lookup.describe() }.under(class))?;
     if let Some(accessor) = lookup.accessor {
         // Arrays make `Object.clone` public (JLS 10.7).
         let is_array_clone = class.is_array() && method.name() == "clone";
         let flags = if is_array_clone { MethodFlags::PUBLIC } else { method.flags() };
         let reach = Reach { class, holder: method.holder(), flags };
-        check_member_access(environment, accessor, reach, || MemberInfo::of(method))?;
+        // A polymorphic method has the descriptor of the call.
+        let describe = || MemberInfo { descriptor: signature.descriptor().into(), ..MemberInfo::of(method) };
+        check_member_access(environment, accessor, reach, describe)?;
     }
     constrain(environment, lookup, method)?;
     Ok(method)

@@ -1,11 +1,12 @@
 //! Listing the members that a class declares.
 //!
-//! They are listed in file order. So are HotSpot's fields; its methods are in the order of their names' addresses, which
-//! differs from run to run.
+//! Fields are listed in file order, and methods in [another](super::order).
 
 use phin_runtime::jdk::JdkClass;
 use phin_runtime::prelude::*;
 use phin_runtime::{classes, reflect};
+
+use super::order::methods_as_listed;
 
 /// An array of the objects for some of the members of `holder`, which is linked first.
 fn declared<M>(
@@ -29,11 +30,18 @@ pub(super) fn declared_fields(env: &mut Env, class: Class, only_public: bool) ->
 
 pub(super) fn declared_methods(env: &mut Env, class: Class, only_public: bool) -> JavaResult<Local> {
     let is_listed = |it: &Method| (it.is_public() || !only_public) && !it.is_constructor() && it.name() != "<clinit>";
-    declared(env, class, &jdk::reflect_method::CLASS, class.methods().filter(is_listed), reflect::reflect_method)
+    declared(
+        env,
+        class,
+        &jdk::reflect_method::CLASS,
+        methods_as_listed(class).filter(is_listed),
+        reflect::reflect_method,
+    )
 }
 
 pub(super) fn declared_constructors(env: &mut Env, class: Class, only_public: bool) -> JavaResult<Local> {
-    let constructors = class.methods().filter(|method| method.is_constructor() && (method.is_public() || !only_public));
+    let constructors =
+        methods_as_listed(class).filter(|method| method.is_constructor() && (method.is_public() || !only_public));
     declared(env, class, &jdk::constructor::CLASS, constructors, reflect::reflect_method)
 }
 

@@ -7,6 +7,7 @@ mod constant_pool;
 mod conversion;
 mod members;
 mod nesting;
+mod order;
 
 use phin_runtime::prelude::*;
 

@@ -19,6 +19,7 @@ impl phin_heap::Host for Collector {
     }
 
     fn collected(&self, pause: &Pause) {
+        crate::system::mapped_files::restore();
         vm().tell(|listener| listener.collected(pause));
         // `-verbose:gc`, in HotSpot's format.
         if vm().options.diagnostics.verbose_gc {

@@ -14,7 +14,7 @@ const MULTIARCH_LIBRARY_DIRS: &str =
 /// The VM's own, then those of the command line, which may replace them.
 pub fn system_properties() -> Vec<(String, String)> {
     let (options, release) = (&vm().options, vm().release());
-    let text = |path: &OsStr| path.to_string_lossy().into_owned();
+    let text = |path: &OsStr| crate::system::text_of(path);
     let joined = |paths: Vec<String>| paths.join(":");
     let library_dirs = std::env::var_os("LD_LIBRARY_PATH").map(|path| text(&path)).into_iter();
     let library_dirs = library_dirs.chain([SYSTEM_LIBRARY_DIRS.into(), MULTIARCH_LIBRARY_DIRS.into()]);

@@ -1,13 +1,19 @@
-//! All that the VM asks of the operating system and the processor, apart from threads' stacks and the heap's memory.
+//! All that the VM asks of the operating system and the processor, apart from the heap's memory.
 
+pub mod mapped_files;
 mod output;
+mod process;
 pub mod signals;
+mod text;
+pub mod threads;
 mod x86_64;
 
 use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use self::output::warn;
+pub use self::process::{executable, raise_open_file_limit};
+pub use self::text::{bytes_of, text_of};
 use crate::vm::vm;
 
 /// The processor's calling convention and floating-point mode.

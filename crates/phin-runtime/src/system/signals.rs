@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::vm::vm;
 
-const NAMES: [(&str, c_int); 31] = {
+const NAMES: [(&str, c_int); 33] = {
     use libc::*;
     [
         ("HUP", SIGHUP),
@@ -27,6 +27,7 @@ const NAMES: [(&str, c_int); 31] = {
         ("TERM", SIGTERM),
         ("STKFLT", SIGSTKFLT),
         ("CHLD", SIGCHLD),
+        ("CLD", SIGCHLD),
         ("CONT", SIGCONT),
         ("STOP", SIGSTOP),
         ("TSTP", SIGTSTP),
@@ -39,6 +40,7 @@ const NAMES: [(&str, c_int); 31] = {
         ("PROF", SIGPROF),
         ("WINCH", SIGWINCH),
         ("IO", SIGIO),
+        ("POLL", SIGPOLL),
         ("PWR", SIGPWR),
         ("SYS", SIGSYS),
     ]
@@ -77,7 +79,7 @@ fn swap_disposition(signal: c_int, new: Option<usize>) -> Option<usize> {
     }
 }
 
-/// Sets up the signals that the VM handles by itself.
+/// Sets up the signals that the VM handles by itself. Threads that start later get the caller's mask.
 pub fn install_handlers() {
     LazyLock::force(&ARRIVALS);
     for signal in [libc::SIGPIPE, libc::SIGXFSZ] {
@@ -86,11 +88,23 @@ pub fn install_handlers() {
     if vm().options.behaviour.handle_signals {
         swap_disposition(libc::SIGQUIT, Some(note_arrival as *const () as usize));
     }
+    // The parent's mask is inherited. HotSpot, for one, starts its children with SIGQUIT blocked.
+    let mut none = MaybeUninit::uninit();
+    // SAFETY: The set is initialized before it is read.
+    unsafe {
+        libc::sigemptyset(none.as_mut_ptr());
+        libc::pthread_sigmask(libc::SIG_SETMASK, none.as_ptr(), std::ptr::null_mut());
+    }
 }
 
 /// The number of the signal that `Signal` knows by this name.
 pub fn number(name: &str) -> Option<c_int> {
     NAMES.iter().find(|(known, _)| *known == name).map(|&(_, number)| number)
+}
+
+/// The name of a signal, without `SIG`.
+pub fn name(signal: c_int) -> Option<&'static str> {
+    NAMES.iter().find(|&&(_, number)| number == signal).map(|&(name, _)| name)
 }
 
 /// `Signal.handle0`. Returns the disposition before, or `None` if the signal is not Java's to handle.

@@ -1,4 +1,5 @@
-//! The System V calling convention for x86-64: calls whose signature is known only at run time, and C variadics.
+//! What is particular to x86-64: the System V calling convention, for calls whose signature is known only at run time
+//! and for C variadics; the floating-point mode; and the registers that a signal handler gets.
 
 use std::arch::{asm, naked_asm};
 
@@ -34,6 +35,11 @@ impl FloatMode {
         }
         before
     }
+}
+
+/// The address of the instruction at which a signal has interrupted a thread.
+pub fn program_counter(context: &libc::ucontext_t) -> usize {
+    context.uc_mcontext.gregs[libc::REG_RIP as usize] as usize
 }
 
 /// The arguments of a call, each where the convention puts it.

@@ -1,49 +1,14 @@
 //! How a thread starts, joins the VM from outside, and ends.
 
-use std::mem::MaybeUninit;
-
+use super::stacks::{java_stack_bytes, native_stack_bytes};
 use super::{Status, set_thread_attribute, thread_attribute, thread_name};
 use crate::exceptions::OUT_OF_MEMORY;
 use crate::jdk::releases::ThreadAttribute;
 use crate::options::Stream;
 use crate::prelude::*;
+use crate::system;
 
-const DEFAULT_STACK_BYTES: u64 = 1 << 20;
-const MIN_STACK_BYTES: u64 = 128 << 10;
-/// Java frames are on a stack of their own, so the native one is only for the VM and for libraries. It gets this much
-/// more than that one, since loading and reflection recurse on both.
-const NATIVE_STACK_BYTES: usize = 4 << 20;
-/// What is left of the native stack when Java code is last entered, for a library's frames and for throwing.
-const NATIVE_STACK_MARGIN: usize = 192 << 10;
 const NORMAL_PRIORITY: i32 = 5;
-
-/// The room for Java frames of a thread that asks for `requested` bytes, or zero for the default. It is doubled because a
-/// program's depth may rest on HotSpot's compiled frames, which are smaller.
-pub fn java_stack_bytes(requested: u64) -> usize {
-    let configured = vm().options.resources.thread_stack.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
-    if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize
-        * if are_addresses_short() { 1 } else { 2 }
-}
-
-/// Stacks that are never touched cost only addresses, which `ulimit -v` rations. So once the threads have a sixteenth of
-/// that limit, further ones get no more room than HotSpot would give their Java frames.
-fn are_addresses_short() -> bool {
-    let generous_bytes = NATIVE_STACK_BYTES + 4 * DEFAULT_STACK_BYTES as usize;
-    vm().threads.census().alive * generous_bytes > phin_heap::address_space_limit() / 16
-}
-
-/// The address below which the calling thread's native stack is too full to enter Java code.
-pub(crate) fn native_stack_limit() -> usize {
-    let (mut attributes, mut lowest, mut size) = (MaybeUninit::uninit(), std::ptr::null_mut(), 0);
-    // SAFETY: The attributes are read only if the first call has filled them in.
-    unsafe {
-        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) == 0 {
-            libc::pthread_attr_getstack(attributes.as_ptr(), &raw mut lowest, &raw mut size);
-            libc::pthread_attr_destroy(attributes.as_mut_ptr());
-        }
-    }
-    lowest as usize + NATIVE_STACK_MARGIN.min(size / 2)
-}
 
 /// An [`Env`] on its way to the thread that will attach it.
 struct Unattached(Box<Env>);
@@ -53,21 +18,13 @@ unsafe impl Send for Unattached {}
 
 /// Runs `body` on a new thread of the operating system, as a running mutator.
 pub fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
-    let builder = std::thread::Builder::new().name(name.replace('\0', ""));
-    let native_stack_bytes = if are_addresses_short() {
-        env.stack_bytes().max(2 * NATIVE_STACK_MARGIN) * 3 / 4
-    } else {
-        NATIVE_STACK_BYTES + env.stack_bytes()
-    };
-    let unattached = Unattached(env);
-    let run = move || {
+    let (stack_bytes, unattached) = (native_stack_bytes(env.stack_bytes()), Unattached(env));
+    system::threads::spawn(stack_bytes, move || {
         let Unattached(mut env) = { unattached };
-        // A thread inherits the mode, which a preloaded library may have changed.
-        crate::system::abi::FloatMode::JAVA.install();
+        system::threads::set_own_name(&name);
         env.attach();
         body(&mut env);
-    };
-    builder.stack_size(native_stack_bytes).spawn(run).map(drop)
+    })
 }
 
 /// `Thread.start`.
@@ -117,7 +74,7 @@ pub fn adopt_thread(env: &mut Env, name: Option<&str>, group: Option<Local>, is_
     Ok(thread)
 }
 
-/// [`adopt_thread`](adopt_thread) without the group being told, which the library does itself for `main`.
+/// [`adopt_thread`] without the group being told, which the library does itself for `main`.
 pub fn construct_own_thread(
     env: &mut Env,
     name: Option<&str>,

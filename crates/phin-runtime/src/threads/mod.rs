@@ -1,6 +1,7 @@
 //! Platform threads: each is a thread of the operating system, with an [`Env`] and a `Thread` object.
 
 mod lifetime;
+mod stacks;
 mod waiting;
 
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,9 +14,11 @@ use phin_interpreter::Frame;
 use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
-pub(crate) use self::lifetime::native_stack_limit;
-pub use self::lifetime::{adopt_thread, construct_own_thread, end_thread, report_uncaught_exception, start_thread};
-pub use self::lifetime::{java_stack_bytes, spawn};
+pub use self::lifetime::{
+    adopt_thread, construct_own_thread, end_thread, report_uncaught_exception, spawn, start_thread,
+};
+pub use self::stacks::java_stack_bytes;
+pub(crate) use self::stacks::native_stack_limit;
 pub(crate) use self::waiting::{INTERRUPTED, wait_on};
 pub use self::waiting::{Pauses, Status};
 pub use self::waiting::{enter_monitor, not_the_owner, park_for, sleep_for};
@@ -36,7 +39,9 @@ pub struct PlatformThread {
 impl PlatformThread {
     pub(crate) fn new(mutator: &Mutator) -> Self {
         let id = ThreadId(vm().threads.last_id.fetch_add(1, Ordering::Relaxed) + 1);
-        Self { id, object: mutator.new_global(Null), waker: mutator.waker().clone() }
+        let (object, waker) = (mutator.new_global(Null), mutator.waker().clone());
+        waker.on_reentry(move |current| waiting::show_blocked(current, object));
+        Self { id, object, waker }
     }
 }
 

@@ -57,6 +57,13 @@ fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
     mutator.load(thread).is_some_and(|thread| thread.get_volatile::<u8>(jdk::thread::INTERRUPTED.offset()) != 0)
 }
 
+/// Shows a thread that has waited on a monitor as one that now wants it back.
+pub(super) fn show_blocked(current: &Mutator, thread: Global) {
+    if let Some((holder, offset)) = current.load(thread).and_then(|thread| ThreadAttribute::Status.locate(thread)) {
+        holder.set_volatile(offset, Status::Blocked as i32);
+    }
+}
+
 fn with_status<T>(env: &mut Env, status: Status, wait: impl FnOnce(&mut Env, Global) -> T) -> T {
     let thread = env.platform.object;
     *if status == Status::Blocked { &mut env.pauses.blocked } else { &mut env.pauses.waited } += 1;
@@ -84,7 +91,10 @@ pub(crate) fn wait_on(env: &mut Env, object: Local, timeout: Option<Duration>) -
             consume_interrupt(env);
             env.throw_without_message(INTERRUPTED)
         }
-        Ok(_) => Ok(()),
+        Ok(wakeup) => {
+            env.pauses.blocked += i64::from(wakeup == Wakeup::Notified);
+            Ok(())
+        }
         Err(_) => not_the_owner(env),
     }
 }

@@ -164,7 +164,12 @@ fn owned_synchronizers(env: &mut Env) -> Vec<Local> {
 fn deadlocked(env: &mut Env, counts: fn(Status) -> bool) -> JavaResult<Option<Local>> {
     let members: Vec<Local> = survey(env, |threads| {
         let cycles = cycles(&lock_owners(threads)).into_iter();
-        let cycles = cycles.filter(|cycle| cycle.iter().all(|&member| counts(threads[member].status)));
+        // HotSpot's bean passes over a thread that is on its way out of `Object.wait`. The thread dump reports it.
+        let is_in_wait = |thread: &Sample<'_>| {
+            thread.env.frames().next().is_some_and(|it| jdk::object::CLASS.is(it.method.holder()))
+        };
+        let is_counted = |&member: &usize| counts(threads[member].status) && !is_in_wait(&threads[member]);
+        let cycles = cycles.filter(|cycle| cycle.iter().all(is_counted));
         cycles.flatten().map(|member| threads[member].thread.local()).collect()
     });
     (!members.is_empty()).then(|| env.new_array_with(&jdk::thread::CLASS, &members)).transpose()

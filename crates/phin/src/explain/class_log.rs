@@ -1,5 +1,6 @@
 //! `-verbose:class`, and `-Xlog` for the tags `class+load`, `class+init` and `class+unload`, in HotSpot's line format.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
 use std::sync::{Mutex, PoisonError};
 
@@ -32,6 +33,8 @@ pub struct ClassLog {
 struct State {
     out: Box<dyn Write + Send>,
     initializations: usize,
+    /// The jars that JDK 8's log has announced.
+    opened: HashSet<String>,
     /// HotSpot pads the tags to the longest that it has printed.
     tags_width: usize,
 }
@@ -91,7 +94,7 @@ impl ClassLog {
                     Box::new(super::create("log", path.as_ref())?)
                 }
             };
-            let state = Mutex::new(State { out, initializations: 0, tags_width: 0 });
+            let state = Mutex::new(State { out, initializations: 0, opened: HashSet::new(), tags_width: 0 });
             Ok(Self { selection, release: options.jdk.feature(), state })
         };
         let given = options.vm_arguments.iter().map(String::as_str);
@@ -112,6 +115,12 @@ impl ClassLog {
         let source = step.source.map_or("__JVM_DefineClass__", |source| source);
         Some(match (step.activity, step.edge) {
             (Activity::Define, Edge::Succeeded) if self.release == 8 => {
+                // Only the bootstrap loader names its jars by their paths.
+                let is_new_jar =
+                    source.starts_with('/') && source.ends_with(".jar") && state.opened.insert(source.into());
+                if is_new_jar && self.selection.is_on[LOAD] {
+                    _ = writeln!(state.out, "[Opened {}]", inert(source));
+                }
                 (LOAD, format!("[Loaded {name} from {source}]"))
             }
             (Activity::Define, Edge::Succeeded) => (LOAD, format!("{name} source: {source}")),

@@ -1,9 +1,13 @@
 //! `@FILE` on the command line, in the syntax of the `java` manual page.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::Read;
 use std::iter::Peekable;
+use std::os::unix::ffi::OsStrExt;
 use std::str::Chars;
+
+use phin_runtime::system::{bytes_of, text_of};
 
 use super::Refusal;
 
@@ -13,14 +17,14 @@ const MAX_FILE_BYTES: u64 = 64 << 20;
 pub fn read(path: &str) -> Result<Vec<String>, Refusal> {
     let refuse = |cause: String| Refusal::Launcher(format!("could not open `{path}': {cause}"));
     let mut bytes = Vec::new();
-    let contents = File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
+    let contents = File::open(bytes_of(path)).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if contents.map_err(|cause| refuse(cause.to_string()))? as u64 > MAX_FILE_BYTES {
         return Err(refuse(format!("an argument file may hold at most {} MiB", MAX_FILE_BYTES >> 20)));
     }
     if bytes.contains(&0) {
         return Err(refuse("it holds NUL bytes, as UTF-16 does: save it as UTF-8".into()));
     }
-    Ok(split(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')))
+    Ok(split(text_of(OsStr::from_bytes(&bytes)).trim_start_matches('\u{feff}')))
 }
 
 fn split(text: &str) -> Vec<String> {

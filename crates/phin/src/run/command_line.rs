@@ -3,6 +3,8 @@
 use std::collections::VecDeque;
 use std::ffi::OsString;
 
+use phin_runtime::system::{bytes_of, text_of};
+
 use super::vm_options::split_value;
 use super::{Refusal, argument_file};
 
@@ -72,7 +74,7 @@ impl CommandLine {
         if is_jar && line.target.is_none() {
             return Err(Refusal::Launcher("-jar requires jar file specification".into()));
         }
-        line.arguments = words.from_file.into_iter().map(OsString::from).chain(words.given).collect();
+        line.arguments = words.from_file.iter().map(|word| bytes_of(word)).chain(words.given).collect();
         Ok(line)
     }
 }
@@ -112,11 +114,11 @@ impl Words {
     fn next(&mut self) -> Result<Option<String>, Refusal> {
         while self.from_file.is_empty() {
             let Some(word) = self.given.pop_front() else { break };
-            let word = word.to_string_lossy();
+            let word = text_of(word);
             match word.strip_prefix('@').filter(|rest| self.read_files && !rest.is_empty()) {
                 Some(escaped) if escaped.starts_with('@') => return Ok(Some(escaped.into())),
                 Some(path) => self.from_file = argument_file::read(path)?.into(),
-                None => return Ok(Some(word.into())),
+                None => return Ok(Some(word)),
             }
         }
         Ok(self.from_file.pop_front())

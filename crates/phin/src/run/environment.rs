@@ -1,15 +1,17 @@
-//! Options from environment variables.
+//! Options from environment variables, and from the runtime image.
 
 use std::env;
 
+use phin_classpath::{Jdk, Jimage};
 use phin_runtime::options::Stream;
+use phin_runtime::system::text_of;
 
 use super::Refusal;
 use super::command_line::{CommandLine, ends_the_run};
 
 /// The options in the variable `name`.
 pub fn options(name: &str) -> Result<Vec<String>, Refusal> {
-    env::var_os(name).map_or(Ok(Vec::new()), |value| parse(name, &value.to_string_lossy()))
+    env::var_os(name).map_or(Ok(Vec::new()), |value| parse(name, &text_of(value)))
 }
 
 /// The options in one of `java`'s variables, whose use it announces on standard error.
@@ -17,7 +19,17 @@ pub fn announced_options(name: &str) -> Result<Vec<String>, Refusal> {
     let Some(value) = env::var_os(name) else { return Ok(Vec::new()) };
     let note = if name == "JDK_JAVA_OPTIONS" { "NOTE: " } else { "" };
     Stream::Stderr.print(format_args!("{note}Picked up {name}: {}\n", value.display()));
-    parse(name, &value.to_string_lossy())
+    parse(name, &text_of(value))
+}
+
+/// The options that `jlink --add-options` has stored in the JDK's image. An image that cannot be read is reported later.
+pub fn image_options(jdk: &Jdk) -> Result<Vec<String>, Refusal> {
+    let Some(Ok(image)) = jdk.jimage_path().map(Jimage::open) else { return Ok(Vec::new()) };
+    let Some(Ok(stored)) = image.find("java.base", "jdk/internal/vm/options").map(|it| it.read()) else {
+        return Ok(Vec::new());
+    };
+    let unmatched = || Refusal::Launcher("Unmatched quote in the options of the runtime image".into());
+    split(&String::from_utf8_lossy(&stored)).ok_or_else(unmatched)
 }
 
 fn parse(name: &str, value: &str) -> Result<Vec<String>, Refusal> {

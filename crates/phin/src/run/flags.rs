@@ -1,8 +1,8 @@
 //! Sizes (`-Xmx`) and HotSpot's `-XX` flags. Those that limit resources or change behaviour are honoured; the rest of
-//! HotSpot's are accepted, so that start-up scripts work unchanged.
+//! HotSpot's are accepted, so that start-up scripts work unchanged, and [`no_effect`](super::no_effect) owns up to them.
 
 use phin_runtime::Options;
-use phin_runtime::options::Verify;
+use phin_runtime::options::{Stream, Verify};
 
 use super::Refusal;
 use super::refusal::printable;
@@ -58,7 +58,7 @@ fn apply_size(option: &str, options: &mut Options) -> Result<bool, Refusal> {
 
 /// Gives a flag its effect, if it has one. `None` if the value is malformed.
 fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
-    let Options { resources, behaviour, diagnostics, properties, verify, .. } = options;
+    let Options { resources, behaviour, failure, diagnostics, properties, verify, .. } = options;
     let size = || parse_size(value);
     let switch = || value.parse::<bool>().ok();
     match name {
@@ -80,7 +80,18 @@ fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
         "ShowCodeDetailsInExceptionMessages" => behaviour.helpful_null_pointers = switch()?,
         "ReduceSignalUsage" => behaviour.handle_signals = !switch()?,
         "DisableExplicitGC" => behaviour.explicit_gc = !switch()?,
-        "ExitOnOutOfMemoryError" => behaviour.exit_on_out_of_memory = switch()?,
+        "MaxFDLimit" => behaviour.raise_open_file_limit = switch()?,
+        "AutoBoxCacheMax" => _ = properties.insert("java.lang.Integer.IntegerCache.high".into(), size()?.to_string()),
+        "ExitOnOutOfMemoryError" => failure.exit_on_out_of_memory = switch()?,
+        "CrashOnOutOfMemoryError" => failure.crash_on_out_of_memory = switch()?,
+        "OnOutOfMemoryError" => failure.on_out_of_memory.extend(commands(value)),
+        "OnError" => failure.on_crash.extend(commands(value)),
+        "ErrorFile" => failure.report_file = (!value.is_empty()).then(|| value.into()),
+        "ErrorFileToStdout" if switch()? => failure.report_stream = Some(Stream::Stdout),
+        "ErrorFileToStderr" if switch()? => failure.report_stream = Some(Stream::Stderr),
+        "SuppressFatalErrorMessage" => failure.is_silent = switch()?,
+        "CreateCoredumpOnCrash" => failure.dumps_core = switch()?,
+        "StackTraceInThrowable" => behaviour.stack_traces = switch()?,
         "ShowHiddenFrames" => behaviour.show_hidden_frames = switch()?,
         "MaxJavaStackTraceDepth" => behaviour.max_stack_trace_depth = value.parse().ok()?,
         "TraceClassLoading" => diagnostics.verbose_class = switch()?,
@@ -89,6 +100,11 @@ fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
         _ => {}
     }
     Some(())
+}
+
+/// HotSpot splits at every semicolon, even one in quotes.
+fn commands(list: &str) -> impl Iterator<Item = String> {
+    list.split([';', '\n']).map(str::trim).filter(|command| !command.is_empty()).map(Into::into)
 }
 
 /// HotSpot takes a size of zero to mean its own choice.

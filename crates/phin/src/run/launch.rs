@@ -6,6 +6,7 @@ use std::path::Path;
 use phin_classpath::{Source, expand_wildcards};
 use phin_runtime::Options;
 use phin_runtime::options::{Launch, LaunchMode};
+use phin_runtime::system::{bytes_of, text_of};
 
 use super::Refusal;
 use super::command_line::{CommandLine, Target};
@@ -52,15 +53,15 @@ fn choose_main(vm: &mut VmOptions, target: Target) -> Result<String, Refusal> {
             if vm.release() >= 25 {
                 vm.set("sun.java.launcher.mode", "source");
             }
-            vm.options.arguments.insert(0, file.into());
+            vm.options.arguments.insert(0, bytes_of(&file));
             let class = if vm.release() >= 22 { "SourceLauncher" } else { "Main" };
             let launcher = format!("jdk.compiler/com.sun.tools.javac.launcher.{class}");
             (LaunchMode::Source, launcher, given_class_path(vm, if vm.is_source { "" } else { "." }))
         }
         Target::Name(class) => (LaunchMode::Class, class, given_class_path(vm, ".")),
     };
-    let mut command = vec![what.as_str().into()];
-    command.extend(vm.options.arguments.iter().map(|argument| argument.to_string_lossy()));
+    let mut command = vec![what.clone()];
+    command.extend(vm.options.arguments.iter().map(text_of));
     let command = command.join(" ");
     vm.set("sun.java.command", &command);
     vm.options.launch = Launch::Main { mode, what, dry_run: vm.dry_run };
@@ -68,19 +69,20 @@ fn choose_main(vm: &mut VmOptions, target: Target) -> Result<String, Refusal> {
 }
 
 fn is_source_file(name: &str) -> bool {
-    name.ends_with(".java") && Path::new(name).exists()
+    name.ends_with(".java") && Path::new(&bytes_of(name)).exists()
 }
 
 /// The class path of the options, else of `CLASSPATH`, else `default`, with its wildcards expanded.
 fn given_class_path(vm: &VmOptions, default: &str) -> String {
-    let given = vm.options.properties.get("java.class.path").map(Into::into).or_else(|| env::var_os("CLASSPATH"));
+    let given =
+        vm.options.properties.get("java.class.path").map(|path| bytes_of(path)).or_else(|| env::var_os("CLASSPATH"));
     let entries = expand_wildcards(given.unwrap_or_else(|| default.into()));
-    entries.iter().map(|entry| entry.to_string_lossy()).collect::<Vec<_>>().join(":")
+    entries.iter().map(text_of).collect::<Vec<_>>().join(":")
 }
 
 /// The JDK's own message for an unusable jar leaves out the cause.
 fn check_jar(jar: &str) -> Result<(), Refusal> {
-    match Source::probe(jar) {
+    match Source::probe(bytes_of(jar)) {
         Ok(()) => Ok(()),
         Err(error) if error.is_absent() => {
             Err(Refusal::Launcher(format!("Unable to access jarfile {}", printable(jar))))

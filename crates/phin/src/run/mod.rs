@@ -5,6 +5,7 @@ mod command_line;
 mod environment;
 mod flags;
 mod launch;
+mod no_effect;
 mod refusal;
 mod vm_options;
 
@@ -14,6 +15,7 @@ use std::io::{self, Write};
 
 use phin_classpath::Jdk;
 use phin_runtime::Options;
+use phin_runtime::system::bytes_of;
 
 use crate::explain::Outputs;
 use crate::home::{Home, Tool};
@@ -55,6 +57,7 @@ fn start(plan: Result<Plan, Refusal>) -> i32 {
 }
 
 fn boot(options: Options) -> anyhow::Result<Infallible> {
+    no_effect::warn(&options);
     let outputs = Outputs::open(&options)?;
     Ok(phin_boot::run(options, Box::new(outputs))?)
 }
@@ -73,10 +76,11 @@ fn plan(arguments: &[OsString], tool: Option<&Tool>, home: Option<&Home>) -> Res
     let named = given.options.iter().rev().chain(own.iter().rev()).find_map(|option| option.strip_prefix("--jdk="));
     let jdk = match (home, named) {
         (Some(home), None) => Jdk::open(home.jdk())?,
-        _ => Jdk::find(named.map(AsRef::as_ref))?,
+        _ => Jdk::find(named.map(bytes_of).as_ref().map(AsRef::as_ref))?,
     };
     let java_home = home.filter(|_| named.is_none()).map(|home| home.java_home(&jdk));
-    let mut options = environment::announced_options("JAVA_TOOL_OPTIONS")?;
+    let mut options = environment::image_options(&jdk)?;
+    options.extend(environment::announced_options("JAVA_TOOL_OPTIONS")?);
     options.extend(own);
     if tool.is_none() && jdk.feature() >= 9 {
         options.extend(environment::announced_options("JDK_JAVA_OPTIONS")?);

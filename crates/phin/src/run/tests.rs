@@ -146,3 +146,12 @@ fn what_java_refuses_is_refused_with_the_cause() {
     }
     assert!(parse_on(8, "-XX:+Foo --add-opens=a/b=c -XX:+IgnoreUnrecognizedVMOptions App").is_ok());
 }
+
+#[test]
+fn an_option_that_asks_for_something_which_will_not_happen_is_named_once() {
+    let tuning = "-XX:+UseG1GC -XX:-PrintInlining -XX:NativeMemoryTracking=off -Xlog:gc*,all=warning -Xlog:disable";
+    assert_eq!(no_effect::disappointing(&parse(&format!("{tuning} App"))), [""; 0]);
+    let idle =
+        ["-XX:ArchiveClassesAtExit=a.jsa", "-XX:+PrintInlining", "-Xcheck:jni", "-Xlog:safepoint", "-verbose:module"];
+    assert_eq!(no_effect::disappointing(&parse(&format!("{0} {0} App", idle.join(" ")))), idle);
+}

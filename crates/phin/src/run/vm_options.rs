@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use phin_classpath::Jdk;
 use phin_runtime::Options;
 use phin_runtime::options::{Agent, Launch, Stream, Verify};
+use phin_runtime::system::{bytes_of, warn};
 
 use super::refusal::printable;
 use super::{Refusal, argument_file, flags};
@@ -150,8 +151,8 @@ impl VmOptions {
             ("--jdk", Some(_)) => {}
             ("--explain", Some(pattern)) => diagnostics.explain.push(pattern.into()),
             ("--diagnose", None) => diagnostics.diagnose = true,
-            ("--trace", Some(file)) => diagnostics.trace = Some(file.into()),
-            ("--report", Some(file)) => diagnostics.report = Some(file.into()),
+            ("--trace", Some(file)) => diagnostics.trace = Some(bytes_of(file).into()),
+            ("--report", Some(file)) => diagnostics.report = Some(bytes_of(file).into()),
             ("--verify-heap", None) => diagnostics.verify_heap = true,
             ("--gc-stress", interval) => {
                 let interval = interval.unwrap_or("1").parse().ok().filter(|&interval| interval > 0);
@@ -174,10 +175,7 @@ impl VmOptions {
             property.starts_with("jdk.module.") && name.starts_with(property.trim_end_matches('.'))
         };
         if is_modular && PROPERTY_OPTIONS.iter().any(is_reserved) {
-            phin_runtime::system::warn(format_args!(
-                "ignoring -D{}, which is reserved for the module options",
-                printable(name)
-            ));
+            warn(format_args!("ignoring -D{}, which is reserved for the module options", printable(name)));
             return Ok(true);
         }
         self.set(name, value);
@@ -204,7 +202,7 @@ impl VmOptions {
             self.options.boot.patches.push((module.into(), split_paths(path)));
         }
         if name == "--illegal-access" && release >= 17 {
-            phin_runtime::system::warn(format_args!("ignoring {}: support was removed in JDK 17", printable(option)));
+            warn(format_args!("ignoring {}: support was removed in JDK 17", printable(option)));
         } else if property.ends_with('.') {
             let index = *self.counts.entry(property).and_modify(|count| *count += 1).or_default();
             self.set(&format!("{property}{index}"), value);
@@ -319,5 +317,5 @@ pub fn split_value(text: &str) -> (&str, Option<&str>) {
 }
 
 fn split_paths(path: &str) -> Vec<PathBuf> {
-    env::split_paths(path).filter(|entry| !entry.as_os_str().is_empty()).collect()
+    env::split_paths(&bytes_of(path)).filter(|entry| !entry.as_os_str().is_empty()).collect()
 }

@@ -49,6 +49,20 @@ pub fn run(command: &mut Command) -> Outcome {
     phin_testkit::run(command, TIME_LIMIT).unwrap()
 }
 
+/// A shell that runs `script` with the words of `command` as its arguments, in that command's environment and folder.
+pub fn in_shell(script: &str, command: &Command) -> Command {
+    let mut shell = Command::new("bash");
+    shell.args(["-c", script, "bash"]).arg(command.get_program()).args(command.get_args());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => shell.env(name, value),
+            None => shell.env_remove(name),
+        };
+    }
+    shell.current_dir(command.get_current_dir().unwrap_or(Path::new(".")));
+    shell
+}
+
 /// The fixture `FOLDER/Name` does on phin, given `options`, what it does on HotSpot.
 pub fn check_fixture(name: &str, options: &[&str]) {
     check_fixture_with(name, options, |_| Vec::new());

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use phin_classpath::{Jdk, Source};
-use phin_testkit::{cached_folder, fingerprint, fixtures};
+use phin_testkit::{End, Outcome, cached_folder, fingerprint, fixtures};
 
-use crate::harness::{check_fixture_with, jdks, run};
+use crate::harness::{check_fixture_with, classes, in_shell, jdks, phin, run};
 
 /// The folder of `libfixture.so`, built against this JDK's headers.
 fn library(jdk: &Jdk) -> PathBuf {
@@ -64,6 +64,59 @@ fn a_library_cannot_change_javas_arithmetic() {
     check_fixture_with("jni/FloatMode", &[], |jdk| {
         vec![format!("-Djava.library.path={}", library(jdk).display()), "-XX:+RestoreMXCSROnJNICalls".into()]
     });
+}
+
+/// Runs `Ending` in `folder`, with no core file.
+fn ending(jdk: &Jdk, folder: &Path, options: &[&str], how: &str) -> Outcome {
+    let mut command = phin().command(jdk);
+    command.arg(format!("-Djava.library.path={}", library(jdk).display())).args(options);
+    command.arg("-cp").arg(classes("jni/Ending", jdk)).args(["Ending", how]).current_dir(folder);
+    run(&mut in_shell(r#"ulimit -c 0; exec "$@""#, &command))
+}
+
+#[test]
+fn exit_handlers_can_use_jni_and_wait_for_threads_that_do() {
+    for (how, status) in [("return", 0), ("exit", 3)] {
+        let outcome = ending(jdks(17).next().unwrap(), Path::new("."), &[], how);
+        assert_eq!((outcome.end, &*outcome.stdout), (End::Status(status), "main ends\ncleaned up\n"));
+    }
+}
+
+#[test]
+fn a_crash_is_reported_on_standard_error_and_in_a_file() {
+    const SIGABRT: i32 = 6;
+    let jdk = jdks(17).next().unwrap();
+    for (how, signal) in [("readNull", "SIGSEGV on access to 0x0"), ("recurse", "SIGSEGV"), ("abort", "SIGABRT")] {
+        let folder = tempfile::tempdir().unwrap();
+        let outcome = ending(jdk, folder.path(), &[], how);
+        assert_eq!(outcome.end, End::Signal(SIGABRT), "{}", outcome.stderr);
+        let (symbol, frame) = (format!("(Java_Ending_{how}+0x"), format!("at Ending.{how}(Native Method)"));
+        for part in [signal, "libfixture.so", &symbol, &frame, "at Ending.main(Ending.java:", jdk.version()] {
+            assert!(outcome.stderr.contains(part), "no {part} in {}", outcome.stderr);
+        }
+        let file = fs::read_dir(&folder).unwrap().next().unwrap().unwrap();
+        assert!(file.file_name().to_str().unwrap().starts_with("hs_err_pid"));
+        assert!(outcome.stderr.ends_with(&fs::read_to_string(file.path()).unwrap()));
+    }
+}
+
+#[test]
+fn flags_choose_the_file_of_a_crash_and_what_follows_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = ["-XX:ErrorFile=crash-%p", "-XX:OnError=mv crash-%p seen", "-XX:-CreateCoredumpOnCrash"];
+    assert_eq!(ending(jdks(17).next().unwrap(), folder.path(), &options, "readNull").end, End::Status(1));
+    assert!(fs::read_to_string(folder.path().join("seen")).unwrap().contains("SIGSEGV"));
+}
+
+#[test]
+fn a_library_finds_the_jdks_libraries_that_it_needs() {
+    let (jdk, folder) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
+    let mut command = Command::new("cc");
+    command.args(["-shared", "-Wl,--no-as-needed", "-lnio", "-lnet", "-o"]).arg(folder.path().join("libfixture.so"));
+    run(command.arg("-L").arg(jdk.native_library_dir())).succeeded().unwrap();
+    let outcome = ending(jdk, folder.path(), &["-Djava.library.path=."], "readNull");
+    // The library is empty, so it is the call that fails.
+    assert!(outcome.stderr.contains("UnsatisfiedLinkError: 'void Ending.readNull()'"), "{}", outcome.stderr);
 }
 
 #[test]

@@ -15,6 +15,7 @@ mod jni;
 mod launcher;
 mod lifecycle;
 mod mutants;
+mod process;
 mod programs;
 mod startup_cache;
 mod strain;
