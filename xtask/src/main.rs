@@ -26,6 +26,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   test [ARGS...]             Run the tests on every installed JDK; ARGS go to `cargo test`
   bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, collect, check, inspect, observe
                              (default: all), or one crate alone: classfile, classpath, verifier, linker, loader, heap...
+                             `pauses` compares the collector with Parallel and G1, and needs 9 GiB
       --runs N               How often to run each VM
   apps [NAME...]             Run real applications on HotSpot and on phin, and compare
       --quick                Only the quick ones

@@ -86,6 +86,10 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         ignores_container: options.resources.ignore_container,
         initial_bytes: size(options.resources.initial_heap).unwrap_or(0),
         young_bytes: size(options.resources.young_generation),
+        processors: options.resources.processors.map(|count| count as usize),
+        workers: options.resources.collector_threads,
+        pause_goal: options.resources.pause_goal,
+        idle_period: options.resources.idle_period,
         stress: options.diagnostics.gc_stress.and_then(NonZeroU32::new),
         verify: options.diagnostics.verify_heap,
     };
@@ -99,7 +103,6 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
         heap: Heap::new(heap, Collector)?,
         registry: Registry::new(classes),
         machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
-        strings: Default::default(),
         listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools, &crate::out_of_memory::OutOfMemoryPolicy],
         states: Default::default(),
         threads: Default::default(),

@@ -2,21 +2,22 @@
 
 use std::io;
 use std::sync::atomic::{AtomicBool, AtomicU32};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Once, OnceLock};
 
 use parking_lot::Mutex;
 
+use crate::collector::crew::Workforce;
 use crate::collector::policy::Policy;
 use crate::collector::references::PendingList;
 use crate::collector::statistics::Counters;
 use crate::handle::global::CellTable;
+use crate::handle::interned::Interned;
 use crate::memory::generations::Generations;
 use crate::memory::geometry::Geometry;
 use crate::memory::mapping::Mapping;
 use crate::object::owner::Owners;
 use crate::sync::lock_id::LockIds;
 use crate::sync::monitor::Monitors;
-use crate::thread::critical::CriticalGate;
 use crate::thread::safepoint::Safepoints;
 use crate::{Config, HandleKind, Host, ReferenceLayout};
 
@@ -29,13 +30,15 @@ pub struct Heap {
     pub(crate) owners: Mutex<Owners>,
     pub(crate) globals: Mutex<CellTable>,
     pub(crate) weaks: Mutex<CellTable>,
+    pub(crate) interned: Interned,
     pub(crate) monitors: Mutex<Monitors>,
     pub(crate) lock_ids: Mutex<LockIds>,
     pub(crate) safepoints: Safepoints,
-    pub(crate) critical: CriticalGate,
+    pub(crate) workforce: Workforce,
+    pub(crate) idle_watch: Once,
     pub(crate) reference_layout: OnceLock<ReferenceLayout>,
     pub(crate) pending: PendingList,
-    /// Set when owners hold enough native memory to be worth one, or a critical section put off a requested one.
+    /// Set when owners hold enough native memory to be worth one.
     pub(crate) full_collection_due: AtomicBool,
     pub(crate) stress_chances: AtomicU32,
     _mappings: [Mapping; 2],
@@ -69,7 +72,7 @@ impl Heap {
             Geometry::reserve(max_bytes, config.young_bytes).map_err(|source| ReserveError { max_bytes, source })?;
         let storage = Storage {
             generations: Generations::new(&geometry),
-            policy: Policy::new(&geometry, config.initial_bytes),
+            policy: Policy::new(&geometry, &config),
             counters: Counters::default(),
         };
         Ok(Arc::new(Self {
@@ -80,10 +83,12 @@ impl Heap {
             owners: Mutex::new(Owners::new()),
             globals: Mutex::new(CellTable::new(HandleKind::Global)),
             weaks: Mutex::new(CellTable::new(HandleKind::Weak)),
+            interned: Interned::default(),
             monitors: Mutex::default(),
             lock_ids: Mutex::default(),
             safepoints: Safepoints::default(),
-            critical: CriticalGate::default(),
+            workforce: Workforce::default(),
+            idle_watch: Once::new(),
             reference_layout: OnceLock::new(),
             pending: PendingList::default(),
             full_collection_due: AtomicBool::new(false),
@@ -92,8 +97,8 @@ impl Heap {
         }))
     }
 
-    /// The most that objects may occupy.
+    /// The most that objects may occupy, and the most memory that all spaces together keep resident.
     pub fn max_bytes(&self) -> usize {
-        self.geometry.old.len()
+        self.geometry.max_bytes
     }
 }

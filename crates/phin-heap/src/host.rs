@@ -1,15 +1,16 @@
 //! What the collector needs from the VM above it.
 
-use crate::Owner;
+use crate::{Owner, Pause};
 
 /// The VM, as the collector sees it.
 ///
-/// Every method runs on the collecting thread with all others stopped. None may take a lock that a thread can hold
-/// across a safepoint, or call into the heap, except that `owners_died` may delete global and weak handles.
+/// Every method runs with the world stopped, and maybe on a thread of the collector's own. None may take a lock that
+/// a thread can hold across a safepoint, or call into the heap, except that `owners_died` may delete global and weak
+/// handles.
 pub trait Host: Send + Sync + 'static {
     /// Reports the references in one thread's frames, and the owners of the code that it runs.
     ///
-    /// A slot may be reported more than once. A full collection scans twice, and both scans must report the same
+    /// Workers scan several threads at once, but never one thread. A slot may be reported more than once. A full collection scans twice, and both scans must report the same
     /// slots in the same order; the second may not read objects, which are moving.
     ///
     /// # Safety
@@ -23,21 +24,6 @@ pub trait Host: Send + Sync + 'static {
 
     /// Tells of a collection that has just ended.
     fn collected(&self, _pause: &Pause) {}
-}
-
-/// One collection.
-#[derive(Clone, Copy, Debug)]
-pub struct Pause {
-    /// How many came before it.
-    pub number: u64,
-    /// Whether it was of the whole heap.
-    pub is_full: bool,
-    /// The bytes in use when it began.
-    pub bytes_before: usize,
-    /// The bytes in use when it ended.
-    pub bytes_after: usize,
-    /// How long it took.
-    pub time: std::time::Duration,
 }
 
 /// Receives the roots of a thread.

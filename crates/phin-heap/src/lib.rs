@@ -29,11 +29,12 @@
 //! | Module | Its job |
 //! | --- | --- |
 //! | `object` | The header, shapes, owners, and raw and checked access |
-//! | `handle` | Cells that keep hold of an object as it moves |
-//! | `thread` | The mutator, allocation, safepoints and JNI critical sections |
+//! | `handle` | Cells that keep hold of an object as it moves, and the set of interned objects |
+//! | `thread` | The mutator, allocation, safepoints and pinned arrays |
 //! | `sync` | Thin locks, monitors and parking |
 //! | `memory` | Address space, the generations and the card table |
-//! | `collector` | The scavenger, the mark-compact, references, sizing, the verifier and the graph walk |
+//! | `system` | The memory and processors that the machine and control groups allow |
+//! | `collector` | The scavenger, the mark-compact, their workers, references, sizing, the verifier and the graph walk |
 
 mod collector;
 mod config;
@@ -43,20 +44,20 @@ mod host;
 mod memory;
 mod object;
 mod sync;
+mod system;
 mod thread;
 
 pub use collector::graph::{Edge, Graph, Node};
 pub use collector::references::ReferenceLayout;
 pub use collector::roots::Root;
-pub use collector::statistics::{Collections, Statistics};
+pub use collector::statistics::{Cause, Collections, Pause, Statistics, Usage};
 pub use collector::verifier::{Fault, Problem};
 pub use config::{Config, MAX_HEAP_BYTES, MIN_HEAP_BYTES};
 pub use handle::cell::{Handle, HandleKind, Null, Pointer};
 pub use handle::global::{Global, Weak};
 pub use handle::local::{Local, Mark};
 pub use heap::{Heap, OutOfMemory, ReserveError};
-pub use host::{Host, Pause, RootVisitor};
-pub use memory::limits::address_space_limit;
+pub use host::{Host, RootVisitor};
 pub use object::checked::Obj;
 pub use object::header::{
     ELEMENTS_OFFSET, FIELDS_OFFSET, HASH_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, OBJECT_ALIGNMENT, REFERENCE_BYTES,
@@ -70,5 +71,6 @@ pub use sync::lock_id::LockId;
 pub use sync::monitor::{NotOwner, Wakeup};
 pub use sync::parker::Waker;
 pub use sync::task::{Place, Task, TaskWait};
+pub use system::{address_space_limit, processors, usable_memory};
 pub use thread::mutator::Mutator;
 pub use thread::safepoint::World;

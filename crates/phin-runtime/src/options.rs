@@ -148,6 +148,12 @@ pub struct Resources {
     pub heap_percentage: Option<f64>,
     /// `-XX:ActiveProcessorCount`.
     pub processors: Option<u32>,
+    /// `-XX:ParallelGCThreads`.
+    pub collector_threads: Option<std::num::NonZeroUsize>,
+    /// `-XX:MaxGCPauseMillis`.
+    pub pause_goal: Option<std::time::Duration>,
+    /// `-XX:G1PeriodicGCInterval`.
+    pub idle_period: Option<std::time::Duration>,
     /// `-XX:-UseContainerSupport`.
     pub ignore_container: bool,
 }

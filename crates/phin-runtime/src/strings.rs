@@ -2,10 +2,8 @@
 
 use std::hash::BuildHasher;
 
-use parking_lot::Mutex;
 use phin_classfile::{BaseType, Mutf8, Mutf8Buf};
-use phin_heap::Weak;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::FxBuildHasher;
 use smallvec::SmallVec;
 
 use crate::prelude::*;
@@ -47,36 +45,6 @@ pub fn text_of(string: Obj<'_>) -> String {
     char::decode_utf16(Chars::of(string).units()).map(|it| it.unwrap_or(char::REPLACEMENT_CHARACTER)).collect()
 }
 
-/// Holds its strings weakly.
-#[derive(Default)]
-pub struct InternTable(Mutex<Interned>);
-
-#[derive(Default)]
-struct Interned {
-    by_hash: FxHashMap<u64, SmallVec<[Weak; 1]>>,
-    /// The size at which the entries of dead strings are next removed.
-    sweep_at: usize,
-}
-
-impl Interned {
-    fn sweep_if_due(&mut self) {
-        if self.by_hash.len() < self.sweep_at.max(4096) {
-            return;
-        }
-        self.by_hash.retain(|_, strings| {
-            remove_dead(strings);
-            !strings.is_empty()
-        });
-        self.sweep_at = self.by_hash.len() * 2;
-    }
-}
-
-fn remove_dead(strings: &mut SmallVec<[Weak; 1]>) {
-    while let Some(dead) = strings.iter().position(|string| string.is_cleared()) {
-        vm().heap.delete_weak(strings.swap_remove(dead));
-    }
-}
-
 impl Env {
     /// A `String`.
     pub fn new_string(&mut self, text: &str) -> JavaResult<Local> {
@@ -105,8 +73,8 @@ impl Env {
         let is_as_stored =
             text.as_bytes().is_ascii() && jdk::string::CLASS.loaded().is_some() && jdk::string::CODER.exists();
         let known = is_as_stored.then(|| {
-            let (chars, table) = (Chars::Latin1(text.as_bytes()), vm().strings.0.lock());
-            self.find_among(table.by_hash.get(&FxBuildHasher.hash_one(chars))?, chars)
+            let chars = Chars::Latin1(text.as_bytes());
+            self.find_interned(FxBuildHasher.hash_one(chars), |it| Chars::of(it) == chars).map(Obj::local)
         });
         known.flatten().map_or_else(|| self.new_string_from(text).map(|string| self.intern(string)), Ok)
     }
@@ -154,24 +122,10 @@ impl Env {
         Mutf8Buf::from_utf16(Chars::of(self.obj(name)).units().map(slashed))
     }
 
-    fn find_among(&self, candidates: &[Weak], chars: Chars<'_>) -> Option<Local> {
-        candidates
-            .iter()
-            .filter_map(|&candidate| self.load(candidate))
-            .find(|&it| Chars::of(it) == chars)
-            .map(Obj::local)
-    }
-
     /// `String.intern`.
     pub fn intern(&self, string: Local) -> Local {
         let chars = Chars::of(self.obj(string));
-        let mut table = vm().strings.0.lock();
-        table.sweep_if_due();
-        let candidates = table.by_hash.entry(FxBuildHasher.hash_one(chars)).or_default();
-        self.find_among(candidates, chars).unwrap_or_else(|| {
-            remove_dead(candidates);
-            candidates.push(self.new_weak(string));
-            string
-        })
+        let interned = self.intern_object(FxBuildHasher.hash_one(chars), self.obj(string), |it| Chars::of(it) == chars);
+        if self.same_object(interned, string) { string } else { interned.local() }
     }
 }

@@ -9,7 +9,6 @@ use phin_heap::Heap;
 use phin_interpreter::{Machine, Running};
 use phin_loader::Registry;
 
-use crate::strings::InternTable;
 use crate::threads::Threads;
 use crate::{Listener, Options};
 
@@ -32,8 +31,6 @@ pub struct Vm {
     pub registry: Registry<Running>,
     /// What runs bytecode.
     pub machine: Machine,
-    /// The interned strings.
-    pub strings: InternTable,
     /// The platform threads.
     pub threads: Threads,
     /// Those who hear of what happens, in the order in which they do.

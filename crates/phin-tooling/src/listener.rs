@@ -60,7 +60,7 @@ impl Listener for Tools {
     }
 
     fn collected(&self, pause: &Pause) {
-        management::note_heap_use(pause.bytes_before);
+        management::note_heap_use(pause.before.total());
     }
 
     fn ending(&self, env: &mut Env) {

@@ -50,7 +50,7 @@ pub fn in_turn(phase: &Phase, name: &str, vm: &Vm, jdk: &Jdk, runs: usize) -> Re
     Ok(samples.into_iter().map(figures).collect())
 }
 
-fn median(mut values: Vec<f64>) -> f64 {
+pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
 }

@@ -1,6 +1,7 @@
 //! `cargo xtask bench`: whole processes of phin and its peers, timed in turn on the same work.
 
 mod measure;
+mod pauses;
 mod phases;
 mod tools;
 
@@ -21,6 +22,11 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
         let mut cargo = shell::cargo();
         cargo.args(["bench", "--bench=*", &format!("--package=phin-{first}"), "--"]).args(&selection.names[1..]);
         return shell::check(&mut cargo).map(|()| true);
+    }
+
+    if first == "pauses" {
+        selection.names.remove(0);
+        return pauses::main(&selection, runs.map_or(3, Into::into)).map(|()| true);
     }
 
     let chosen = PHASES.iter().find(|phase| phase.name == first);

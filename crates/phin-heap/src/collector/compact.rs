@@ -1,134 +1,159 @@
 //! The second half of a full collection: slides every marked object, young ones too, to the bottom of the old space.
+//!
+//! Workers take the [plan](super::plan)'s segments in order. Updating a segment's slots needs only the tables. Moving
+//! it must wait until the segments that lie where it goes have moved themselves.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
+use super::crew::Crew;
 use super::cycle::Cycle;
-use super::marks::Marks;
+use super::marks::{Marks, counting_fast};
+use super::plan::{Forwarding, Plan, Segment};
 use super::roots::{self, Root, RootSink};
-use crate::memory::cards::ObjectStarts;
+use crate::handle::cell::Cell;
+use crate::memory::geometry::Geometry;
+use crate::memory::{mapping, pieces};
 use crate::object::owner::Owners;
 use crate::object::shape::{EVERYWHERE, SlotVisitor};
-use crate::{Ref, Strength};
+use crate::{OBJECT_ALIGNMENT, Ref, Strength, World};
 
-/// Neighbours move together, in batches that are still cached from having their slots updated.
-const BATCH_BYTES: usize = 8 << 10;
+/// A worker updates this much of a large object at a time.
+const STRIPE_BYTES: usize = 256 << 10;
+/// A wait for a segment spins so often before it gives up the processor, which that segment's worker may need.
+const SPINS: u32 = 200;
 
+/// `owners` holds only the live ones.
+pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<Ref>]) {
+    let (heap, crew, poison, pinned) = (cycle.heap, cycle.crew, cycle.poisons(), cycle.world.pinned_arrays());
+    let (geometry, marks, spaces) = (&heap.geometry, Marks::of(&heap.geometry), &mut cycle.storage.generations);
+    let extents = spaces.extents();
+    [&mut spaces.old, &mut spaces.eden, &mut spaces.survivor, &mut spaces.spare]
+        .into_iter()
+        .for_each(|space| space.strand(&pinned));
+
+    // SAFETY: a cycle exists, so the world is stopped, and marking is complete.
+    unsafe {
+        spaces.large.sweep_all(poison, |object| marks.is_marked(object));
+        let extent_of = |object: Ref| object.address()..object.address() + object.size();
+        let mut stripes = Vec::new();
+        // Only a pinned array can stay young, and the slots that hold one get their cards back.
+        geometry.cards.0.clear(extents[0].clone());
+        for &holder in spaces.large.holders() {
+            geometry.cards.0.clear(extent_of(holder));
+            let bytes = if holder.shape().is_array() { STRIPE_BYTES } else { geometry.large.end };
+            stripes.extend(pieces(extent_of(holder), bytes).map(|stripe| (holder, stripe)));
+        }
+
+        let plan = Plan::new(crew, geometry, spaces, &extents);
+        let referent_offset = heap.reference_fields().referent as usize;
+        let updater = Updater { forwarding: plan.forwarding, plan: &plan, geometry, referent_offset };
+        crew.each(&stripes, |_, (holder, stripe)| {
+            counting_fast(
+                #[inline(always)]
+                || holder.shape().visit_slots(*holder, stripe.clone(), &mut { updater }),
+            );
+        });
+        slide(crew, updater, spaces.old.top);
+        update_roots(crew, cycle.world, &plan, owners, frame_values);
+
+        spaces.large.objects().for_each(|object| _ = marks.take_large(object));
+        for extent in extents {
+            marks.clear(extent.clone());
+            geometry.destinations.clear(extent);
+        }
+        plan.skipped.iter().for_each(|range| spaces.old.seal(range.clone()));
+        spaces.old.vacate_from(plan.top, poison);
+        [&mut spaces.eden, &mut spaces.survivor, &mut spaces.spare].into_iter().for_each(|space| space.vacate(poison));
+    }
+}
+
+unsafe fn slide(crew: Crew<'_>, updater: Updater<'_>, old_top: usize) {
+    let (segments, marks) = (&updater.plan.segments, Marks::of(updater.geometry));
+    let has_moved: Vec<_> = segments.iter().map(|_| AtomicBool::new(false)).collect();
+    // SAFETY: the caller's contract. A segment is written over only after it has moved, or by its own lower objects.
+    crew.each(segments, |index, segment @ Segment { source, destination, .. }| unsafe {
+        counting_fast(
+            #[inline(always)]
+            || updater.update(segment),
+        );
+        mapping::populate(destination.start.max(old_top)..destination.end);
+        let first = segments.partition_point(|other| other.source.end <= destination.start);
+        let in_the_way = (first..index).take_while(|&other| segments[other].source.start < destination.end);
+        in_the_way.for_each(|other| await_true(&has_moved[other]));
+        let mut to = destination.start;
+        for run in marks.runs(source.clone()) {
+            if run.start != to {
+                (run.start as *const u8).copy_to(to as *mut u8, run.len());
+            }
+            to += run.len();
+        }
+        has_moved[index].store(true, Release);
+    });
+}
+
+fn await_true(flag: &AtomicBool) {
+    let mut spins = 0..SPINS;
+    while !flag.load(Acquire) {
+        if spins.next().is_some() { std::hint::spin_loop() } else { std::thread::yield_now() }
+    }
+}
+
+/// Forwards the slots of objects that have not moved yet.
 #[derive(Clone, Copy)]
-struct Compactor {
-    marks: Marks,
-    starts: ObjectStarts,
-    /// The first dead word. Nothing below it moves, and that includes null.
-    settled: Ref,
+struct Updater<'a> {
+    forwarding: Forwarding,
+    plan: &'a Plan,
+    geometry: &'a Geometry,
     referent_offset: usize,
 }
 
-/// `owners` holds only the live ones.
-pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Ref]) {
-    let (heap, poison, marks) = (cycle.heap, cycle.poisons(), Marks::of(&cycle.heap.geometry));
-    let spaces = &mut cycle.storage.generations;
-    let (occupied, old) = (spaces.occupied(), spaces.old.objects());
-
-    // SAFETY: a cycle exists, so the world is stopped, and marking is complete.
-    let (compactor, top) = unsafe {
-        let settled = Ref::at(marks.find::<false>(old.clone()));
-        let referent_offset = heap.reference_fields().referent as usize;
-        let compactor = Compactor { marks, starts: heap.geometry.starts, settled, referent_offset };
-        (compactor, compactor.slide_with_best_instructions(&occupied))
-    };
-
-    roots::visit_all(cycle.world, &[], &mut RootUpdater { compactor, frame_values: frame_values.iter() });
-    let forward = |object| compactor.forward(object);
-    owners.all.iter().for_each(|owner| owner.for_each_cell(|cell| cell.update(forward)));
-    heap.weaks.lock().cells.iter().for_each(|cell| cell.update(forward));
-    owners.young_cells.retain(|_| false);
-    heap.globals.lock().young.retain(|_| false);
-    heap.weaks.lock().young.retain(|_| false);
-
-    // SAFETY: as above. With no young object left, every card is clean.
-    unsafe {
-        occupied.into_iter().for_each(|range| marks.clear(range));
-        heap.geometry.cards.0.clear(old);
-    }
-    spaces.old.vacate_from(top, poison);
-    spaces.vacate_young(poison);
-}
-
-impl Compactor {
-    /// `object` is null or marked.
+impl Updater<'_> {
     #[inline(always)]
-    fn forward(&self, object: Ref) -> Ref {
-        // SAFETY: a compactor exists only between marking and clearing the marks.
-        if object < self.settled { object } else { unsafe { self.marks.destination(object) } }
-    }
-
-    /// Baseline x86-64 has no instruction to count bits, and forwarding does little else.
-    unsafe fn slide_with_best_instructions(self, occupied: &[Range<usize>]) -> usize {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("popcnt") {
-            #[target_feature(enable = "popcnt")]
-            unsafe fn slide(compactor: Compactor, occupied: &[Range<usize>]) -> usize {
-                // SAFETY: the caller's contract.
-                unsafe { compactor.slide(occupied) }
-            }
-            // SAFETY: the processor has the feature.
-            return unsafe { slide(self, occupied) };
-        }
-        // SAFETY: the caller's contract.
-        unsafe { self.slide(occupied) }
-    }
-
-    /// Packs the marked objects of `occupied`, whose first range is the old space, and returns the new top.
-    #[inline(always)]
-    unsafe fn slide(mut self, occupied: &[Range<usize>]) -> usize {
-        let (mut planned, mut top) = (occupied[0].start, occupied[0].start);
-        // SAFETY: the ranges ascend, so an object is never written over before it has moved.
+    unsafe fn update(mut self, segment: &Segment) {
+        let (starts, mut to) = (self.geometry.starts, segment.destination.start);
+        // SAFETY: a run of marked words is a row of live objects, and the destination is this segment's.
         unsafe {
-            for range in occupied {
-                planned = self.marks.plan(range.clone(), planned);
-            }
-            for range in occupied {
-                let mut start = self.marks.find::<true>(range.clone());
-                while start < range.end {
-                    let limit = self.marks.find::<false>(start..range.end.min(start + BATCH_BYTES));
-                    let end = self.relocate(start..limit, top);
-                    top += end - start;
-                    start = self.marks.find::<true>(end..range.end);
+            for Range { start: mut address, end } in Marks::of(self.geometry).runs(segment.source.clone()) {
+                while address < end {
+                    let object = Ref::at(address);
+                    let shape = object.shape();
+                    let bytes = object.size_with(shape);
+                    shape.visit_slots(object, EVERYWHERE, &mut self);
+                    starts.record(Ref::at(to), bytes);
+                    (address, to) = (address + bytes, to + bytes);
                 }
             }
         }
-        assert_eq!(top, planned, "the objects do not add up to their marks");
-        top
     }
 
-    /// Updates the adjacent objects that start in `batch`, moves them to `to`, and returns where they ended.
-    #[inline(always)]
-    unsafe fn relocate(&mut self, batch: Range<usize>, to: usize) -> usize {
-        let (mut end, distance) = (batch.start, batch.start - to);
-        // SAFETY: the objects are live and have not moved, and `to` is the top of what has been packed.
+    /// The slot holds a large object, a pinned one, or a neighbour of that.
+    #[cold]
+    unsafe fn update_slowly(plan: &Plan, geometry: &Geometry, slot: *mut Ref) {
+        // SAFETY: the slot is a live object's, and so is the word that it moves to.
         unsafe {
-            while end < batch.end {
-                let object = Ref::at(end);
-                let shape = object.shape();
-                let bytes = object.size_with(shape);
-                shape.visit_slots(object, EVERYWHERE, self);
-                self.starts.record(Ref::at(end - distance), bytes);
-                end += bytes;
+            if geometry.large.contains(&(*slot).address()) {
+                return;
             }
-            if distance != 0 {
-                (batch.start as *const u8).copy_to(to as *mut u8, end - batch.start);
+            *slot = plan.forward(*slot);
+            if geometry.is_in_nursery(*slot) {
+                geometry.cards.mark(plan.forward_word(slot as usize & !(OBJECT_ALIGNMENT as usize - 1)));
             }
         }
-        end
     }
 }
 
-impl SlotVisitor for Compactor {
+impl SlotVisitor for Updater<'_> {
     #[inline(always)]
     unsafe fn strong(&mut self, slot: *mut Ref) {
         // SAFETY: the slot is a live object's, so it holds null or a marked object.
         unsafe {
-            if *slot >= self.settled {
-                *slot = self.forward(*slot);
+            if *slot >= self.forwarding.settled {
+                match self.forwarding.quickly(*slot) {
+                    Some(moved) => *slot = moved,
+                    None => Self::update_slowly(self.plan, self.geometry, slot),
+                }
             }
         }
     }
@@ -140,17 +165,39 @@ impl SlotVisitor for Compactor {
     }
 }
 
+/// Forwards all that refers to objects from outside the heap, and clears the weak references to dead ones.
+fn update_roots(crew: Crew<'_>, world: &World<'_>, plan: &Plan, owners: &mut Owners, frame_values: &[Vec<Ref>]) {
+    let heap = world.mutator().heap();
+    let threads: Vec<_> = roots::threads(world).zip(frame_values).collect();
+    crew.each(&threads, |_, (thread, values)| thread.visit(&mut RootUpdater { plan, frame_values: values.iter() }));
+    roots::visit_shared(heap, &mut RootUpdater { plan, frame_values: [].iter() });
+    crew.each(&owners.all, |_, owner| owner.for_each_cell(|cell| cell.update(|object| plan.forward(object))));
+
+    // SAFETY: these hold objects of the heap, whose marks are still there.
+    let survivor = |object| unsafe { Marks::of(&heap.geometry).is_marked(object) }.then(|| plan.forward(object));
+    let may_be_young = |cell: &Cell| heap.geometry.may_be_young(cell.get());
+    for table in [&heap.globals, &heap.weaks] {
+        let table = &mut *table.lock();
+        crew.each(&table.cells.chunks().collect::<Vec<_>>(), |_, cells| {
+            cells.iter().for_each(|cell| cell.update(|object| survivor(object).unwrap_or(Ref::NULL)));
+        });
+        table.young.retain(may_be_young);
+    }
+    owners.young_cells.retain(may_be_young);
+    crew.each(&heap.interned.0, |_, shard| shard.lock().sweep_all(&heap.geometry, survivor));
+}
+
 /// Forwarding an object twice would be wrong, and the host may report a slot twice; so a frame's slot is forwarded
 /// from the value that marking saw there.
 struct RootUpdater<'a> {
-    compactor: Compactor,
+    plan: &'a Plan,
     frame_values: std::slice::Iter<'a, Ref>,
 }
 
 impl RootSink for RootUpdater<'_> {
     fn object(&mut self, root: Root, object: Ref) -> Ref {
-        let Root::Frame(_) = root else { return self.compactor.forward(object) };
-        let marked = self.frame_values.next().map(|&marked| (marked, self.compactor.forward(marked)));
+        let Root::Frame(_) = root else { return self.plan.forward(object) };
+        let marked = self.frame_values.next().map(|&marked| (marked, self.plan.forward(marked)));
         match marked {
             Some((marked, moved)) if object == marked || object == moved => moved,
             _ => panic!("the host's two scans of a thread differ"),

@@ -1,59 +1,81 @@
-//! Where an allocation goes, when a collection is due, and how large the generations are.
+//! How large the generations are, and so when a collection is due.
 
 use std::time::{Duration, Instant};
 
+use super::scavenge::Survival;
 use super::statistics::Counters;
-use crate::Ref;
-use crate::heap::Storage;
-use crate::memory::generations::{Claim, Generations};
+use crate::memory::generations::Generations;
 use crate::memory::geometry::{Geometry, SURVIVOR_RATIO};
+use crate::{Cause, Config};
 
 const MIN_EDEN_BYTES: usize = 4 << 20;
 /// Eden grows past this only along with the old space: when everything survives, no size would help.
 const AMPLE_EDEN_BYTES: usize = 128 << 20;
-/// An object is large from a quarter of eden, or from this.
-const LARGE_BYTES: usize = 16 << 20;
 /// The old space may always reach this before it is collected.
 const MIN_OLD_LIMIT: usize = 64 << 20;
+/// From this size on, the old space has the pages for its next promotions made resident beforehand.
+const MIN_PAGED_OLD_BYTES: usize = 6 << 20;
 /// How many minor collections an object may survive and stay young.
 const MAX_TENURING_AGE: u32 = 3;
-/// What may be allocated beyond the plan each time a critical section holds up a collection.
-const OVERDRAFT_BYTES: usize = 8 << 20;
+/// When survivors turn out to last, so many collections promote them at once before that is tested again.
+const DIRECT_PROMOTIONS: u32 = 8;
+/// Minor collections aim for this share of the pause goal, since no two are alike.
+const PAUSE_MARGIN: f64 = 0.6;
+/// No copying is slower than this many bytes a second. The rest of a pause went on roots, and a smaller eden would not
+/// have made it shorter.
+const SLOWEST_COPYING: f64 = 50e6;
 /// So many futile full collections in a row mean that memory has run out.
 const MAX_FUTILE_COLLECTIONS: u32 = 4;
 
-/// What a thread asks of the heap.
-#[derive(Clone, Copy)]
-pub struct Request {
-    pub bytes: usize,
-    /// More for the thread's buffer, if there is room.
-    pub spare: usize,
-}
-
 pub struct Policy {
-    /// A minor collection is due when eden holds this much.
+    /// The size that eden should have, for the sake of throughput and pauses.
     pub eden_bytes: usize,
+    /// A minor collection is due when eden holds this much, which is less when memory is tight.
+    pub eden_limit: usize,
     /// An object of this age is promoted.
     pub tenuring_age: u32,
+    direct_promotions: u32,
+    pause_goal: Duration,
     /// What the last full collection left.
     live_bytes: usize,
     max_bytes: usize,
     min_old_limit: usize,
-    overdraft: usize,
     resumed: Instant,
     allocated_at_last_full: u64,
     futile_collections: u32,
 }
 
+/// The memory that an eden of this size needs, with its reserve and both survivor spaces.
+fn footprint_of(eden_bytes: usize) -> usize {
+    2 * (eden_bytes + eden_bytes / SURVIVOR_RATIO)
+}
+
+/// The largest eden with such a footprint.
+fn eden_within(footprint: usize) -> usize {
+    footprint / footprint_of(SURVIVOR_RATIO) * SURVIVOR_RATIO
+}
+
+/// The size of eden with which a collection like the last would meet the goal.
+fn eden_for_pause(goal: Duration, pause: Duration, eden_bytes: usize, copied_bytes: usize) -> usize {
+    let copying = pause.as_secs_f64().min(copied_bytes as f64 / SLOWEST_COPYING);
+    let fixed = pause.as_secs_f64() - copying;
+    // Where the fixed part alone misses the goal, more collections would only repeat it.
+    let affordable = (goal.as_secs_f64() * PAUSE_MARGIN - fixed).max(fixed);
+    if copied_bytes == 0 { usize::MAX } else { (eden_bytes as f64 * affordable / copying) as usize }
+}
+
 impl Policy {
-    pub fn new(geometry: &Geometry, initial_bytes: usize) -> Self {
+    pub fn new(geometry: &Geometry, config: &Config) -> Self {
+        let eden_bytes = MIN_EDEN_BYTES.min(geometry.eden.len());
         Self {
-            eden_bytes: MIN_EDEN_BYTES.min(geometry.eden.len()),
+            eden_bytes,
+            eden_limit: eden_bytes,
             tenuring_age: MAX_TENURING_AGE,
+            direct_promotions: 0,
+            pause_goal: config.resolved_pause_goal(),
             live_bytes: 0,
-            max_bytes: geometry.old.len(),
-            min_old_limit: initial_bytes.max(MIN_OLD_LIMIT),
-            overdraft: 0,
+            max_bytes: geometry.max_bytes,
+            min_old_limit: config.initial_bytes.max(MIN_OLD_LIMIT),
             resumed: Instant::now(),
             allocated_at_last_full: 0,
             futile_collections: 0,
@@ -61,59 +83,79 @@ impl Policy {
     }
 
     pub fn survivor_bytes(&self) -> usize {
-        self.eden_bytes / SURVIVOR_RATIO
+        self.eden_limit / SURVIVOR_RATIO
     }
 
-    /// The next collection is a full one if the old space holds more than this.
+    /// The next collection is a full one if the old and large spaces hold more than this.
     ///
     /// Growth in proportion to the live data keeps the cost of full collections linear, and room for two edens keeps
     /// them rarer than minor ones. Near the maximum, the old space first leaves room for the young one, and then
     /// shares what is left with it.
-    fn old_limit(&self) -> usize {
+    pub fn old_limit(&self) -> usize {
         let (live, max) = (self.live_bytes, self.max_bytes);
         let wanted = (live * 5 / 2).max(live + 2 * self.eden_bytes).max(self.min_old_limit);
-        let beside_young = max.saturating_sub(self.eden_bytes + 2 * self.survivor_bytes());
-        wanted.min(beside_young.max(live + (max - live) * 2 / 3))
+        let beside_young = max.saturating_sub(footprint_of(self.eden_bytes));
+        wanted.min(beside_young.max(live + max.saturating_sub(live) * 2 / 3))
     }
 
-    pub fn is_large(&self, request: Request) -> bool {
-        request.bytes >= (self.eden_bytes / 4).min(LARGE_BYTES)
-    }
-
-    pub fn grant_overdraft(&mut self) {
-        self.overdraft = OVERDRAFT_BYTES;
-    }
-
-    /// Sizes eden so that minor collections take between 0.05% and 0.5% of the time. Their cost follows what
-    /// survives and their rate follows allocation, so eden grows with both.
-    ///
-    /// Survivors are promoted early when they crowd their space, or when copying them again frees next to nothing.
-    pub fn after_minor(&mut self, spaces: &mut Generations, pause: Duration, persistence: f64) {
-        let crowded = spaces.survivor.used() > self.survivor_bytes() / 2;
-        self.tenuring_age = if crowded || persistence > 0.9 { 1 } else { MAX_TENURING_AGE };
-        let wanted = match self.resumed.elapsed().div_duration_f64(pause) {
+    /// Sizes eden so that minor collections take between 0.05% and 0.5% of the time, as far as the pause goal allows.
+    /// Their cost follows what survives and their rate follows allocation, so eden grows with both.
+    pub fn after_minor(&mut self, spaces: &mut Generations, pause: Duration, survival: &Survival) {
+        self.choose_tenuring_age(spaces, survival);
+        let for_throughput = match self.resumed.elapsed().div_duration_f64(pause) {
             ..20.0 => self.eden_bytes * 4,
             ..200.0 => self.eden_bytes * 2,
             ..2000.0 => self.eden_bytes,
             _ => self.eden_bytes / 2,
         };
-        self.resume(spaces, wanted.min(AMPLE_EDEN_BYTES.max(spaces.old.used() / 2).max(self.eden_bytes)));
+        let ample = AMPLE_EDEN_BYTES.max(spaces.old.used() / 2).max(self.eden_bytes);
+        let for_pause = eden_for_pause(self.pause_goal, pause, self.eden_limit, survival.copied_bytes);
+        self.resume(spaces, for_throughput.min(ample).min(for_pause));
+        // The pages of dead large objects are worth keeping while the program makes more of them.
+        spaces.large.trim((2 * survival.recent_large_bytes).max(spaces.large.warm_bytes / 2));
+        if spaces.old.used() > MIN_PAGED_OLD_BYTES {
+            spaces.old.anticipate(survival.promoted_bytes.min(spaces.slack()));
+        }
     }
 
-    /// `pending` bytes are about to be allocated. Without any, the program asked for the collection, and wants its
-    /// memory back.
-    pub fn after_full(&mut self, spaces: &mut Generations, pending: Option<usize>) {
-        self.resume(spaces, if pending.is_some() { self.eden_bytes } else { self.eden_bytes / 2 });
-        self.live_bytes = spaces.old.used() + pending.filter(|&bytes| bytes <= spaces.free()).unwrap_or(0);
-        spaces.old.trim(if pending.is_some() { self.old_limit() } else { self.live_bytes });
-        spaces.trim_young(self.eden_bytes.min(self.max_bytes - self.live_bytes));
+    /// Survivors are promoted early when they crowd their space, or when copying them again frees next to nothing.
+    fn choose_tenuring_age(&mut self, spaces: &Generations, survival: &Survival) {
+        let are_lasting = survival.persistent_bytes > survival.earlier_bytes / 10 * 9;
+        let are_many = survival.earlier_bytes > self.survivor_bytes() / 16;
+        self.direct_promotions =
+            if are_lasting && are_many { DIRECT_PROMOTIONS } else { self.direct_promotions.saturating_sub(1) };
+        self.tenuring_age = match self.direct_promotions {
+            0 if are_lasting || spaces.survivor.used() > self.survivor_bytes() / 2 => 1,
+            0 => MAX_TENURING_AGE,
+            _ => 0,
+        };
+    }
+
+    /// `pending` bytes are about to be allocated. A program that asked for the collection, or is idle, gets its memory back.
+    pub fn after_full(&mut self, spaces: &mut Generations, cause: Cause, pending: usize) {
+        self.live_bytes = spaces.usage().old + if pending <= spaces.free() { pending } else { 0 };
+        let eden_bytes = match cause {
+            Cause::Idle => 0,
+            Cause::Requested => self.eden_bytes / 2,
+            _ => self.eden_bytes,
+        };
+        self.resume(spaces, eden_bytes);
+        let spare = match cause {
+            Cause::Idle | Cause::Requested => 0,
+            _ => self.old_limit().saturating_sub(spaces.usage().old),
+        };
+        if cause == Cause::Idle {
+            spaces.trim_nursery(0);
+        }
+        spaces.large.trim(spare.min(2 * pending.max(self.eden_limit)));
+        spaces.old.trim(spaces.old.used() + spare);
     }
 
     fn resume(&mut self, spaces: &mut Generations, eden_bytes: usize) {
-        let eden_bytes = eden_bytes.next_multiple_of(size_of::<u64>() * SURVIVOR_RATIO);
         self.eden_bytes = eden_bytes.max(MIN_EDEN_BYTES).min(spaces.eden.bounds.len());
-        spaces.trim_young(self.eden_bytes);
-        self.overdraft = 0;
+        self.eden_limit = self.eden_bytes.min(eden_within(self.max_bytes.saturating_sub(spaces.usage().old)));
+        spaces.trim_nursery(self.eden_limit);
+        spaces.keep_within_maximum();
         self.resumed = Instant::now();
     }
 
@@ -126,48 +168,24 @@ impl Policy {
     }
 }
 
-impl Storage {
-    pub fn old_is_full(&self) -> bool {
-        self.generations.old.used() > self.policy.old_limit()
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The mebibytes of eden for a goal of 200 ms, after a collection of 400 MiB.
+    fn eden_after(milliseconds: u64, copied_kibibytes: usize) -> usize {
+        let [goal, pause] = [200, milliseconds].map(Duration::from_millis);
+        eden_for_pause(goal, pause, 400 << 20, copied_kibibytes << 10) >> 20
     }
 
-    /// Whether soft references should give way.
-    pub fn memory_is_short(&self, request: Request) -> bool {
-        self.generations.free() < request.bytes + self.policy.max_bytes / 8
+    #[test]
+    fn eden_is_scaled_to_the_pause_goal() {
+        assert!((99..=100).contains(&eden_after(480, 300_000)));
+        assert!((799..=800).contains(&eden_after(60, 30_000)));
     }
 
-    /// Claims memory unless a collection should come first.
-    pub fn claim_as_planned(&mut self, request: Request, geometry: &Geometry) -> Option<Claim> {
-        let Self { generations: spaces, policy, .. } = self;
-        let within_plan = match policy.is_large(request) {
-            true => spaces.old.used() + request.bytes <= policy.old_limit(),
-            false => spaces.eden.used() + request.bytes <= policy.eden_bytes.min(spaces.eden.capacity()),
-        };
-        if within_plan { self.claim_anywhere(request, geometry) } else { None }
-    }
-
-    /// Claims memory if a collection has been put off.
-    pub fn claim_overdraft(&mut self, request: Request, geometry: &Geometry) -> Option<Claim> {
-        let claim = if self.policy.overdraft > 0 { self.claim_anywhere(request, geometry) } else { None }?;
-        self.policy.overdraft = self.policy.overdraft.saturating_sub(claim.range.len());
-        Some(claim)
-    }
-
-    /// Claims memory if the heap's maximum allows.
-    pub fn claim_anywhere(&mut self, request: Request, geometry: &Geometry) -> Option<Claim> {
-        let spaces = &mut self.generations;
-        let eden_room = (spaces.eden.capacity() - spaces.eden.used()).min(spaces.free());
-        let claim = if request.bytes <= eden_room && !self.policy.is_large(request) {
-            spaces.eden.claim(eden_room.min(request.bytes + request.spare))
-        } else if request.bytes <= spaces.free() {
-            let claim = spaces.old.claim(request.bytes);
-            // SAFETY: the range was just claimed in the old space.
-            unsafe { geometry.starts.record(Ref::at(claim.range.start), request.bytes) };
-            claim
-        } else {
-            return None;
-        };
-        self.counters.allocated += claim.range.len() as u64;
-        Some(claim)
+    #[test]
+    fn a_pause_that_went_on_roots_does_not_shrink_eden() {
+        assert!(eden_after(900, 100) > 400 && eden_after(900, 0) > 400);
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::crew::{Crew, Tracer};
 use crate::handle::cell::Cell;
 use crate::object::shape::SlotVisitor;
 use crate::{Heap, Local, Mutator, Ref, Strength};
@@ -25,34 +26,33 @@ pub enum SoftPolicy {
     Clear,
 }
 
-/// What reference processing needs from the scavenger or the marker. Every method needs the world stopped.
-pub(crate) trait Tracer: SlotVisitor {
-    fn discovered(&mut self) -> &mut Discovered;
+/// A worker settles so many references at a time.
+const BATCH: usize = 1024;
 
+/// What a minor or a full collection has found so far. Every method needs the world stopped.
+pub(crate) trait Survivors: Sync {
     /// Where the object is now, unless tracing has not reached it. Null survives.
     unsafe fn survivor(&self, object: Ref) -> Option<Ref>;
 
     /// Writes a slot of a surviving object.
-    unsafe fn store(&mut self, slot: *mut Ref, value: Ref);
-
-    /// Traces from all that has been reached.
-    unsafe fn drain(&mut self);
-
-    /// Updates a weak handle's cell, and tells whether that cleared it.
-    unsafe fn sweep(&self, cell: &Cell) -> bool {
-        // SAFETY: the cell holds null or an object.
-        let survivor = unsafe { self.survivor(cell.get()) };
-        cell.set(survivor.unwrap_or(Ref::NULL));
-        survivor.is_none()
-    }
+    unsafe fn store(&self, slot: *mut Ref, value: Ref);
 }
 
-/// The references that tracing met and did not follow, by strength. One may be listed twice.
+/// A worker that lists the references that it meets.
+pub(crate) trait Discoverer: Tracer + SlotVisitor {
+    fn discovered(&mut self) -> &mut Discovered;
+}
+
+/// The references that one worker met and did not follow, by strength. None is listed twice, by anyone.
 pub(crate) struct Discovered {
     fields: ReferenceLayout,
     lists: [Vec<Ref>; 4],
     /// Once closed, referents are traced like any field: what a finalizer can reach stays as it was.
     open: bool,
+    /// Soft referents are traced like any field.
+    keeps_soft: bool,
+    /// The final references that an earlier collection made pending, and whose referents are still there.
+    finalizing: usize,
 }
 
 fn slot_of(object: Ref, offset: u32) -> *mut Ref {
@@ -61,7 +61,13 @@ fn slot_of(object: Ref, offset: u32) -> *mut Ref {
 
 impl Discovered {
     pub fn new(heap: &Heap) -> Self {
-        Self { fields: heap.reference_fields(), lists: Default::default(), open: true }
+        Self {
+            fields: heap.reference_fields(),
+            lists: Default::default(),
+            open: true,
+            keeps_soft: false,
+            finalizing: 0,
+        }
     }
 
     pub fn referent_slot(&self, reference: Ref) -> *mut Ref {
@@ -73,17 +79,36 @@ impl Discovered {
     /// # Safety
     /// It is a surviving `Reference`, at its new address.
     pub unsafe fn add(&mut self, reference: Ref, strength: Strength) -> bool {
-        // SAFETY: the caller's contract.
-        let finalizing = strength == Strength::Final && !unsafe { *slot_of(reference, self.fields.next) }.is_null();
-        let listed = self.open && !finalizing;
+        // SAFETY: the caller's contract. Another worker may be updating the field, but not to or from null.
+        let finalizing =
+            strength == Strength::Final && !unsafe { reference.get_ref(self.fields.next as usize) }.is_null();
+        self.finalizing += usize::from(finalizing);
+        let listed = self.open && !finalizing && !(strength == Strength::Soft && self.keeps_soft);
         if listed {
             self.lists[strength as usize].push(reference);
         }
         listed
     }
+}
 
-    fn take(&mut self, strength: Strength) -> Vec<Ref> {
-        std::mem::take(&mut self.lists[strength as usize])
+/// Takes the references of one strength from all workers.
+fn take(workers: &mut [impl Discoverer], strength: Strength) -> Vec<Vec<Ref>> {
+    workers.iter_mut().map(|worker| std::mem::take(&mut worker.discovered().lists[strength as usize])).collect()
+}
+
+fn batches(lists: &[Vec<Ref>]) -> Vec<&[Ref]> {
+    lists.iter().flat_map(|list| list.chunks(BATCH)).collect()
+}
+
+unsafe fn trace_referents(crew: Crew<'_>, workers: &mut [impl Discoverer], references: &[Vec<Ref>]) {
+    // SAFETY: a listed reference is a survivor.
+    unsafe {
+        crew.trace(workers, &batches(references), |worker, batch| {
+            for &reference in *batch {
+                let slot = worker.discovered().referent_slot(reference);
+                worker.strong(slot);
+            }
+        });
     }
 }
 
@@ -91,84 +116,90 @@ impl Discovered {
 ///
 /// # Safety
 /// All that is strongly reachable has been traced.
-pub(crate) unsafe fn keep_soft_referents(tracer: &mut impl Tracer) -> bool {
-    let mut softly_held = false;
-    while let Some(reference) = tracer.discovered().lists[Strength::Soft as usize].pop() {
-        let slot = tracer.discovered().referent_slot(reference);
-        // SAFETY: a listed reference is a survivor.
-        unsafe {
-            softly_held |= tracer.survivor(*slot).is_none();
-            tracer.strong(slot);
-            tracer.drain();
-        }
+pub(crate) unsafe fn keep_soft_referents(
+    crew: Crew<'_>,
+    workers: &mut [impl Discoverer],
+    found: &impl Survivors,
+) -> bool {
+    let (references, referent) = (take(workers, Strength::Soft), workers[0].discovered().fields.referent);
+    // SAFETY: a listed reference is a survivor.
+    unsafe {
+        let softly_held = references.iter().flatten().any(|&it| found.survivor(*slot_of(it, referent)).is_none());
+        workers.iter_mut().for_each(|worker| worker.discovered().keeps_soft = true);
+        trace_referents(crew, workers, &references);
+        softly_held
     }
-    softly_held
 }
 
-/// Settles every discovered reference, strongest first, and adds to the pending list.
+/// Settles every discovered reference, strongest first, and adds to the pending list. Returns how many of the objects
+/// that it met are waiting for their finalizers.
 ///
 /// # Safety
 /// All that is to be kept for its own sake has been traced, the pending list included.
-pub(crate) unsafe fn process(tracer: &mut impl Tracer, heap: &Heap) {
-    tracer.discovered().open = false;
-    let mut processor = Processor { fields: heap.reference_fields(), tracer, pending: &heap.pending.head };
+pub(crate) unsafe fn process(
+    crew: Crew<'_>,
+    workers: &mut [impl Discoverer],
+    found: &impl Survivors,
+    heap: &Heap,
+) -> usize {
+    workers.iter_mut().for_each(|worker| worker.discovered().open = false);
+    let processor = Processor { crew, fields: heap.reference_fields(), found, pending: &heap.pending };
     // SAFETY: the caller's contract.
     unsafe {
-        processor.clear_unreached(Strength::Soft);
-        processor.clear_unreached(Strength::Weak);
-        processor.revive_for_finalizers();
-        processor.clear_unreached(Strength::Phantom);
+        processor.settle(workers, Strength::Soft);
+        processor.settle(workers, Strength::Weak);
+        // All are judged before any is revived, so objects that reach only each other are finalized together.
+        let revived = processor.settle(workers, Strength::Final);
+        trace_referents(crew, workers, &revived);
+        processor.settle(workers, Strength::Phantom);
+        revived.iter().map(Vec::len).chain(workers.iter_mut().map(|worker| worker.discovered().finalizing)).sum()
     }
 }
 
-struct Processor<'a, T> {
+struct Processor<'a, S> {
+    crew: Crew<'a>,
     fields: ReferenceLayout,
-    tracer: &'a mut T,
-    pending: &'a Cell,
+    found: &'a S,
+    pending: &'a PendingList,
 }
 
-impl<T: Tracer> Processor<'_, T> {
-    /// Updates the referent if it survived, and tells whether it did.
-    unsafe fn settle(&mut self, reference: Ref) -> bool {
-        let slot = slot_of(reference, self.fields.referent);
-        // SAFETY: a listed reference is a survivor.
-        unsafe { self.tracer.survivor(*slot).map(|referent| self.tracer.store(slot, referent)).is_some() }
-    }
-
-    unsafe fn clear_unreached(&mut self, strength: Strength) {
-        for reference in self.tracer.discovered().take(strength) {
-            // SAFETY: a listed reference is a survivor.
-            unsafe {
-                if !self.settle(reference) {
-                    *slot_of(reference, self.fields.referent) = Ref::NULL;
-                    self.make_pending(reference);
+impl<S: Survivors> Processor<'_, S> {
+    /// Updates the referents that survived, and makes the other references pending. Returns those, if they are final.
+    unsafe fn settle(&self, workers: &mut [impl Discoverer], strength: Strength) -> Vec<Vec<Ref>> {
+        let (lists, finals) = (take(workers, strength), Mutex::new(Vec::new()));
+        let batches = batches(&lists);
+        // SAFETY: a listed reference is a survivor, and is in one batch.
+        self.crew.only_if(batches.len() > 4).each(&batches, |_, batch| unsafe {
+            let mut unreached = Vec::new();
+            for &reference in *batch {
+                let slot = slot_of(reference, self.fields.referent);
+                if let Some(referent) = self.found.survivor(*slot) {
+                    self.found.store(slot, referent);
+                    continue;
                 }
-            }
-        }
-    }
-
-    /// All are judged before any is revived, so objects that reach only each other are finalized together.
-    unsafe fn revive_for_finalizers(&mut self) {
-        let mut references = self.tracer.discovered().take(Strength::Final);
-        // SAFETY: a listed reference is a survivor.
-        unsafe {
-            references.retain(|&reference| !self.settle(reference));
-            for reference in references {
-                let next = slot_of(reference, self.fields.next);
-                if (*next).is_null() {
-                    self.tracer.store(next, reference);
-                    self.tracer.strong(slot_of(reference, self.fields.referent));
-                    self.make_pending(reference);
+                match strength {
+                    Strength::Final => self.found.store(slot_of(reference, self.fields.next), reference),
+                    _ => *slot = Ref::NULL,
                 }
+                unreached.push(reference);
             }
-            self.tracer.drain();
-        }
+            self.make_pending(&unreached);
+            if strength == Strength::Final {
+                finals.lock().push(unreached);
+            }
+        });
+        finals.into_inner()
     }
 
-    unsafe fn make_pending(&mut self, reference: Ref) {
-        // SAFETY: a listed reference is a survivor, and so is the list's head.
-        unsafe { self.tracer.store(slot_of(reference, self.fields.discovered), self.pending.get()) };
-        self.pending.set(reference);
+    unsafe fn make_pending(&self, references: &[Ref]) {
+        // SAFETY: the references are survivors, and so is the list's head.
+        let link = |reference, next| unsafe { self.found.store(slot_of(reference, self.fields.discovered), next) };
+        references.windows(2).for_each(|pair| link(pair[1], pair[0]));
+        if let Some((&first, &last)) = references.first().zip(references.last()) {
+            let _lock = self.pending.lock.lock();
+            link(first, self.pending.head.get());
+            self.pending.head.set(last);
+        }
     }
 }
 

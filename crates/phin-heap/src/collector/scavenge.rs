@@ -1,154 +1,348 @@
 //! The minor collection: copies the young objects that are reachable from the roots or the old space.
 //!
-//! Owners are all taken to be alive. A copied object's old header holds a null shape, and the copy's reference in
-//! its lock word.
+//! Owners are all taken to be alive. In a copied object, the eight bytes from the shape on hold a null shape and the
+//! copy's reference. A worker copies first and then swaps those in, and takes its copy back if another came first.
+//! A pinned array is forwarded to itself, and a young large object is only marked.
 
 use std::ops::Range;
 
-use super::cycle::Cycle;
-use super::references::{self, Discovered, Tracer};
-use super::roots::{self, Root, RootSink};
-use crate::handle::cell::{Cell, YoungCells};
-use crate::memory::cards::{CARD_BYTES, CardTable, ObjectStarts};
-use crate::memory::generations::Frontier;
-use crate::object::header::{AGE_MASK, HASH_OFFSET, LOCK_OFFSET, SHAPE_OFFSET};
-use crate::object::shape::{EVERYWHERE, SlotVisitor};
-use crate::{Ref, Shape, Strength};
+use parking_lot::Mutex;
 
-const FORWARDED: u32 = 0;
-const CACHE_LINE_BYTES: u32 = 64;
+use super::copy_buffer::{self, CopyBuffer, Target};
+use super::crew::Tracer;
+use super::cycle::Cycle;
+use super::marks::Marks;
+use super::references::{self, Discovered, Discoverer, Survivors};
+use super::roots::{self, Root, RootSink, ThreadRoots};
+use crate::handle::cell::{Cell, CellRef};
+use crate::memory::cards::{CARD_BYTES, CardTable, ObjectStarts};
+use crate::memory::generations::Generations;
+use crate::memory::{CACHE_LINE_BYTES, gap, large, pieces, prefetch};
+use crate::object::header::{AGE_MASK, HASH_OFFSET, SHAPE_OFFSET};
+use crate::object::shape::{EVERYWHERE, SlotVisitor};
+use crate::{Heap, OBJECT_ALIGNMENT, Ref, Shape, Strength};
+
 /// What follows a survivor in memory is often part of the same structure, and soon copied too.
 const READ_AHEAD_BYTES: u32 = 8 * CACHE_LINE_BYTES;
+/// A worker takes the cards of this much memory at a time.
+const STRIPE_BYTES: usize = 1 << 20;
+/// How many runs of dirty cards, and how many of the slots found in them, are fetched ahead of their turn.
+const RUNS_AHEAD: usize = 3;
+const SLOTS_AHEAD: usize = 12;
+/// A worker takes this many cells at a time.
+const CELLS: usize = 1024;
 
-struct Scavenger {
-    /// Eden and the occupied survivor space, as references.
-    from_start: u32,
-    from_length: u32,
-    survivor: Frontier,
-    survivor_end: usize,
-    old: Frontier,
-    old_end: usize,
-    tenuring_age: u32,
-    /// Bytes copied out of the survivor space.
-    survived_again: usize,
-    /// Copies whose slots have yet to be updated. Taking the newest first keeps an object near its parent.
-    unscanned: Vec<Ref>,
-    cards: CardTable,
-    starts: ObjectStarts,
-    discovered: Discovered,
+/// What a minor collection found, for the policy.
+pub struct Survival {
+    pub copied_bytes: usize,
+    pub promoted_bytes: usize,
+    /// What the last minor collection left in the nursery, and how much of that survived again.
+    pub earlier_bytes: usize,
+    pub persistent_bytes: usize,
+    /// The large objects that were allocated since the last collection.
+    pub recent_large_bytes: usize,
 }
 
-/// Returns the share of the last collection's survivors that survived again.
-pub fn scavenge(cycle: &mut Cycle<'_>) -> f64 {
-    let (heap, poison) = (cycle.heap, cycle.poisons());
+/// Whether the old space has addresses for the whole nursery, with the gaps that copying may leave.
+pub fn has_room(spaces: &Generations, workers: usize) -> bool {
+    let islands: usize = spaces.old.islands.iter().map(|island| island.len() + copy_buffer::MAX_BYTES).sum();
+    spaces.old.room() >= 2 * spaces.nursery_used() + workers * copy_buffer::MAX_BYTES + islands
+}
+
+enum Seed<'a> {
+    Thread(ThreadRoots<'a>),
+    Shared,
+    Cells(&'a [CellRef]),
+    /// The cards of a stripe of the old space, or of this large object.
+    Cards(Range<usize>, Option<Ref>),
+}
+
+/// [`has_room`] must hold.
+pub fn scavenge(cycle: &mut Cycle<'_>) -> Survival {
+    let (heap, crew, poison, pinned) = (cycle.heap, cycle.crew, cycle.poisons(), cycle.world.pinned_arrays());
     let (spaces, policy) = (&mut cycle.storage.generations, &cycle.storage.policy);
-    let (eden, survivor) = (&spaces.eden.bounds, &spaces.survivor.bounds);
-    let from = eden.start.min(survivor.start)..eden.end.max(survivor.end);
-    let survivor_bytes = policy.survivor_bytes().min(spaces.spare.capacity());
-    let mut scavenger = Scavenger {
-        from_start: Ref::at(from.start).0,
-        from_length: Ref::at(from.len()).0,
-        survivor: spaces.spare.frontier(),
-        survivor_end: spaces.spare.top + survivor_bytes,
-        old: spaces.old.frontier(),
-        old_end: spaces.old.bounds.end,
+    let (bounds, old, earlier_bytes) = (Bounds::of(heap, spaces), spaces.old.objects(), spaces.survivor.used());
+    let recent_large_bytes = spaces.large.recent_bytes;
+    let (mut globals, mut owners) = (heap.globals.lock(), heap.owners.lock());
+
+    let mut seeds: Vec<_> = pieces(old.clone(), STRIPE_BYTES).map(|stripe| Seed::Cards(stripe, None)).collect();
+    for &holder in spaces.large.holders() {
+        // SAFETY: a tenured object is intact until a full collection frees it.
+        seeds.extend(unsafe { stripes_of(holder) }.map(|stripe| Seed::Cards(stripe, Some(holder))));
+    }
+    seeds.extend(roots::threads(cycle.world).map(Seed::Thread).chain([Seed::Shared]));
+    seeds.extend(
+        [&globals.young, &owners.young_cells].iter().flat_map(|it| it.as_slice().chunks(CELLS)).map(Seed::Cells),
+    );
+
+    let limit = Ref::at(spaces.room_for_survivors(policy.survivor_bytes())).address();
+    let survivor = Target { space: Mutex::new(&mut spaces.spare), limit };
+    let promoted = Target { space: Mutex::new(&mut spaces.old), limit: usize::MAX };
+    let new_scavenger = |_| Scavenger {
+        bounds,
+        survivor: CopyBuffer::new(&survivor),
+        old: CopyBuffer::new(&promoted),
         tenuring_age: policy.tenuring_age,
-        survived_again: 0,
-        unscanned: Vec::new(),
-        cards: heap.geometry.cards,
+        is_alone: crew.size == 1,
+        persistent_bytes: 0,
+        stack: Vec::new(),
+        runs: Vec::new(),
         starts: heap.geometry.starts,
         discovered: Discovered::new(heap),
     };
+    let mut scavengers: Vec<_> = (0..crew.size).map(new_scavenger).collect();
 
     // SAFETY: a cycle exists, so the world is stopped, and these are the heap's own spaces and roots.
     unsafe {
-        scavenger.scan_dirty_cards(spaces.old.objects());
-        roots::visit_transient(cycle.world, &mut scavenger);
-        scavenger.scan_cells(&mut heap.globals.lock().young);
-        scavenger.scan_cells(&mut heap.owners.lock().young_cells);
-        scavenger.drain();
-        references::process(&mut scavenger, heap);
-        heap.weaks.lock().young.retain(|cell| {
-            cycle.storage.counters.weak_handles_cleared += u64::from(scavenger.sweep(cell));
-            heap.geometry.is_young(cell.get())
+        let staying = pinned.iter().map(|array| Ref::at(array.start)).filter(|&array| bounds.is_condemned(array));
+        let headers: Vec<(Ref, u64)> = staying.map(|array| (array, array.get(SHAPE_OFFSET as usize))).collect();
+        headers.iter().for_each(|&(array, _)| array.set(SHAPE_OFFSET as usize, forwarding(array)));
+
+        crew.trace(&mut scavengers, &seeds, |scavenger, seed| match seed {
+            Seed::Thread(thread) => thread.visit(scavenger),
+            Seed::Shared => roots::visit_shared(heap, scavenger),
+            Seed::Cells(cells) => cells.iter().for_each(|cell| scavenger.cell(Root::Global, cell)),
+            Seed::Cards(stripe, holder) => scavenger.scan_cards(stripe.clone(), *holder),
         });
+        references::process(crew, &mut scavengers, &bounds, heap);
+
+        let may_be_young = |cell: &Cell| heap.geometry.may_be_young(cell.get());
+        globals.young.retain(may_be_young);
+        owners.young_cells.retain(may_be_young);
+        heap.weaks.lock().young.retain(|cell| {
+            cell.update(|object| bounds.survivor(object).unwrap_or(Ref::NULL));
+            may_be_young(cell)
+        });
+        crew.only_if(heap.interned.young_count() > 16 * CELLS).each(&heap.interned.0, |_, shard| {
+            shard.lock().sweep_young(&heap.geometry, |object| bounds.survivor(object));
+        });
+        headers.into_iter().for_each(|(array, header)| array.set(SHAPE_OFFSET as usize, header));
     }
 
-    let persistence = scavenger.survived_again as f64 / spaces.survivor.used().max(1) as f64;
-    spaces.old.set_top(scavenger.old.top);
-    spaces.spare.set_top(scavenger.survivor.top);
-    spaces.vacate_young(poison);
+    let persistent_bytes = scavengers.iter().map(|scavenger| scavenger.persistent_bytes).sum();
+    scavengers.into_iter().flat_map(|it| [it.survivor, it.old]).for_each(CopyBuffer::finish);
+    // SAFETY: as above; what was not reached is dead.
+    unsafe {
+        // Promoted objects may share the last card that was scanned, and cleaning it may have lost their marks.
+        if spaces.old.top > old.end && !old.end.is_multiple_of(CARD_BYTES) {
+            bounds.cards.mark(old.end);
+        }
+        spaces.large.sweep_young(poison, |object| bounds.marks.take_large(object));
+        for space in [&mut spaces.eden, &mut spaces.survivor] {
+            space.strand(&pinned);
+            space.vacate(poison);
+        }
+    }
     std::mem::swap(&mut spaces.survivor, &mut spaces.spare);
-    persistence
+    let promoted_bytes = spaces.old.top - old.end;
+    let copied_bytes = promoted_bytes + spaces.survivor.used();
+    Survival { copied_bytes, promoted_bytes, earlier_bytes, persistent_bytes, recent_large_bytes }
 }
 
-impl Scavenger {
+unsafe fn stripes_of(object: Ref) -> impl Iterator<Item = Range<usize>> {
+    // SAFETY: the callers give intact objects.
+    pieces(object.address()..object.address() + unsafe { object.size() }, STRIPE_BYTES)
+}
+
+#[inline(always)]
+fn forwarding(copy: Ref) -> u64 {
+    u64::from(copy.0) << 32
+}
+
+#[inline(always)]
+fn forwarded(header: u64) -> Option<Ref> {
+    (header as u32 == 0).then_some(Ref((header >> 32) as u32))
+}
+
+/// Which objects this collection is about.
+#[derive(Clone, Copy)]
+struct Bounds {
+    /// Eden and the occupied survivor space, as references.
+    from_start: u32,
+    from_length: u32,
+    large_start: Ref,
+    nursery_start: usize,
+    cards: CardTable,
+    marks: Marks,
+}
+
+impl Bounds {
+    fn of(heap: &Heap, spaces: &Generations) -> Self {
+        let (eden, survivor) = (&spaces.eden.bounds, &spaces.survivor.bounds);
+        let from = eden.start.min(survivor.start)..eden.end.max(survivor.end);
+        Self {
+            from_start: Ref::at(from.start).0,
+            from_length: Ref::at(from.len()).0,
+            large_start: Ref::at(heap.geometry.large.start),
+            nursery_start: heap.geometry.large.end,
+            cards: heap.geometry.cards,
+            marks: Marks::of(&heap.geometry),
+        }
+    }
+
     #[inline(always)]
     fn is_condemned(&self, object: Ref) -> bool {
         object.0.wrapping_sub(self.from_start) < self.from_length
     }
 
+    #[inline(always)]
+    unsafe fn is_young_and_large(&self, object: Ref) -> bool {
+        // SAFETY: the callers give null or an object, and a large one is never forwarded.
+        object >= self.large_start && object.address() < self.nursery_start && !unsafe { large::is_tenured(object) }
+    }
+
+    /// Makes the next minor collection visit a slot of the heap, which holds a young object.
+    #[inline(always)]
+    unsafe fn remember(&self, slot: *mut Ref) {
+        if (slot as usize) < self.nursery_start {
+            // SAFETY: the slot is in the heap.
+            unsafe { self.cards.mark(slot as usize) };
+        }
+    }
+}
+
+impl Survivors for Bounds {
+    unsafe fn survivor(&self, object: Ref) -> Option<Ref> {
+        // SAFETY: a condemned object is intact or forwarded.
+        unsafe {
+            match self.is_condemned(object) {
+                true => forwarded(object.get(SHAPE_OFFSET as usize)),
+                false => (!self.is_young_and_large(object) || self.marks.is_marked(object)).then_some(object),
+            }
+        }
+    }
+
+    unsafe fn store(&self, slot: *mut Ref, value: Ref) {
+        // SAFETY: the slot is in the heap, and the value is a survivor.
+        unsafe {
+            *slot = value;
+            if value.address() >= self.nursery_start || self.is_young_and_large(value) {
+                self.remember(slot);
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Work {
+    /// Update the slots of this copy.
+    Scan(Ref),
+    /// Update the slot that is so many bytes into this word.
+    Slot(Ref, u8),
+    /// Scan the cards of this young large object's n-th stripe.
+    Cards(Ref, u16),
+}
+
+fn slot_in(word: Ref, offset: u8) -> *mut Ref {
+    (word.address() + usize::from(offset)) as *mut Ref
+}
+
+/// Aligned so that no two workers write to one cache line.
+#[repr(align(128))]
+struct Scavenger<'a> {
+    bounds: Bounds,
+    survivor: CopyBuffer<'a>,
+    old: CopyBuffer<'a>,
+    tenuring_age: u32,
+    is_alone: bool,
+    persistent_bytes: usize,
+    /// Taking the newest first keeps an object near its parent.
+    stack: Vec<Work>,
+    runs: Vec<Range<usize>>,
+    starts: ObjectStarts,
+    discovered: Discovered,
+}
+
+impl Scavenger<'_> {
     /// Copies a condemned object, once, and returns the copy.
     #[inline(always)]
     unsafe fn evacuate(&mut self, object: Ref) -> Ref {
-        // SAFETY: a condemned object that is reachable is intact or forwarded. The old space has room for all.
+        // SAFETY: a condemned object that is reachable is intact or forwarded, and only its header can change.
         unsafe {
-            let id = object.shape_id();
-            if id == FORWARDED {
-                return Ref(object.get(LOCK_OFFSET as usize));
+            let header: u64 = object.get(SHAPE_OFFSET as usize);
+            if let Some(copy) = forwarded(header) {
+                return copy;
             }
-            let shape = Shape::from_id(id);
-            let bytes = object.size_with(shape);
+            let shape = Shape::from_id(header as u32);
+            let bytes = if shape.is_array() { shape.array_size((header >> 32) as u32) } else { shape.instance_size() };
             let hash_word: u32 = object.get(HASH_OFFSET as usize);
             let age = hash_word & AGE_MASK;
-            let stays_young = age < self.tenuring_age && self.survivor.top + bytes <= self.survivor_end;
-            let space = if stays_young { &mut self.survivor } else { &mut self.old };
-            let copy = Ref::at(space.top);
-            space.advance(bytes);
+            let young_place = if age < self.tenuring_age { self.survivor.take(bytes) } else { None };
+            let copy = Ref::at(match young_place {
+                Some(place) => place,
+                None => self.old.take(bytes).expect("the old space has room for the whole nursery"),
+            });
             object.prefetch(READ_AHEAD_BYTES);
             copy.prefetch(READ_AHEAD_BYTES);
             copy_object(object.address(), copy.address(), bytes);
-            self.survived_again += if age == 0 { 0 } else { bytes };
-            if stays_young {
-                copy.set(HASH_OFFSET as usize, hash_word + 1);
-            } else {
-                self.starts.record(copy, bytes);
+
+            if self.is_alone {
+                object.set(SHAPE_OFFSET as usize, forwarding(copy));
+            } else if let Some(first) =
+                forwarded(object.compare_exchange(SHAPE_OFFSET as usize, header, forwarding(copy)))
+            {
+                let buffer = if young_place.is_some() { &mut self.survivor } else { &mut self.old };
+                buffer.undo(copy.address()..copy.address() + bytes);
+                return first;
             }
-            object.set(SHAPE_OFFSET as usize, FORWARDED);
-            object.set(LOCK_OFFSET as usize, copy.0);
+
+            self.persistent_bytes += if age == 0 { 0 } else { bytes };
+            match young_place {
+                Some(_) => copy.set(HASH_OFFSET as usize, hash_word + 1),
+                None => self.starts.record(copy, bytes),
+            }
             if shape.has_references() {
-                self.unscanned.push(copy);
+                self.stack.push(Work::Scan(copy));
             }
             copy
         }
     }
 
-    unsafe fn scan_dirty_cards(&mut self, old: Range<usize>) {
-        let mut next = old.start;
-        // SAFETY: the old space is a row of intact objects, and each card knows the first of its own.
+    /// Keeps an object that is not condemned, and tells whether it is young.
+    #[inline(never)]
+    unsafe fn keep_in_place(&mut self, object: Ref) -> bool {
+        // SAFETY: the object is reachable.
         unsafe {
-            while let Some(run) = self.cards.take_dirty_run(next..old.end) {
-                let mut object = self.starts.covering(run.start);
-                while object.address() < run.end {
-                    let shape = object.shape();
-                    shape.visit_slots(object, run.clone(), self);
-                    object = Ref::at(object.address() + object.size_with(shape));
-                }
-                self.drain();
-                next = run.end;
+            if !self.bounds.is_young_and_large(object) {
+                return object.address() >= self.bounds.nursery_start;
             }
-            // Objects promoted meanwhile may share the last card, and cleaning it would have lost their marks.
-            if self.old.top > old.end && !old.end.is_multiple_of(CARD_BYTES) {
-                self.cards.mark(old.end);
+            if self.bounds.marks.try_mark_large(object) && object.shape().has_references() {
+                self.stack.extend(stripes_of(object).zip(0..).map(|(_, index)| Work::Cards(object, index)));
             }
         }
+        true
     }
 
-    fn scan_cells(&mut self, cells: &mut YoungCells) {
-        cells.retain(|cell: &Cell| {
-            self.cell(Root::Global, cell);
-            cell.get().address() >= self.old_end
-        });
+    /// Cleans the stripe's cards, and stacks up those of their slots that may hold young objects.
+    #[inline(never)]
+    unsafe fn scan_cards(&mut self, stripe: Range<usize>, holder: Option<Ref>) {
+        let (mut runs, height) = (std::mem::take(&mut self.runs), self.stack.len());
+        // SAFETY: the stripe is this worker's. It is part of the holder, or else of the old space, which is a row of
+        // objects and gaps where each card knows the first of its own.
+        unsafe {
+            let next_run = |start| self.bounds.cards.take_dirty_run(start..stripe.end);
+            runs.extend(std::iter::successors(next_run(stripe.start), |run| next_run(run.end)));
+            for (index, run) in runs.iter().enumerate() {
+                if let Some(later) = runs.get(index + RUNS_AHEAD) {
+                    self.starts.prefetch(later.start);
+                    let line = CACHE_LINE_BYTES as usize;
+                    (later.start - line..later.start + CARD_BYTES).step_by(line).for_each(prefetch);
+                }
+                let mut object = holder.unwrap_or_else(|| self.starts.covering(run.start));
+                while object.address() < run.end {
+                    let bytes = gap::length_at(object).unwrap_or_else(|| {
+                        let shape = object.shape();
+                        shape.visit_slots(object, run.clone(), &mut CardScan { scavenger: self, run: run.clone() });
+                        object.size_with(shape)
+                    });
+                    object = Ref::at(object.address() + bytes);
+                }
+            }
+        }
+        // The objects are then copied in the order of their slots.
+        self.stack[height..].reverse();
+        runs.clear();
+        self.runs = runs;
     }
 }
 
@@ -168,34 +362,62 @@ unsafe fn copy_object(from: usize, to: usize, bytes: usize) {
     }
 }
 
-impl SlotVisitor for Scavenger {
+/// Sees only the slots in a run of cards. An object's other slots may be another worker's.
+struct CardScan<'s, 'a> {
+    scavenger: &'s mut Scavenger<'a>,
+    run: Range<usize>,
+}
+
+impl SlotVisitor for CardScan<'_, '_> {
     #[inline(always)]
     unsafe fn strong(&mut self, slot: *mut Ref) {
-        // SAFETY: the slot is in a copy or an old object.
+        let address = slot as usize;
+        // SAFETY: the caller's contract.
+        if self.run.contains(&address) && unsafe { *slot } >= self.scavenger.bounds.large_start {
+            self.scavenger.stack.push(Work::Slot(Ref::at(address), (address % OBJECT_ALIGNMENT as usize) as u8));
+        }
+    }
+
+    unsafe fn reference(&mut self, reference: Ref, strength: Strength) {
+        if self.run.contains(&(self.scavenger.discovered.referent_slot(reference) as usize)) {
+            // SAFETY: the caller's contract.
+            unsafe { self.scavenger.reference(reference, strength) };
+        }
+    }
+}
+
+impl SlotVisitor for Scavenger<'_> {
+    #[inline(always)]
+    unsafe fn strong(&mut self, slot: *mut Ref) {
+        // SAFETY: the slot is in a copy, or an old or large object, and no other worker has it.
         unsafe {
-            if self.is_condemned(*slot) {
-                let copy = self.evacuate(*slot);
-                self.store(slot, copy);
-            } else if (slot as usize) < self.old_end && (*slot).address() >= self.old_end {
-                // Updated already, along with an earlier card of the same object; this card was cleaned since.
-                self.cards.mark(slot as usize);
+            let object = *slot;
+            let stays_young = if self.bounds.is_condemned(object) {
+                *slot = self.evacuate(object);
+                *slot >= self.bounds.large_start
+            } else {
+                object >= self.bounds.large_start && self.keep_in_place(object)
+            };
+            if stays_young {
+                self.bounds.remember(slot);
             }
         }
     }
 
     #[inline(always)]
     fn anticipate(&self, object: Ref) {
-        if self.is_condemned(object) {
+        if self.bounds.is_condemned(object) {
             object.prefetch(0);
             object.prefetch(CACHE_LINE_BYTES);
         }
     }
 
+    #[inline(never)]
     unsafe fn reference(&mut self, reference: Ref, strength: Strength) {
         // SAFETY: the caller's contract.
         unsafe {
             let slot = self.discovered.referent_slot(reference);
-            let may_die = strength != Strength::Soft && self.is_condemned(*slot);
+            let may_die = strength != Strength::Soft && self.bounds.survivor(*slot).is_none();
             if !(may_die && self.discovered.add(reference, strength)) {
                 self.strong(slot);
             }
@@ -203,42 +425,54 @@ impl SlotVisitor for Scavenger {
     }
 }
 
-impl Tracer for Scavenger {
-    fn discovered(&mut self) -> &mut Discovered {
-        &mut self.discovered
-    }
+impl Tracer for Scavenger<'_> {
+    type Work = Work;
 
-    unsafe fn survivor(&self, object: Ref) -> Option<Ref> {
-        if !self.is_condemned(object) {
-            return Some(object);
-        }
-        // SAFETY: a condemned object is intact or forwarded.
-        unsafe { (object.shape_id() == FORWARDED).then(|| Ref(object.get(LOCK_OFFSET as usize))) }
-    }
-
-    #[inline(always)]
-    unsafe fn store(&mut self, slot: *mut Ref, value: Ref) {
-        // SAFETY: the slot is in the heap.
-        unsafe {
-            *slot = value;
-            if (slot as usize) < self.old_end && value.address() >= self.old_end {
-                self.cards.mark(slot as usize);
-            }
-        }
+    fn stack(&mut self) -> &mut Vec<Work> {
+        &mut self.stack
     }
 
     #[inline(never)]
-    unsafe fn drain(&mut self) {
-        while let Some(object) = self.unscanned.pop() {
-            // SAFETY: it is a copy, and intact.
-            unsafe { object.shape().visit_slots(object, EVERYWHERE, self) };
+    unsafe fn work(&mut self, steps: usize) {
+        // SAFETY: the caller's contract.
+        unsafe {
+            for _ in 0..steps {
+                match self.stack.pop() {
+                    None => return,
+                    Some(Work::Scan(copy)) => copy.shape().visit_slots(copy, EVERYWHERE, self),
+                    Some(Work::Slot(word, offset)) => {
+                        if let Some(&Work::Slot(word, offset)) =
+                            self.stack.get(self.stack.len().wrapping_sub(SLOTS_AHEAD))
+                        {
+                            self.anticipate(*slot_in(word, offset));
+                        }
+                        self.strong(slot_in(word, offset));
+                    }
+                    Some(Work::Cards(holder, index)) => {
+                        let stripe = stripes_of(holder).nth(index.into()).expect("the object has this stripe");
+                        self.scan_cards(stripe, Some(holder));
+                    }
+                }
+            }
         }
     }
 }
 
-impl RootSink for Scavenger {
+impl Discoverer for Scavenger<'_> {
+    fn discovered(&mut self) -> &mut Discovered {
+        &mut self.discovered
+    }
+}
+
+impl RootSink for Scavenger<'_> {
     fn object(&mut self, _root: Root, object: Ref) -> Ref {
         // SAFETY: a root is reachable.
-        if self.is_condemned(object) { unsafe { self.evacuate(object) } } else { object }
+        unsafe {
+            if self.bounds.is_condemned(object) {
+                return self.evacuate(object);
+            }
+            self.keep_in_place(object);
+        }
+        object
     }
 }

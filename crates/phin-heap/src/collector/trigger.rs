@@ -3,66 +3,51 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::cycle::Cycle;
-use super::policy::Request;
+use super::cycle::{Cycle, Room};
+use super::finalizers::Patience;
+use super::idle;
+use super::placement::Request;
 use super::references::SoftPolicy;
-use crate::memory::generations::Claim;
-use crate::thread::critical::ClosedGate;
-use crate::{Heap, Mutator, OutOfMemory};
+use crate::memory::space::Claim;
+use crate::{Cause, Mutator, OutOfMemory};
 
 /// In stress mode, one collection in so many is full.
 const STRESS_FULL_PERIOD: u32 = 32;
-/// How many times a requested collection waits in vain for a critical section before it is left for later.
-const MAX_CRITICAL_WAITS: u32 = 50;
-
-enum Attempt<'heap, T> {
-    Collected(T),
-    /// Another thread's collection came first.
-    Overtaken,
-    /// A critical section is open.
-    HeldUp(ClosedGate<'heap>),
-}
 
 impl Mutator {
     /// Collects the whole heap and gives spare memory back, as `System.gc` does. Soft references are kept.
-    ///
-    /// If this thread is in a critical section, or another stays in one for a second, the collection is left to a
-    /// later allocation.
     pub fn collect_full(&mut self) {
-        if !self.collect_patiently(|cycle| _ = cycle.full(SoftPolicy::Keep, None)) {
-            self.heap().full_collection_due.store(true, Relaxed);
-        }
+        self.collect_full_for(Cause::Requested);
     }
 
-    /// Collects the young generation, unless a critical section prevents it.
+    /// Collects the whole heap, keeping soft references.
+    pub fn collect_full_for(&mut self, cause: Cause) {
+        self.collect_if(cause, || true, |cycle| cycle.full(SoftPolicy::Keep, 0));
+    }
+
+    /// Collects the whole heap and clears soft references: the last resort before an `OutOfMemoryError`.
+    pub fn collect_clearing_soft_references(&mut self, cause: Cause) {
+        self.collect_if(cause, || true, |cycle| cycle.full(SoftPolicy::Clear, 0));
+    }
+
+    /// Collects the young generation.
     pub fn collect_minor(&mut self) {
-        self.collect_patiently(|cycle| cycle.minor());
+        self.collect_if(Cause::Requested, || true, |cycle| cycle.minor());
     }
 
-    fn collect_patiently(&mut self, collect: impl Fn(&mut Cycle<'_>)) -> bool {
-        let heap = Arc::clone(self.heap());
-        let (mut _closed, mut waits) = (None, 0);
-        while let Attempt::HeldUp(gate) = self.attempt(&heap, || true, &collect) {
-            if self.in_critical() || waits == MAX_CRITICAL_WAITS {
-                return false;
-            }
-            waits += u32::from(!self.while_safe(|| gate.await_exit()));
-            _closed = Some(gate);
-        }
-        true
-    }
-
-    fn attempt<'heap, T>(
+    fn collect_if<T>(
         &mut self,
-        heap: &'heap Heap,
+        cause: Cause,
         still_wanted: impl FnOnce() -> bool,
         collect: impl FnOnce(&mut Cycle<'_>) -> T,
-    ) -> Attempt<'heap, T> {
-        let attempt = self.stop_the_world_if(still_wanted, |world| match world.mutators().any(Mutator::in_critical) {
-            true => Attempt::HeldUp(heap.critical.close(world)),
-            false => Attempt::Collected(collect(&mut Cycle { world, heap, storage: &mut heap.storage.lock() })),
-        });
-        attempt.unwrap_or(Attempt::Overtaken)
+    ) -> Option<T> {
+        self.stop_the_world_if(still_wanted, |world| {
+            let heap = world.mutator().heap();
+            let storage = &mut *heap.storage.lock();
+            let spaces = &storage.generations;
+            let crew = heap.workforce.crew(&heap.config, spaces.used() - spaces.large.recent_bytes);
+            collect(&mut Cycle { world, heap, storage, crew, cause })
+        })
     }
 
     #[inline]
@@ -74,64 +59,54 @@ impl Mutator {
 
     #[cold]
     fn stress(&mut self, interval: u32) {
-        let heap = Arc::clone(self.heap());
-        let chance = heap.stress_chances.fetch_add(1, Relaxed).wrapping_add(1);
-        if chance.is_multiple_of(interval) {
-            let full = (chance / interval).is_multiple_of(STRESS_FULL_PERIOD);
-            let collect = |cycle: &mut Cycle<'_>| match full {
-                true => _ = cycle.full(SoftPolicy::Keep, Some(0)),
-                false => cycle.minor(),
-            };
-            self.attempt(&heap, || true, collect);
+        let chance = self.heap().stress_chances.fetch_add(1, Relaxed).wrapping_add(1);
+        match chance.is_multiple_of(interval) {
+            true if (chance / interval).is_multiple_of(STRESS_FULL_PERIOD) => self.collect_full_for(Cause::Stress),
+            true => _ = self.collect_if(Cause::Stress, || true, |cycle| cycle.minor()),
+            false => {}
         }
     }
 
     /// Finds memory, collecting if need be. No safepoint may come before the object's header is written.
     pub(crate) fn claim(&mut self, request: Request) -> Result<Claim, OutOfMemory> {
         self.stress_chance();
-        match self.heap().claim_without_collecting(request) {
-            Ok(claim) => Ok(claim),
-            Err(collections) => self.collect_and_claim(request, collections),
+        self.claim_without_collecting(request).or_else(|collections| self.collect_and_claim(request, collections))
+    }
+
+    /// The error is the number of collections so far.
+    fn claim_without_collecting(&self, request: Request) -> Result<Claim, u64> {
+        let (heap, storage) = (self.heap(), &mut *self.heap().storage.lock());
+        if storage.generations.used() + request.bytes > idle::WORTHWHILE_BYTES {
+            heap.idle_watch.call_once(|| idle::start_watching(heap));
         }
+        let claim = match heap.full_collection_due.load(Relaxed) {
+            true => None,
+            false => storage.claim_as_planned(request, &heap.geometry),
+        };
+        claim.ok_or(storage.counters.collections())
     }
 
     #[cold]
     fn collect_and_claim(&mut self, request: Request, mut collections: u64) -> Result<Claim, OutOfMemory> {
-        let heap = Arc::clone(self.heap());
-        let mut _closed = None;
+        let (heap, mut patience) = (Arc::clone(self.heap()), Patience::default());
+        let cause = if request.is_large(&heap.geometry) { Cause::LargeAllocation } else { Cause::Allocation };
+        let collections_now = || heap.storage.lock().counters.collections();
         loop {
-            let still_wanted = || heap.storage.lock().counters.collections() == collections;
             // The claim is made with the world still stopped, so that no other thread can take the room first.
-            match self.attempt(&heap, still_wanted, |cycle| cycle.make_room(request)) {
-                Attempt::Collected(result) => return result,
-                Attempt::Overtaken => {}
-                Attempt::HeldUp(_) if self.in_critical() => {
-                    heap.storage.lock().policy.grant_overdraft();
-                    return heap.claim_without_collecting(request).map_err(|_| OutOfMemory);
+            let make_room = |cycle: &mut Cycle<'_>| cycle.make_room(request, &mut patience);
+            collections = match self.collect_if(cause, || collections_now() == collections, make_room) {
+                Some(Room::Claimed(claim)) => return Ok(claim),
+                Some(Room::Exhausted) => return Err(OutOfMemory),
+                Some(Room::Later(nap)) => {
+                    self.while_safe(|| std::thread::sleep(nap));
+                    collections_now()
                 }
-                Attempt::HeldUp(gate) => {
-                    if !self.while_safe(|| gate.await_exit()) {
-                        heap.storage.lock().policy.grant_overdraft();
-                    }
-                    _closed = Some(gate);
-                }
-            }
-            match heap.claim_without_collecting(request) {
-                Ok(claim) => return Ok(claim),
-                Err(count) => collections = count,
-            }
+                // Another thread's collection came first.
+                None => match self.claim_without_collecting(request) {
+                    Ok(claim) => return Ok(claim),
+                    Err(count) => count,
+                },
+            };
         }
-    }
-}
-
-impl Heap {
-    /// The error is the number of collections so far.
-    fn claim_without_collecting(&self, request: Request) -> Result<Claim, u64> {
-        let storage = &mut *self.storage.lock();
-        let planned = match self.full_collection_due.load(Relaxed) {
-            true => None,
-            false => storage.claim_as_planned(request, &self.geometry),
-        };
-        planned.or_else(|| storage.claim_overdraft(request, &self.geometry)).ok_or(storage.counters.collections())
     }
 }

@@ -8,6 +8,7 @@ use super::graph::{Edge, Graph, Node};
 use crate::handle::cell::Cell;
 use crate::memory::cards::CARD_BYTES;
 use crate::memory::generations::Generations;
+use crate::memory::{gap, large};
 use crate::{ELEMENTS_OFFSET, Heap, Mutator, Owner, Ref, World};
 
 /// A broken invariant of the heap.
@@ -51,7 +52,7 @@ struct Verifier<'a> {
     spaces: &'a Generations,
     shapes: FxHashSet<u32>,
     owners: FxHashSet<Owner>,
-    /// The objects outside eden, which has gaps and cannot be walked.
+    /// The objects that are not in eden's buffers, which cannot be walked.
     walked: FxHashSet<Ref>,
 }
 
@@ -65,6 +66,10 @@ pub fn verify(world: &World<'_>, spaces: &Generations) -> Result<(), Fault> {
     let mut verifier = Verifier { heap, spaces, shapes, owners, walked: FxHashSet::default() };
     verifier.walk(spaces.old.objects())?;
     verifier.walk(spaces.survivor.objects())?;
+    for island in spaces.in_order().into_iter().flat_map(|space| &space.islands) {
+        verifier.admit(Ref::at(island.start), island)?;
+    }
+    spaces.large.objects().try_for_each(|object| verifier.admit(object, &heap.geometry.large).map(drop))?;
     verifier.check_cells()?;
     verifier.trace(&graph)
 }
@@ -88,17 +93,23 @@ impl Verifier<'_> {
         }
     }
 
+    /// Notes that an object must start here, and gives its size.
+    fn admit(&mut self, object: Ref, space: &Range<usize>) -> Result<usize, Fault> {
+        self.walked.insert(object);
+        self.measure(object, space).map_err(blame(|| "a walk of its space".to_owned(), object.address()))
+    }
+
     fn walk(&mut self, space: Range<usize>) -> Result<(), Fault> {
         let mut address = space.start;
         while address < space.end {
-            let (object, fault) = (Ref::at(address), || blame(|| "a walk of its space".to_owned(), address));
-            let end = address + self.measure(object, &space).map_err(fault())?;
-            let mut cards = (address.next_multiple_of(CARD_BYTES)..end).step_by(CARD_BYTES);
+            let object = Ref::at(address);
+            // SAFETY: the word is in the used part of the space.
+            let end = address + unsafe { gap::length_at(object) }.map_or_else(|| self.admit(object, &space), Ok)?;
+            let mut cards = (address.next_multiple_of(CARD_BYTES)..end.min(space.end)).step_by(CARD_BYTES);
             // SAFETY: the cards are in the used part of the old space.
             let leads_here = |card| unsafe { self.heap.geometry.starts.covering(card) } == object;
-            require(self.heap.geometry.is_young(object) || cards.all(leads_here), Problem::WrongStart)
-                .map_err(fault())?;
-            self.walked.insert(object);
+            require(self.heap.geometry.is_in_nursery(object) || cards.all(leads_here), Problem::WrongStart)
+                .map_err(blame(|| "a walk of its space".to_owned(), address))?;
             address = end;
         }
         Ok(())
@@ -110,18 +121,21 @@ impl Verifier<'_> {
 
     fn check_cells(&self) -> Result<(), Fault> {
         let mut result = Ok(());
-        let mut check = |holder: &str, cell: &Cell| {
-            let object = cell.get();
+        let mut check = |holder: &str, (object, is_remembered): (Ref, bool)| {
             if result.is_ok() && !object.is_null() {
                 let remembered =
-                    require(!self.heap.geometry.is_young(object) || cell.is_remembered(), Problem::NotRemembered);
+                    require(!self.heap.geometry.may_be_young(object) || is_remembered, Problem::NotRemembered);
                 result =
                     self.check_object(object).and(remembered).map_err(blame(|| holder.to_owned(), object.address()));
             }
         };
-        self.heap.globals.lock().cells.iter().for_each(|cell| check("a global handle", cell));
-        self.heap.weaks.lock().cells.iter().for_each(|cell| check("a weak handle", cell));
-        self.owners.iter().for_each(|owner| owner.for_each_cell(|cell| check("an owner's cell", cell)));
+        let state = |cell: &Cell| (cell.get(), cell.is_remembered());
+        self.heap.globals.lock().cells.iter().for_each(|cell| check("a global handle", state(cell)));
+        self.heap.weaks.lock().cells.iter().for_each(|cell| check("a weak handle", state(cell)));
+        self.owners.iter().for_each(|owner| owner.for_each_cell(|cell| check("an owner's cell", state(cell))));
+        for shard in &self.heap.interned.0 {
+            shard.lock().objects().for_each(|entry| check("the interned objects", entry));
+        }
         result
     }
 
@@ -140,7 +154,9 @@ impl Verifier<'_> {
         let (Node::Object(from), Node::Object(to)) = (from, to) else { return Ok(()) };
         let offset = if let Edge::Slot(offset) = edge { offset } else { self.heap.reference_fields().referent };
         let geometry = &self.heap.geometry;
-        let needs_card = geometry.is_young(to.raw()) && !geometry.is_young(from.raw());
+        // SAFETY: the object has been checked.
+        let is_tenured = || geometry.large.contains(&to.raw().address()) && unsafe { large::is_tenured(to.raw()) };
+        let needs_card = geometry.may_be_young(to.raw()) && !is_tenured() && !geometry.is_in_nursery(from.raw());
         // SAFETY: the slot is in a checked object, and the world is stopped.
         let has_card = || unsafe { geometry.cards.is_dirty(from.raw().address() + offset as usize) };
         require(!needs_card || has_card(), Problem::NotRemembered).map_err(blame(holder, to.raw().address()))

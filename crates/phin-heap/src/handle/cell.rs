@@ -243,6 +243,10 @@ impl CellArena {
     pub fn iter(&self) -> impl Iterator<Item = &Cell> {
         self.chunks.iter().flatten()
     }
+
+    pub fn chunks(&self) -> impl Iterator<Item = &[Cell]> {
+        self.chunks.iter().map(Vec::as_slice)
+    }
 }
 
 /// The cells that may hold young objects: all that a minor collection visits.
@@ -255,6 +259,10 @@ impl YoungCells {
             cell.remembered.store(true, Relaxed);
             self.0.push(cell);
         }
+    }
+
+    pub fn as_slice(&self) -> &[CellRef] {
+        &self.0
     }
 
     /// Forgets the cells for which `still_young` says no.

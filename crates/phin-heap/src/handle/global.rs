@@ -52,7 +52,7 @@ impl CellTable {
 
     fn store(&mut self, cell: CellRef, value: Ref, heap: &Heap) {
         cell.reset(self.kind, value);
-        if heap.geometry.is_young(value) {
+        if heap.geometry.may_be_young(value) {
             self.young.add(cell);
         }
     }

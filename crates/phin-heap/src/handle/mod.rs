@@ -2,4 +2,5 @@
 
 pub mod cell;
 pub mod global;
+pub mod interned;
 pub mod local;

@@ -7,8 +7,6 @@ use super::geometry::Table;
 use crate::Ref;
 
 pub const CARD_BYTES: usize = 512;
-/// What a run of dirty cards leads to should still be cached when it is scanned in turn.
-const MAX_RUN: usize = 8;
 const CLEAN: u8 = 0;
 const DIRTY: u8 = 1;
 
@@ -43,19 +41,18 @@ impl CardTable {
             return None;
         }
         let entries = self.0.entries(range.clone());
-        // SAFETY: the entries are mapped and no thread is writing them.
-        let cards = unsafe { std::slice::from_raw_parts_mut(entries.start as *mut u8, entries.len()) };
-        // SAFETY: the search stays inside `cards`.
-        let found = unsafe { libc::memchr(cards.as_ptr().cast(), DIRTY.into(), cards.len()) };
+        // SAFETY: the search stays inside the entries, which are mapped.
+        let found = unsafe { libc::memchr(entries.start as *const _, DIRTY.into(), entries.len()) };
         let first = (found as usize).checked_sub(entries.start)?;
-        let count = cards[first..].iter().take(MAX_RUN).take_while(|&&card| card == DIRTY).count();
-        cards[first..first + count].fill(CLEAN);
+        // SAFETY: as above.
+        let cards = (found as usize..entries.end).map(|entry| unsafe { AtomicU8::from_ptr(entry as *mut u8) });
+        let count = cards.take_while(|card| card.load(Relaxed) == DIRTY).map(|card| card.store(CLEAN, Relaxed)).count();
         let start = range.start + first * CARD_BYTES;
         Some(start..range.end.min(start + count * CARD_BYTES))
     }
 }
 
-/// For each card of the old space, the object that covers its first byte.
+/// For each card of the old space, the object or gap that covers its first byte.
 #[derive(Clone, Copy)]
 pub struct ObjectStarts(pub Table<Ref>);
 
@@ -70,6 +67,12 @@ impl ObjectStarts {
             unsafe { *self.0.entry(card) = object };
             card += CARD_BYTES;
         }
+    }
+
+    /// Starts to bring the card's entry into the cache.
+    #[inline(always)]
+    pub fn prefetch(self, card: usize) {
+        super::prefetch(self.0.entry(card) as usize);
     }
 
     /// # Safety

@@ -3,10 +3,15 @@
 use std::io;
 use std::ops::Range;
 
-pub const PAGE_BYTES: usize = 4096;
 /// The heap does not ask for these: in a virtual machine that returns free memory to its host, faulting them in took
 /// six times as long. It aligns to them for systems that use them everywhere.
 pub const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// The size of the system's pages, which is not the same on every kernel of one architecture.
+pub fn page_bytes() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    unsafe { libc::sysconf(libc::_SC_PAGESIZE) as usize }
+}
 
 /// Zeroed, writable addresses, unmapped on drop.
 pub struct Mapping(Range<usize>);
@@ -65,7 +70,7 @@ pub unsafe fn fill(range: Range<usize>, byte: u8) {
 /// # Safety
 /// The range lies in a [`Mapping`], and nothing else uses it.
 pub unsafe fn release(range: Range<usize>) {
-    let pages = range.start.next_multiple_of(PAGE_BYTES)..range.end & !(PAGE_BYTES - 1);
+    let pages = range.start.next_multiple_of(page_bytes())..range.end & !(page_bytes() - 1);
     // SAFETY: the caller's contract. Discarded anonymous pages read as zero.
     unsafe {
         if pages.is_empty() || libc::madvise(pages.start as *mut _, pages.len(), libc::MADV_DONTNEED) != 0 {
@@ -76,8 +81,11 @@ pub unsafe fn release(range: Range<usize>) {
     }
 }
 
-/// Makes `range`, which starts on a page, resident. A refusal, as by kernels before 5.14, costs only speed.
+/// Makes the pages of `range` resident. A refusal, as by kernels before 5.14, costs only speed.
 pub fn populate(range: Range<usize>) {
-    // SAFETY: this advice never changes what memory holds.
-    unsafe { libc::madvise(range.start as *mut _, range.len(), libc::MADV_POPULATE_WRITE) };
+    if !range.is_empty() {
+        let start = range.start & !(page_bytes() - 1);
+        // SAFETY: this advice never changes what memory holds.
+        unsafe { libc::madvise(start as *mut _, range.end - start, libc::MADV_POPULATE_WRITE) };
+    }
 }

@@ -146,7 +146,7 @@ impl Mutator {
     unsafe fn bulk_barrier(&self, object: Ref, written: std::ops::Range<usize>) {
         // SAFETY: the callers wrote this range of a current object.
         unsafe {
-            if object.shape().has_references() && !self.heap().geometry.is_young(object) {
+            if object.shape().has_references() && !self.heap().geometry.is_in_nursery(object) {
                 self.cards.mark_all(written);
             }
         }

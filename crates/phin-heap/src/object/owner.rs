@@ -30,7 +30,7 @@ unsafe impl Send for Owner {}
 unsafe impl Sync for Owner {}
 
 pub(crate) struct Group {
-    client: AtomicUsize,
+    client: usize,
     permanent: bool,
     pins: AtomicUsize,
     charged: AtomicUsize,
@@ -50,12 +50,7 @@ impl Owner {
 
     /// The word by which the host knows this owner.
     pub fn client(self) -> usize {
-        self.group().client.load(SeqCst)
-    }
-
-    /// Changes the client word.
-    pub fn set_client(self, client: usize) {
-        self.group().client.store(client, SeqCst);
+        self.group().client
     }
 
     /// Whether the owner can never die.
@@ -180,7 +175,7 @@ impl Owners {
 
     fn add(&mut self, client: usize, permanent: bool) -> Owner {
         let owner = Owner(NonNull::from(Box::leak(Box::new(Group {
-            client: client.into(),
+            client,
             permanent,
             pins: 1.into(),
             charged: 0.into(),
@@ -199,9 +194,12 @@ impl Owners {
         Ok(shape)
     }
 
-    /// Removes the owners that marking did not reach, and clears the others' marks.
+    /// Removes the owners that marking did not reach, and clears the others' marks. The cells of the dead are
+    /// emptied, so that they do not stay among the young cells.
     pub fn take_unmarked(&mut self) -> Vec<Owner> {
-        self.all.extract_if(.., |owner| !owner.group().marked.swap(false, Relaxed)).collect()
+        let dead: Vec<_> = self.all.extract_if(.., |owner| !owner.group().marked.swap(false, Relaxed)).collect();
+        dead.iter().for_each(|owner| owner.for_each_cell(|cell| cell.set(Ref::NULL)));
+        dead
     }
 
     /// # Safety
@@ -289,7 +287,7 @@ impl Mutator {
     }
 
     fn remember(&self, cell: OwnerCell) {
-        if self.heap().geometry.is_young(cell.get()) {
+        if self.heap().geometry.may_be_young(cell.get()) {
             self.heap().owners.lock().young_cells.add(cell.0);
         }
     }

@@ -93,12 +93,7 @@ impl Ref {
     /// Starts to bring the memory at this offset from the object into the cache.
     #[inline(always)]
     pub(crate) fn prefetch(self, offset: u32) {
-        #[cfg(target_arch = "x86_64")]
-        // SAFETY: a prefetch never faults, and every x86-64 has the instruction.
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            _mm_prefetch::<_MM_HINT_T0>((self.address() + offset as usize) as *const i8);
-        }
+        crate::memory::prefetch(self.address() + offset as usize);
     }
 
     /// Reads a plain field.
@@ -206,12 +201,5 @@ impl Ref {
     pub unsafe fn set_element_ref(self, index: u32, value: Ref, mutator: &Mutator) {
         // SAFETY: the type's contract.
         unsafe { self.set_ref(Self::element_offset::<Ref>(index), value, mutator) }
-    }
-
-    /// The identity hash, or zero if [`Obj::identity_hash`](crate::Obj::identity_hash) has yet to choose one.
-    #[inline(always)]
-    pub unsafe fn assigned_hash(self) -> i32 {
-        // SAFETY: the type's contract.
-        (unsafe { self.word(HASH_OFFSET) }.load(Relaxed) >> HASH_SHIFT) as i32
     }
 }

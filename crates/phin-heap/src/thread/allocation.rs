@@ -3,9 +3,9 @@
 use std::cell::Cell;
 use std::ops::Range;
 
-use crate::collector::policy::Request;
+use crate::collector::placement::Request;
 use crate::object::header::*;
-use crate::{Local, Mutator, OutOfMemory, Ref, Shape};
+use crate::{Local, Mutator, OutOfMemory, Ref, Shape, World};
 
 /// Buffers start small, so that thousands of threads do not exhaust eden by asking once each.
 const MIN_BUFFER_BYTES: usize = 2 << 10;
@@ -20,6 +20,8 @@ pub(crate) struct Buffer {
     end: Cell<usize>,
     /// The size of the last buffer since a collection.
     last_bytes: Cell<usize>,
+    /// All that the thread has allocated, and what remains of this buffer.
+    taken_bytes: Cell<u64>,
 }
 
 impl Buffer {
@@ -34,7 +36,12 @@ impl Buffer {
         Some(Ref::at(start))
     }
 
+    fn allocated_bytes(&self) -> u64 {
+        self.taken_bytes.get() - (self.end.get() - self.top.get()) as u64
+    }
+
     pub fn discard(&self) {
+        self.taken_bytes.set(self.allocated_bytes());
         self.top.set(0);
         self.end.set(0);
         self.last_bytes.set(0);
@@ -47,13 +54,26 @@ impl Buffer {
     }
 
     fn refill(&self, range: Range<usize>) {
+        self.taken_bytes.set(self.allocated_bytes() + range.len() as u64);
         self.last_bytes.set(range.len());
         self.top.set(range.start);
         self.end.set(range.end);
     }
 }
 
+impl World<'_> {
+    /// Each attached mutator's client pointer and [`allocated_bytes`](Mutator::allocated_bytes).
+    pub fn allocated_bytes(&self) -> impl Iterator<Item = (*mut (), u64)> {
+        self.mutators().map(|mutator| (mutator.client(), mutator.allocated_bytes()))
+    }
+}
+
 impl Mutator {
+    /// The size of all the objects that this mutator has allocated.
+    pub fn allocated_bytes(&self) -> u64 {
+        self.buffer.allocated_bytes()
+    }
+
     /// Allocates a zeroed instance, or returns `None` if [`new_instance`](Self::new_instance) must.
     ///
     /// # Safety
@@ -125,6 +145,7 @@ impl Mutator {
         let claim = self.claim(Request { bytes, spare });
         self.allocating = None;
         let range = claim?.zeroed();
+        self.buffer.taken_bytes.set(self.buffer.taken_bytes.get() + bytes as u64);
         if range.len() > bytes {
             self.buffer.refill(range.start + bytes..range.end);
         }

@@ -1,6 +1,6 @@
 //! The state of one thread that uses the heap.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::marker::PhantomPinned;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -10,7 +10,7 @@ use super::safepoint::Status;
 use crate::handle::local::LocalStack;
 use crate::memory::cards::CardTable;
 use crate::object::header::HASH_SHIFT;
-use crate::{Heap, LockId, Owner, Waker};
+use crate::{Heap, LockId, Owner, Ref, Waker};
 
 /// A thread's access to the heap, made to be embedded in the client's own thread structure.
 ///
@@ -26,7 +26,8 @@ pub struct Mutator {
     pub(crate) poll_value: Cell<usize>,
     pub(crate) locals: LocalStack,
     pub(crate) client: *mut (),
-    pub(crate) critical_depth: Cell<u32>,
+    /// The arrays that must not move, in the order in which this thread pinned them.
+    pub(crate) pinned: RefCell<Vec<Ref>>,
     /// The owner of a shape that is being allocated, and so may have no object yet to keep it alive.
     pub(crate) allocating: Option<Owner>,
     pub(crate) waker: Waker,
@@ -55,7 +56,7 @@ impl Mutator {
             poll_value: Cell::new(usize::MAX),
             locals: LocalStack::default(),
             client: std::ptr::null_mut(),
-            critical_depth: Cell::new(0),
+            pinned: RefCell::default(),
             allocating: None,
             waker: Waker::default(),
             index: Cell::new(None),

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicIsize, AtomicU8};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-use crate::Mutator;
+use crate::{Heap, Mutator};
 
 const RUNNING: u8 = 0;
 const SAFE: u8 = 1;
@@ -116,6 +116,13 @@ impl Mutator {
         self.status.0.store(RUNNING, SeqCst);
     }
 
+    /// A mutator for a thread of the heap's own. No stop waits for it, so all that it may do is stop the world itself.
+    pub(crate) fn outside(heap: &Arc<Heap>) -> Self {
+        let mutator = Self::new(heap);
+        mutator.status.0.store(RUNNING, SeqCst);
+        mutator
+    }
+
     /// Leaves the heap, if attached; the host is not asked about this thread again. Dropping does the same.
     pub fn detach(&mut self) {
         if self.is_running() {
@@ -129,6 +136,7 @@ impl Mutator {
             }
             self.buffer.discard();
             self.locals.clear();
+            self.pinned.take();
         }
     }
 

@@ -66,16 +66,6 @@ fn one_array_may_take_the_whole_heap_but_no_more() {
 }
 
 #[test]
-fn a_large_object_is_old_from_the_start() {
-    let vm = Vm::verified(64);
-    let mut thread = vm.thread();
-    let (small, large) = (thread.node(0), thread.new_array(vm.bytes, 8 << 20).unwrap());
-    let before = [small.raw(), large.raw()];
-    thread.collect_minor();
-    assert!(small.raw() != before[0] && large.raw() == before[1]);
-}
-
-#[test]
 fn the_heap_starts_small_grows_and_gives_memory_back() {
     let vm = Vm::plain(1024);
     let mut thread = vm.thread();

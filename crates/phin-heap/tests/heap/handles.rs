@@ -32,7 +32,6 @@ fn releasing_a_scope_lets_its_objects_go_except_the_result() {
     thread.collect_minor();
     assert_eq!(weaks.iter().filter_map(|&weak| thread.value(weak)).collect::<Vec<_>>(), [700]);
     assert_eq!((thread.value(result), thread.local_count()), (Some(700), 1));
-    assert_eq!(vm.heap.statistics().weak_handles_cleared, 999);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! A VM with a few shapes, whose threads have a list of slots for frames.
 
-use std::num::NonZeroU32;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex};
 
@@ -21,6 +21,7 @@ pub struct Vm {
     pub bytes: Shape,
     pub objects: Shape,
     died: Arc<Mutex<Vec<usize>>>,
+    pauses: Arc<Mutex<Vec<Pause>>>,
 }
 
 #[derive(Default)]
@@ -37,6 +38,7 @@ pub struct Thread {
 
 struct MockHost {
     died: Arc<Mutex<Vec<usize>>>,
+    pauses: Arc<Mutex<Vec<Pause>>>,
 }
 
 impl Host for MockHost {
@@ -52,21 +54,38 @@ impl Host for MockHost {
     fn owners_died(&self, clients: &[usize]) {
         self.died.lock().unwrap().extend(clients);
     }
+
+    fn collected(&self, pause: &Pause) {
+        self.pauses.lock().unwrap().push(*pause);
+    }
+}
+
+/// A heap that is verified around every collection.
+pub fn verified(mebibytes: usize) -> Config {
+    Config { max_bytes: Some(mebibytes * MIB), verify: true, ..Config::default() }
+}
+
+pub fn stressed(interval: u32) -> Config {
+    Config { stress: NonZeroU32::new(interval), ..verified(8) }
+}
+
+/// More than a small machine has processors, so that they are interrupted anywhere.
+pub fn many_workers() -> Option<NonZeroUsize> {
+    NonZeroUsize::new(5)
 }
 
 impl Vm {
-    /// A heap that is verified around every collection.
     pub fn verified(mebibytes: usize) -> Self {
-        Self::with(Config { max_bytes: Some(mebibytes * MIB), verify: true, ..Config::default() })
+        Self::with(verified(mebibytes))
     }
 
     pub fn stressed(interval: u32) -> Self {
-        Self::with(Config {
-            max_bytes: Some(8 * MIB),
-            stress: NonZeroU32::new(interval),
-            verify: true,
-            ..Config::default()
-        })
+        Self::with(stressed(interval))
+    }
+
+    /// A verified heap whose every collection is parallel.
+    pub fn parallel(mebibytes: usize) -> Self {
+        Self::with(Config { workers: many_workers(), ..verified(mebibytes) })
     }
 
     pub fn plain(mebibytes: usize) -> Self {
@@ -74,12 +93,12 @@ impl Vm {
     }
 
     pub fn with(config: Config) -> Self {
-        let died = Arc::default();
-        let heap = Heap::new(config, MockHost { died: Arc::clone(&died) }).unwrap();
+        let (died, pauses) = Default::default();
+        let heap = Heap::new(config, MockHost { died: Arc::clone(&died), pauses: Arc::clone(&pauses) }).unwrap();
         heap.set_reference_layout(REFERENCE);
         let shape = |layout| heap.new_shape(heap.permanent_owner(), layout).unwrap();
         let [node, bytes, objects] = [NODE, Layout::PrimitiveArray(Width::One), Layout::ReferenceArray].map(shape);
-        Self { heap, node, bytes, objects, died }
+        Self { heap, node, bytes, objects, died, pauses }
     }
 
     pub fn shape(&self, layout: Layout<'_>) -> Shape {
@@ -98,6 +117,11 @@ impl Vm {
         // SAFETY: the box keeps the mutator in place.
         unsafe { thread.mutator.attach(client) };
         thread
+    }
+
+    /// The collections since the last call.
+    pub fn take_pauses(&self) -> Vec<Pause> {
+        std::mem::take(&mut *self.pauses.lock().unwrap())
     }
 
     /// The client words of the owners that died since the last call, in order.

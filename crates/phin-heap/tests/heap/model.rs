@@ -1,6 +1,6 @@
 //! Random programs run on the heap and on a graph of plain vectors, and the two must agree.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, VecDeque};
 
 use phin_heap::*;
 use proptest::prelude::*;
@@ -19,6 +19,8 @@ enum Sort {
     Wide,
     Soft,
     Array(u32),
+    /// An array of so many bytes, which all hold the low bits of its id.
+    Bytes(u32),
 }
 
 #[derive(Clone, Debug)]
@@ -30,14 +32,18 @@ enum Step {
     Copy { source: usize, from: usize, target: usize, to: usize },
     Forget(usize),
     Garbage(u32),
+    Pin(usize),
+    Unpin,
     Minor,
     Full,
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
-    let (register, slot) = (|| 0..REGISTERS, || 0..3_000_usize);
-    let arrays = prop_oneof![1..6_u32, 100..3_000_u32].prop_map(Sort::Array);
-    let sort = prop_oneof![3 => Just(Sort::Node), 1 => Just(Sort::Wide), 1 => Just(Sort::Soft), 2 => arrays];
+    let (register, slot) = (|| 0..REGISTERS, || 0..40_000_usize);
+    let arrays = prop_oneof![20 => 1..6_u32, 20 => 100..3_000_u32, 1 => 33_000..40_000_u32].prop_map(Sort::Array);
+    let bytes = prop_oneof![4 => 0..100_u32, 4 => 100..100_000_u32, 1 => 100_000..200_000_u32].prop_map(Sort::Bytes);
+    let sort =
+        prop_oneof![3 => Just(Sort::Node), 1 => Just(Sort::Wide), 1 => Just(Sort::Soft), 2 => arrays, 2 => bytes];
     let step = prop_oneof![
         20 => (register(), sort).prop_map(|(target, sort)| Step::New(target, sort)),
         3 => (register(), register()).prop_map(|(target, source)| Step::Clone(target, source)),
@@ -47,8 +53,10 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
             .prop_map(|(source, from, target, to)| Step::Copy { source, from, target, to }),
         2 => register().prop_map(Step::Forget),
         4 => (0..300_000_u32).prop_map(Step::Garbage),
+        8 => register().prop_map(Step::Pin),
+        1 => Just(Step::Unpin),
         6 => Just(Step::Minor),
-        1 => Just(Step::Full),
+        2 => Just(Step::Full),
     ];
     prop::collection::vec(step, 0..400)
 }
@@ -61,12 +69,21 @@ struct Modelled {
 }
 
 impl Sort {
-    fn offsets(self) -> Vec<u32> {
+    fn slot_count(self) -> usize {
         match self {
-            Self::Node => vec![LEFT, RIGHT],
-            Self::Wide => WIDE_FIELDS.to_vec(),
-            Self::Soft => vec![LEFT, REFERENCE.referent],
-            Self::Array(length) => (0..length).map(|index| ELEMENTS_OFFSET + index * REFERENCE_BYTES).collect(),
+            Self::Node | Self::Soft => 2,
+            Self::Wide => WIDE_FIELDS.len(),
+            Self::Array(length) => length as usize,
+            Self::Bytes(_) => 0,
+        }
+    }
+
+    fn offset(self, slot: usize) -> u32 {
+        match self {
+            Self::Node => [LEFT, RIGHT][slot],
+            Self::Wide => WIDE_FIELDS[slot],
+            Self::Soft => [LEFT, REFERENCE.referent][slot],
+            Self::Array(_) | Self::Bytes(_) => ELEMENTS_OFFSET + slot as u32 * REFERENCE_BYTES,
         }
     }
 }
@@ -77,6 +94,8 @@ struct Machine {
     cells: [OwnerCell; REGISTERS],
     registers: [Option<usize>; REGISTERS],
     objects: Vec<Modelled>,
+    /// Ids, and where their objects must stay.
+    pinned: VecDeque<(usize, Ref)>,
     wide: Shape,
     soft: Shape,
     vm: Vm,
@@ -92,6 +111,7 @@ impl Machine {
             cells: std::array::from_fn(|_| owner.new_cell()),
             registers: [None; REGISTERS],
             objects: Vec::new(),
+            pinned: VecDeque::new(),
             wide: vm.shape(Layout::Instance { size: 6_000, references: &WIDE_FIELDS }),
             soft: vm.reference_shape(Strength::Soft),
             thread,
@@ -119,6 +139,9 @@ impl Machine {
 
     fn define(&mut self, register: usize, object: Local, sort: Sort, slots: Vec<Option<usize>>) {
         let (hash, handle) = (self.thread.obj(object).identity_hash(), self.thread.new_weak(object));
+        if let Sort::Bytes(_) = sort {
+            self.thread.slice_mut(object).fill(self.objects.len() as u8);
+        }
         self.objects.push(Modelled { sort, slots, hash, handle });
         self.write(register, Some(object), Some(self.objects.len() - 1));
     }
@@ -126,8 +149,8 @@ impl Machine {
     /// The id of a register's object, with a slot of it and that slot's offset.
     fn place(&self, register: usize, slot: usize) -> Option<(usize, usize, u32)> {
         let id = self.registers[register]?;
-        let offsets = self.objects[id].sort.offsets();
-        Some((id, slot % offsets.len(), offsets[slot % offsets.len()]))
+        let slot = slot.checked_rem(self.objects[id].slots.len())?;
+        Some((id, slot, self.objects[id].sort.offset(slot)))
     }
 
     fn allocate(&mut self, sort: Sort) -> Result<Local, OutOfMemory> {
@@ -136,6 +159,7 @@ impl Machine {
             Sort::Wide => self.thread.new_instance(self.wide),
             Sort::Soft => self.thread.new_instance(self.soft),
             Sort::Array(length) => self.thread.new_array(self.vm.objects, length),
+            Sort::Bytes(length) => self.thread.new_array(self.vm.bytes, length),
         }
     }
 
@@ -144,7 +168,7 @@ impl Machine {
         match *step {
             Step::New(target, sort) => {
                 let object = self.allocate(sort).unwrap();
-                self.define(target, object, sort, vec![None; sort.offsets().len()]);
+                self.define(target, object, sort, vec![None; sort.slot_count()]);
             }
             Step::Clone(target, source) => {
                 let (id, original) = (self.registers[source]?, self.read(source)?.local());
@@ -164,6 +188,13 @@ impl Machine {
             Step::Copy { source, from, target, to } => self.copy(source, from, target, to)?,
             Step::Forget(register) => self.write(register, None, None),
             Step::Garbage(length) => _ = self.thread.new_array_raw(self.vm.bytes, length).unwrap(),
+            Step::Pin(register) => {
+                let array = self.read(register)?;
+                self.thread.pin(array)?;
+                let address = array.raw();
+                self.pinned.push_back((self.registers[register]?, address));
+            }
+            Step::Unpin => self.thread.unpin(self.objects[self.pinned.pop_front()?.0].handle),
             Step::Minor => self.collect(false),
             Step::Full => self.collect(true),
         }
@@ -191,23 +222,33 @@ impl Machine {
         let mut found = HashMap::new();
         let mut pairs: Vec<_> =
             (0..REGISTERS).map(|register| (self.registers[register], self.read(register))).collect();
+        for &(id, address) in &self.pinned {
+            assert_eq!(self.objects[id].handle.raw(), address);
+            pairs.push((Some(id), self.thread.load(self.objects[id].handle)));
+        }
         while let Some((id, object)) = pairs.pop() {
             assert_eq!(id.is_some(), object.is_some());
             let Some((id, object)) = id.zip(object) else { continue };
             let Modelled { sort, slots, hash, handle } = &self.objects[id];
             assert_eq!((object.identity_hash(), self.thread.load(*handle)), (*hash, Some(object)));
             if found.insert(id, object.size()).is_none() {
-                pairs.extend(slots.iter().zip(sort.offsets()).map(|(&id, offset)| (id, object.get_ref(offset))));
+                pairs.extend(slots.iter().enumerate().map(|(slot, &id)| (id, object.get_ref(sort.offset(slot)))));
+                assert!(!slots.is_empty() || object.slice::<u8>().iter().all(|&byte| byte == id as u8));
             }
         }
         if full {
             assert_eq!(self.objects.iter().filter(|object| !object.handle.is_cleared()).count(), found.len());
-            assert_eq!(self.vm.heap.statistics().used, found.values().sum::<usize>());
+            // Pinned arrays leave gaps, and large ones take whole pages.
+            let (used, live) = (self.vm.heap.statistics().used, found.values().sum::<usize>());
+            let is_packed = self.pinned.is_empty() && found.values().all(|&size| size < 128 << 10);
+            assert!(if is_packed { used == live } else { used >= live }, "{used} bytes hold {live}");
         }
     }
 }
 
-fn check(cases: u32, vm: impl Fn() -> Vm) {
+/// The nursery is the smallest that there is, so that an array of 128 KiB is large.
+fn check(cases: u32, heap: Config) {
+    let vm = || Vm::with(Config { young_bytes: Some(1), ..heap.clone() });
     let config = ProptestConfig { cases, failure_persistence: None, ..ProptestConfig::default() };
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
     let outcome = runner.run(&steps(), |steps| {
@@ -224,10 +265,16 @@ fn check(cases: u32, vm: impl Fn() -> Vm) {
 
 #[test]
 fn the_heap_agrees_with_the_model() {
-    check(400, || Vm::verified(3));
+    check(300, verified(8));
 }
 
 #[test]
 fn the_heap_agrees_with_the_model_under_stress() {
-    check(100, || Vm::stressed(1));
+    check(40, stressed(1));
+}
+
+#[test]
+fn the_heap_agrees_with_the_model_with_many_workers() {
+    check(100, Config { workers: many_workers(), ..verified(8) });
+    check(10, Config { workers: many_workers(), ..stressed(1) });
 }

@@ -46,7 +46,7 @@ fn reused_memory_is_zeroed() {
             mutator.slice_mut::<u8>(array).fill(0xff);
         });
     }
-    assert!(vm.heap.statistics().full.count > 0);
+    assert!(vm.heap.statistics().minor.count > 0);
 }
 
 #[test]

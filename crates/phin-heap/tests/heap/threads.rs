@@ -1,6 +1,6 @@
+use std::sync::Barrier;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::sync::{Barrier, mpsc};
 use std::thread;
 
 use phin_heap::*;
@@ -44,6 +44,12 @@ fn threads_share_objects_across_collections() {
 #[test]
 fn threads_share_objects_under_stress() {
     exchange_lists(&Vm::stressed(17), 150);
+}
+
+#[test]
+fn threads_share_objects_with_more_workers_than_processors() {
+    exchange_lists(&Vm::with(Config { workers: many_workers(), ..verified(4) }), 10_000);
+    exchange_lists(&Vm::with(Config { workers: many_workers(), ..stressed(17) }), 40);
 }
 
 #[test]
@@ -122,66 +128,5 @@ fn two_thousand_threads_keep_their_objects() {
         thread.collect_full();
         assert_eq!(vm.heap.statistics().used, THREADS * 24);
         thread.blocking(|| barrier.wait());
-    });
-}
-
-#[test]
-fn a_critical_section_pins_objects_even_while_it_waits_for_an_allocating_thread() {
-    let (vm, (sender, allocated)) = (Vm::verified(32), mpsc::channel());
-    let mut thread = vm.thread();
-    let node = thread.node(1);
-    thread.enter_critical();
-    let address = node.raw();
-    thread::scope(|scope| {
-        let other = scope.spawn(|| {
-            let mut thread = vm.thread();
-            for count in 0..1_000 {
-                thread.new_array_raw(vm.bytes, 100_000).unwrap();
-                if count == 200 {
-                    sender.send(()).unwrap();
-                }
-            }
-        });
-        thread.blocking(|| allocated.recv()).unwrap();
-        assert_eq!(node.raw(), address);
-        thread.leave_critical();
-        thread.blocking(|| other.join()).unwrap();
-    });
-    assert_ne!(node.raw(), address);
-}
-
-#[test]
-fn a_thread_in_a_critical_section_cannot_collect_and_does_so_later() {
-    let vm = Vm::verified(8);
-    let mut thread = vm.thread();
-    thread.enter_critical();
-    thread.collect_full();
-    let allocated = (0..100).take_while(|_| thread.new_array_raw(vm.bytes, 100_000).is_ok()).count();
-    assert_eq!((allocated, vm.heap.statistics().full.count), (83, 0));
-    thread.leave_critical();
-    thread.new_array_raw(vm.bytes, 100_000).unwrap();
-    assert_eq!(vm.heap.statistics().full.count, 1);
-}
-
-#[test]
-fn overlapping_critical_sections_do_not_starve_the_collector() {
-    let (vm, done) = (Vm::verified(4), AtomicBool::new(false));
-    let pin_repeatedly = || {
-        let mut thread = vm.thread();
-        let node = thread.node(0);
-        while !done.load(SeqCst) {
-            thread.enter_critical();
-            let address = node.raw();
-            thread.blocking(thread::yield_now);
-            assert_eq!(node.raw(), address);
-            thread.leave_critical();
-        }
-    };
-    thread::scope(|scope| {
-        (0..3).for_each(|_| _ = scope.spawn(pin_repeatedly));
-        let mut thread = vm.thread();
-        let all_fitted = (0..1_000).all(|_| thread.new_array_raw(vm.bytes, 50_000).is_ok());
-        done.store(true, SeqCst);
-        assert!(all_fitted);
     });
 }

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use phin_heap::{Pointer, Ref};
 use phin_interpreter::Fault;
 use phin_linker::Reason;
 use phin_runtime::classes;
@@ -136,16 +135,16 @@ pub(super) unsafe extern "C" fn set_region<T: Element>(
     });
 }
 
-/// The address of the elements themselves. No object moves until the library leaves the section.
+/// The address of a primitive array's own elements, which stay in place until the library leaves the section.
 pub(super) extern "C" fn enter_critical(jni: JniEnv, array: Object, is_copy: Out<bool>) -> usize {
     jni.enter(|env| {
         let array = given(env, array)?;
-        env.enter_critical();
         is_copy.set(false);
-        Ok(array.raw().address() + Ref::element_offset::<u8>(0))
+        Ok(env.pin(env.obj(array)).unwrap_or(0))
     })
 }
 
-pub(super) extern "C" fn leave_critical(jni: JniEnv) {
-    jni.enter_bare(|env| env.leave_critical());
+/// HotSpot goes by the array and ignores the address, so libraries get away with passing a wrong one.
+pub(super) extern "C" fn leave_critical(jni: JniEnv, array: Object) {
+    jni.enter_bare(|env| env.unpin(array));
 }

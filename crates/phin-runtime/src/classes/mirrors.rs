@@ -65,7 +65,10 @@ fn check_metadata_limit(env: &mut Env) -> JavaResult<()> {
     let is_exceeded =
         || vm().options.resources.max_metadata.is_some_and(|max| vm().heap.statistics().charged as u64 > max);
     if is_exceeded() {
-        env.collect_full();
+        env.collect_full_for(phin_heap::Cause::Metadata);
+    }
+    if is_exceeded() {
+        env.collect_clearing_soft_references(phin_heap::Cause::Metadata);
     }
     if is_exceeded() { Err(crate::exceptions::throw_limit_reached(env, "Metaspace")) } else { Ok(()) }
 }

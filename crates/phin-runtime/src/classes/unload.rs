@@ -25,12 +25,12 @@ impl phin_heap::Host for Collector {
         if vm().options.diagnostics.verbose_gc {
             let (uptime, sort) = (vm().started.elapsed().as_secs_f64(), if pause.is_full { "Full" } else { "Young" });
             let [before, after, max] =
-                [pause.bytes_before, pause.bytes_after, vm().heap.max_bytes()].map(|bytes| bytes >> 20);
-            let (number, time) = (pause.number, pause.time.as_secs_f64() * 1000.0);
+                [pause.before.total(), pause.after.total(), vm().heap.max_bytes()].map(|bytes| bytes >> 20);
+            let (number, cause, time) = (pause.number, pause.cause.name(), pause.time.as_secs_f64() * 1000.0);
             // A closed stream must not end the program.
             _ = writeln!(
                 std::io::stdout(),
-                "[{uptime:.3}s][info][gc] GC({number}) Pause {sort} {before}M->{after}M({max}M) {time:.3}ms"
+                "[{uptime:.3}s][info][gc] GC({number}) Pause {sort} ({cause}) {before}M->{after}M({max}M) {time:.3}ms"
             );
         }
     }

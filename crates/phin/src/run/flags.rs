@@ -75,6 +75,9 @@ fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
         "ActiveProcessorCount" => {
             resources.processors = u32::try_from(value.parse::<i32>().ok()?).ok().filter(|&n| n > 0)
         }
+        "ParallelGCThreads" => resources.collector_threads = std::num::NonZeroUsize::new(size()? as usize),
+        "MaxGCPauseMillis" => resources.pause_goal = Some(std::time::Duration::from_millis(unless_zero(size()?)?)),
+        "G1PeriodicGCInterval" => resources.idle_period = Some(std::time::Duration::from_millis(size()?)),
         "UseContainerSupport" => resources.ignore_container = !switch()?,
         "MaxDirectMemorySize" => _ = properties.insert("sun.nio.MaxDirectMemorySize".into(), size()?.to_string()),
         "ShowCodeDetailsInExceptionMessages" => behaviour.helpful_null_pointers = switch()?,

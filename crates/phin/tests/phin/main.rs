@@ -7,6 +7,7 @@ mod harness;
 mod agents;
 mod bad_input;
 mod check;
+mod collector;
 mod explain;
 mod home;
 mod inspect;
