@@ -1,10 +1,11 @@
 //! Finding what the tasks need, and installing it when it is missing.
 
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use phin_classpath::Jdk;
-use phin_testkit::target;
+use phin_testkit::{SPARE_JDK, spare_jdk, target};
 
 use crate::shell::{check, is_on_path};
 
@@ -25,18 +26,31 @@ pub fn newest_jdk() -> Result<Jdk> {
 pub fn jdk(release: u32) -> Result<Jdk> {
     let find = || full_jdks().find(|jdk| jdk.feature() == release);
     if find().is_none() && is_on_path("micromamba") {
-        let folder = target(&format!("jdks/{release}"));
-        eprintln!("No JDK {release} found: installing one into {} with micromamba", folder.display());
-        let mut micromamba = Command::new("micromamba");
-        micromamba.args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "--prefix"]);
-        if let Err(error) = check(micromamba.arg(folder).arg(format!("openjdk={release}"))) {
-            eprintln!("{error:#}");
-        }
+        conda_jdk(release, &target(&format!("jdks/{release}")));
     }
     if find().is_none() {
         debian_package(&format!("openjdk-{release}-jdk-headless"))?;
     }
     find().with_context(|| format!("JDK {release} is installed but not found: is it missing from PHIN_JDKS?"))
+}
+
+/// Whether there is a JDK for the fixtures that only old releases can run. If none is installed, JDK 8 goes where only
+/// those fixtures look, so that the other tests do not all run once more.
+pub fn has_old_jdk() -> bool {
+    let is_there = || full_jdks().any(|jdk| jdk.feature() <= 11) || spare_jdk().is_some();
+    if !is_there() && is_on_path("micromamba") {
+        conda_jdk(8, &target(SPARE_JDK));
+    }
+    is_there()
+}
+
+fn conda_jdk(release: u32, folder: &Path) {
+    eprintln!("No JDK {release} found: installing one into {} with micromamba", folder.display());
+    let mut micromamba = Command::new("micromamba");
+    micromamba.args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "--prefix"]);
+    if let Err(error) = check(micromamba.arg(folder).arg(format!("openjdk={release}"))) {
+        eprintln!("{error:#}");
+    }
 }
 
 /// Makes sure that `program` is on `PATH`.

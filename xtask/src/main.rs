@@ -98,6 +98,10 @@ fn test(arguments: &[OsString]) -> Result<ExitCode> {
     }
     let mut cargo = shell::cargo();
     cargo.env("PHIN_JDKS", env::join_paths(jdks.iter().map(|jdk| jdk.root()))?);
+    if !install::has_old_jdk() {
+        eprintln!("No JDK 8 or 11 could be installed: the tests of what only those have are left out");
+        cargo.env("PHIN_NO_OLD_JDK", "1");
+    }
     exit_as(cargo.args(["test", "--workspace", "--no-fail-fast"]).args(arguments))
 }
 

@@ -94,7 +94,7 @@ unsafe impl GlobalAlloc for Allocator {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         let block = is_small(layout).then(|| LOCAL.with(|local| local.take(layout.size().div_ceil(GRAIN_BYTES))));
-        // SAFETY: The caller's.
+        // SAFETY: The layout's size is not zero, as `GlobalAlloc` requires of our caller.
         block.flatten().unwrap_or_else(|| unsafe { System.alloc(layout) })
     }
 
@@ -112,7 +112,7 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: The caller's, and only a block that was allocated is written.
+        // SAFETY: The layout's size is not zero, and only a block that was allocated is written.
         unsafe {
             if !is_small(layout) {
                 return System.alloc_zeroed(layout);
@@ -126,7 +126,7 @@ unsafe impl GlobalAlloc for Allocator {
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: The caller's, and the two blocks are separate.
+        // SAFETY: The block is live with that layout, the new size is valid, and the two blocks are separate.
         unsafe {
             if !is_in_region(block) {
                 return System.realloc(block, layout, size);

@@ -132,8 +132,17 @@ fn run_main_thread(env: &mut Env) {
     let agents = phin_tooling::start_agents(env);
     let status = i32::from(agents.and_then(|()| launch::launch(env)).is_err());
     threads::end_thread(env);
-    exit::shut_down(env);
+    shut_down(env);
     exit::halt(env, status)
+}
+
+/// Waits for the last thread that is no daemon, and runs the shutdown hooks. The caller's own `Thread` has ended.
+fn shut_down(env: &mut Env) {
+    env.blocking(|| vm().threads.await_user_threads());
+    let result = threads::adopt_thread(env, Some("DestroyJavaVM"), None, false)
+        .and_then(|_| env.invoke(&jdk::shutdown::SHUTDOWN, &[]));
+    // There is nobody left to tell of an exception.
+    _ = result.map_err(|thrown| env.catch(thrown));
 }
 
 /// The class library may not be able to print yet, so this does without it. HotSpot writes to standard output too.

@@ -59,6 +59,7 @@ pub use handle::local::{Local, Mark};
 pub use heap::{Heap, OutOfMemory, ReserveError};
 pub use host::{Host, RootVisitor};
 pub use object::checked::Obj;
+pub use object::copy::copy_untorn;
 pub use object::header::{
     ELEMENTS_OFFSET, FIELDS_OFFSET, HASH_OFFSET, LENGTH_OFFSET, LOCK_OFFSET, OBJECT_ALIGNMENT, REFERENCE_BYTES,
     REFERENCE_SHIFT, SHAPE_OFFSET,

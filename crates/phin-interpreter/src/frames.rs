@@ -73,6 +73,11 @@ impl Thread {
     /// An argument of the method at `position` in [`frames`](Self::frames), if it is a reference that the method has not
     /// overwritten, and the method was not inlined. A receiver is argument zero.
     pub fn reference_argument(&self, position: usize, index: u16) -> Option<Obj<'_>> {
+        self.reference_argument_for(self, position, index)
+    }
+
+    /// As [`reference_argument`](Self::reference_argument), for the `observer` that has stopped this thread.
+    pub fn reference_argument_for<'o>(&self, observer: &'o Mutator, position: usize, index: u16) -> Option<Obj<'o>> {
         let mut depth = 0;
         let frame = self.stack_frames().find(|frame| {
             depth += frame.frames().count();
@@ -80,7 +85,7 @@ impl Thread {
         })?;
         let is_there = depth == position + 1 && frame.roots(self.machine()).contains(&Reg(index));
         // SAFETY: A root is current.
-        is_there.then(|| unsafe { self.adopt(phin_heap::Ref(frame.at.get(index) as u32)) })?
+        is_there.then(|| unsafe { observer.adopt(phin_heap::Ref(frame.at.get(index) as u32)) })?
     }
 
     /// The number of calls from Rust into Java that are under way.

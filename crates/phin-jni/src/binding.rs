@@ -7,7 +7,7 @@ use phin_classfile::{BaseType, MethodDescriptor, Mutf8};
 use phin_heap::{Handle, Pointer};
 use phin_interpreter::{Arguments, NativeFn, Thread};
 use phin_linker::Signature;
-use phin_runtime::classes::{Prototype, native_function};
+use phin_runtime::classes::{Prototype, loader_object, native_function};
 use phin_runtime::options::Stream;
 use phin_runtime::prelude::*;
 use phin_runtime::system::abi::Call;
@@ -31,7 +31,11 @@ pub fn bind(env: &mut Env, method: Method) -> JavaResult<NativeFn> {
 #[inline]
 fn function_of(env: &mut Env, method: Method) -> JavaResult<usize> {
     match native_function(method).load(Ordering::Acquire) {
-        0 => search(env, method).inspect(|&function| register(method, function)),
+        0 => {
+            let function = search(env, method)?;
+            register(method, function);
+            Ok(function)
+        }
         function => Ok(function),
     }
 }
@@ -44,7 +48,8 @@ fn search(env: &mut Env, method: Method) -> JavaResult<usize> {
     let mut found = in_core.find_map(|symbol| Library::core().find(symbol.as_bytes()));
     for symbol in &symbols {
         if found.is_none() {
-            found = Some(jdk::find_in_loaded_libraries(env, method, symbol)?).filter(|&address| address != 0);
+            found = Some(jdk::find_in_loaded_libraries(env, loader_object(env, class.loader()), method, symbol)?)
+                .filter(|&address| address != 0);
         }
     }
     if found.is_some() && vm().options.diagnostics.verbose_jni {

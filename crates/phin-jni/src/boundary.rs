@@ -1,7 +1,5 @@
 //! Crossing between the VM and a library's code.
 
-use std::mem::offset_of;
-
 use phin_heap::Pointer;
 use phin_runtime::JniState;
 use phin_runtime::prelude::*;
@@ -19,7 +17,7 @@ impl JniEnv {
     /// The caller is about to give it to a library.
     pub(crate) fn of(env: &mut Env) -> Self {
         env.jni.functions = (&raw const TABLE).expose_provenance();
-        Self(std::ptr::from_mut(env).wrapping_byte_add(offset_of!(Env, jni)).cast())
+        Self(&raw mut env.jni)
     }
 
     /// For a function that a library calls without passing one.
@@ -36,9 +34,10 @@ impl JniEnv {
     /// Runs `body` inside the VM, with the library's own handle scope and pending exception.
     #[inline]
     pub fn enter_bare<T>(self, body: impl FnOnce(&mut Env) -> T) -> T {
-        // SAFETY: It points into the `Env` of this thread, which is in native code.
-        let env = unsafe { &mut *self.0.byte_sub(offset_of!(Env, jni)).cast::<Env>() };
-        // SAFETY: As above.
+        // A library that keeps a `JNIEnv` and uses it on another thread gets that thread's.
+        // SAFETY: It is this thread's, which is in a library's code and so is not using it.
+        let Some(env) = (unsafe { Env::current().as_mut() }) else { unattached() };
+        // SAFETY: The thread has entered native code, or else this panics.
         unsafe { env.leave_native() };
         let result = body(env);
         // SAFETY: The caller returns to the library.
@@ -52,7 +51,10 @@ impl JniEnv {
     pub fn enter<T: Outcome>(self, body: impl FnOnce(&mut Env) -> JavaResult<T>) -> T {
         self.enter_bare(|env| {
             let (scope, earlier) = (env.mark(), env.take_exception());
-            let result = body(env).inspect(|_| _ = earlier.map(|exception| env.throw(exception)));
+            let result = body(env);
+            if let (Ok(_), Some(exception)) = (&result, earlier) {
+                env.throw(exception);
+            }
             result.unwrap_or_default().outlive(env, scope)
         })
     }
@@ -67,6 +69,11 @@ impl JniEnv {
     pub fn status(self, body: impl FnOnce(&mut Env) -> JavaResult<()>) -> i32 {
         if self.enter(|env| body(env).map(|()| true)) { JNI_OK } else { JNI_ERR }
     }
+}
+
+#[cold]
+fn unattached() -> ! {
+    panic!("a library has called a JNI function on a thread that is not attached to the VM")
 }
 
 /// Runs a library's code, which may call back in.

@@ -17,7 +17,7 @@ pub struct Library(NonNull<c_void>);
 
 // SAFETY: The dynamic linker's functions may be called on any thread.
 unsafe impl Send for Library {}
-// SAFETY: As above.
+// SAFETY: A handle has no state of its own to share.
 unsafe impl Sync for Library {}
 
 impl Library {
@@ -63,10 +63,12 @@ impl Library {
         Some(unsafe { libc::dlsym(self.0.as_ptr(), symbol.as_ptr()) } as usize).filter(|&address| address != 0)
     }
 
+    /// Gives up this handle.
+    ///
     /// # Safety
     /// Nothing of the library is used again.
     pub unsafe fn close(self) {
-        // SAFETY: The caller's.
+        // SAFETY: The handle is open, and nothing of the library is in use.
         unsafe { libc::dlclose(self.0.as_ptr()) };
     }
 }

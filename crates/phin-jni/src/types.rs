@@ -43,7 +43,7 @@ impl Text {
 
     /// The text, unless it is null.
     pub fn get(&self) -> Option<Mutf8<'_>> {
-        // SAFETY: See the module's comment.
+        // SAFETY: Only a library makes one, from a C string that lasts for the call.
         (!self.0.is_null()).then(|| Mutf8::from_bytes(unsafe { CStr::from_ptr(self.0) }.to_bytes()))
     }
 
@@ -62,7 +62,7 @@ impl<T> Out<T> {
     /// Stores the result.
     pub fn set(self, value: T) {
         if !self.0.is_null() {
-            // SAFETY: See the module's comment.
+            // SAFETY: Only a library makes one, from a place for a `T`.
             unsafe { self.0.write_unaligned(value) }
         }
     }

@@ -4,7 +4,7 @@ use phin_classfile::{BaseType, ClassFlags, Mutf8, Mutf8Buf};
 
 use crate::model::{Blueprint, Text, Traits};
 use crate::nest::Nest;
-use crate::{Attachments, Class, ClassId, Layout, Loader, Package, Phase, Provenance, Shape, Supertypes};
+use crate::{Attachments, Class, ClassId, FieldLayout, Loader, Package, Phase, Provenance, Shape, Supertypes};
 
 /// The most dimensions that an array type has (JVMS 4.4.1).
 pub const MAX_DIMENSIONS: u8 = 255;
@@ -19,7 +19,7 @@ fn blueprint<A: Attachments>(id: ClassId, name: Mutf8Buf, shape: Shape<A>, packa
         version: package.module().loader().release().class_version(),
         package,
         supertypes: Supertypes { superclass: None, interfaces: Vec::new() },
-        layout: Layout::default(),
+        layout: FieldLayout::default(),
         text: Text::Names(Box::default()),
         fields: Vec::new(),
         methods: Vec::new(),

@@ -8,8 +8,8 @@ use crate::layout::{LayoutBuilder, base_type};
 use crate::model::{Blueprint, Declaration, Span, TextBuilder, Traits};
 use crate::nest::Nest;
 use crate::{
-    Attachments, Class, ClassId, Content, InjectedField, Layout, LinkageError, Loader, LoaderKind, Method, Provenance,
-    Shape, Supertypes, package_of,
+    Attachments, Class, ClassId, Content, FieldLayout, InjectedField, LinkageError, Loader, LoaderKind, Method,
+    Provenance, Shape, Supertypes, package_of,
 };
 
 /// How a hidden class is defined (`Lookup.defineHiddenClass`).
@@ -124,7 +124,7 @@ fn lay_out<'a, A: Attachments>(
     text: &mut TextBuilder,
     superclass: Option<Class<A>>,
     injected: impl Iterator<Item = &'a InjectedField>,
-) -> (Vec<(Declaration, u32)>, Layout) {
+) -> (Vec<(Declaration, u32)>, FieldLayout) {
     let mut layout = LayoutBuilder::new(superclass.map(Class::layout));
     let fields = file.fields().enumerate().map(|(index, field)| {
         let flags = FieldFlags::from_bits_truncate(field.access_flags().bits());

@@ -14,7 +14,7 @@ pub const REFERENCE_SIZE: u32 = 4;
 pub struct InjectedField {
     /// The internal name of the class.
     pub class: &'static str,
-    /// The name by which [`Layout::injected`] finds it.
+    /// The name by which [`FieldLayout::injected`] finds it.
     pub name: &'static str,
     /// Its primitive type; `None` for a reference.
     pub base_type: Option<BaseType>,
@@ -64,7 +64,7 @@ impl Block {
 
 /// The sizes and reference maps of a class's instances and statics. Sizes are multiples of eight.
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct FieldLayout {
     instance: Block,
     static_size: u32,
     /// Shared with the superclass if the class adds none.
@@ -73,7 +73,7 @@ pub struct Layout {
     injected: Box<[(&'static str, u32)]>,
 }
 
-impl Default for Layout {
+impl Default for FieldLayout {
     /// The layout of a class without fields.
     fn default() -> Self {
         let (static_references, injected) = Default::default();
@@ -81,7 +81,7 @@ impl Default for Layout {
     }
 }
 
-impl Layout {
+impl FieldLayout {
     /// The bytes that an instance takes, header included. For an array class it means nothing.
     #[inline]
     pub fn instance_size(&self) -> u32 {
@@ -114,7 +114,7 @@ impl Layout {
 
 /// Lays out one class's fields, in the order in which they are added.
 pub(crate) struct LayoutBuilder<'a> {
-    inherited: Option<&'a Layout>,
+    inherited: Option<&'a FieldLayout>,
     instance: Block,
     statics: Block,
     references: Vec<u32>,
@@ -123,7 +123,7 @@ pub(crate) struct LayoutBuilder<'a> {
 }
 
 impl<'a> LayoutBuilder<'a> {
-    pub(crate) fn new(inherited: Option<&'a Layout>) -> Self {
+    pub(crate) fn new(inherited: Option<&'a FieldLayout>) -> Self {
         let instance = inherited.map_or(Block::AFTER_HEADER, |layout| layout.instance);
         let (statics, references, static_references, injected) = Default::default();
         Self { inherited, instance, statics, references, static_references, injected }
@@ -147,13 +147,13 @@ impl<'a> LayoutBuilder<'a> {
         self.injected.push((field.name, offset));
     }
 
-    pub(crate) fn finish(self) -> Layout {
+    pub(crate) fn finish(self) -> FieldLayout {
         let inherited = self.inherited.and_then(|layout| layout.references.as_ref());
         let references = match self.references.is_empty() {
             true => inherited.cloned(),
             false => Some(inherited.map_or(&[][..], |all| all).iter().chain(&self.references).copied().collect()),
         };
-        Layout {
+        FieldLayout {
             instance: self.instance,
             static_size: self.statics.end,
             references,

@@ -53,7 +53,7 @@ pub use derive::{Derivation, Hidden, derive};
 pub use environment::{Environment, ExceptionKind};
 pub use error::{Error, Fault, LinkageError, Result};
 pub use hierarchy::Supertypes;
-pub use layout::{HEADER_SIZE, InjectedField, Layout, REFERENCE_SIZE, size_of_value};
+pub use layout::{FieldLayout, HEADER_SIZE, InjectedField, REFERENCE_SIZE, size_of_value};
 pub use model::{
     Arena, ArenaData, Audience, Cause, Class, ClassData, ClassId, Content, Field, Loader, LoaderData, LoaderKind,
     LoaderSpec, MemberData, Method, Module, ModuleData, ModuleError, ModuleSpec, OwnedFile, Package, PackageData,

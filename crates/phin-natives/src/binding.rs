@@ -140,6 +140,18 @@ impl Raw {
 /// An argument that a function has no use for, such as the receiver of `Unsafe`.
 pub struct Unused;
 
+/// An offset, an address or a length that Java code has passed to `Unsafe`, and answers for as it does on any VM: with the
+/// call's other arguments, it names memory that may be used as the method says. Only such a call makes one.
+#[derive(Clone, Copy)]
+pub(crate) struct Vouched(usize);
+
+impl Vouched {
+    #[inline(always)]
+    pub fn get(self) -> usize {
+        self.0
+    }
+}
+
 /// A Rust type that an argument can have.
 pub trait Parameter: Sized {
     /// The kind of Java value that it stands for, or `None` for any.
@@ -195,6 +207,7 @@ conversions! {
     u16: Int, from |_, bits| Some(bits as u16), into |it| it.into();
     i32: Int, from |_, bits| Some(bits as i32), into |it| Value::from(it).to_bits();
     i64: Long, from |_, bits| Some(bits as i64), into |it| it as u64;
+    Vouched: Long, from |_, bits| Some(Vouched(bits as usize));
     f32: Float, from |_, bits| Some(f32::from_bits(bits as u32)), into |it| it.to_bits().into();
     f64: Double, from |_, bits| Some(f64::from_bits(bits)), into |it| it.to_bits();
     Raw: Reference, from |_, bits| Some(raw(bits)), into |it| it.0.0.into();
@@ -262,7 +275,7 @@ macro_rules! functions {
             #[inline(always)]
             unsafe fn call(self, env: &mut Env, arguments: Arguments) -> JavaResult<u64> {
                 $(
-                    // SAFETY: The caller's.
+                    // SAFETY: The signature suits the method, so the argument there is of this kind.
                     let $parameter = unsafe { $parameter::from_bits(env, arguments.bits($index)) };
                     let $parameter = env.require($parameter)?;
                 )*
@@ -277,7 +290,7 @@ macro_rules! functions {
             #[inline(always)]
             unsafe fn call(self, env: &Env, arguments: Arguments) -> Option<u64> {
                 $(
-                    // SAFETY: The caller's.
+                    // SAFETY: The signature suits the method, so the argument there is of this kind.
                     let $parameter = unsafe { $parameter::from_bits(env, arguments.bits($index)) }?;
                 )*
                 self(env $(, $parameter)*)?.into_bits().ok()

@@ -11,6 +11,7 @@ use phin_runtime::exceptions::{ILLEGAL_ARGUMENT, OUT_OF_MEMORY};
 use phin_runtime::prelude::*;
 use phin_runtime::{classes, invoke, threads};
 
+use crate::binding::Vouched;
 use crate::class_loader::{boot_package_location, boot_package_names};
 use crate::{Native, Raw, Unused, define_class, memory, native};
 
@@ -28,8 +29,8 @@ macro_rules! accessors {
 pub(super) static UNSAFE: &[Native] = accessors! {
     "Byte": i8, "Short": i16, "Char": u16, "Int": i32, "Long": i64, "Float": f32, "Double": f64, "Address": i64;
     native!("defineAnonymousClass0", define_anonymous),
-    native!("allocateMemory", |env: &mut Env, _: Unused, bytes: i64| reallocate(env, Unused, 0, bytes)),
-    native!("reallocateMemory", reallocate),
+    native!("allocateMemory", |env: &mut Env, _: Unused, bytes: i64| reallocate(env, None, bytes)),
+    native!("reallocateMemory", |env: &mut Env, _: Unused, old: Vouched, bytes: i64| reallocate(env, Some(old), bytes)),
     native!("monitorEnter", |env: &mut Env, _: Unused, object: Local| threads::enter_monitor(env, object)),
     native!("tryMonitorEnter", |env: &mut Env, _: Unused, object: Local| env.monitor_try_enter(env.obj(object))),
     native!("monitorExit", |env: &mut Env, _: Unused, object: Local| {
@@ -38,7 +39,7 @@ pub(super) static UNSAFE: &[Native] = accessors! {
 };
 
 pub(super) static BITS: &[Native] = &[native!("copySwapMemory0", leaf:
-    |env: &Env, source: Raw, from: i64, target: Raw, to: i64, bytes: i64, width: i64| {
+    |env: &Env, source: Raw, from: Vouched, target: Raw, to: Vouched, bytes: Vouched, width: i64| {
         memory::copy_swapping(env, Unused, source, from, target, to, bytes, width)
     }
 )];
@@ -85,15 +86,16 @@ pub(super) static URL_CLASS_PATH: &[Native] = &[native!("getLookupCacheURLs", |_
 
 pub(super) static REFERENCE: &[Native] = &[native!("tryHandlePending", handle_pending).replacing_bytecode()];
 
-fn get<T: Primitive>(env: &Env, this: Unused, address: i64) -> Option<T> {
+fn get<T: Primitive>(env: &Env, this: Unused, address: Vouched) -> Option<T> {
     memory::get::<T, T>(env, this, Raw::of(Null), address)
 }
 
-fn put<T: Primitive>(env: &Env, this: Unused, address: i64, value: T) -> Option<()> {
+fn put<T: Primitive>(env: &Env, this: Unused, address: Vouched, value: T) -> Option<()> {
     memory::put::<T, T, false>(env, this, Raw::of(Null), address, value)
 }
 
-fn reallocate(env: &mut Env, _: Unused, address: i64, bytes: i64) -> JavaResult<i64> {
+fn reallocate(env: &mut Env, old: Option<Vouched>, bytes: i64) -> JavaResult<i64> {
+    let address = old.map_or(0, Vouched::get);
     let Ok(bytes) = usize::try_from(bytes) else { return env.throw_without_message(ILLEGAL_ARGUMENT) };
     if address == 0 && bytes == 0 {
         return Ok(0);
@@ -153,8 +155,9 @@ fn next_pending(env: &mut Env) -> JavaResult<Reference> {
     let statics = env.class(&CLASS).map(|class| env.mirror(class).local())?;
     let _no_safepoint_follows = vm().state::<PendingListLock>().0.lock();
     let first = env.get_ref(statics, &PENDING).or_else(|| env.take_pending_references());
-    Ok(first.inspect(|&first| {
+    if let Some(first) = first {
         env.set_ref(statics, &PENDING, env.get_ref(first, &jdk::reference::DISCOVERED));
         env.set_ref(first, &jdk::reference::DISCOVERED, Null);
-    }))
+    }
+    Ok(first)
 }

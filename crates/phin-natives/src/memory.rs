@@ -1,16 +1,21 @@
 //! `Unsafe`'s access to memory, in the heap and outside it.
 //!
-//! A place is an object and an offset in it, or null and an address. The Java caller vouches for it, as on any VM; that
-//! is the safety reason for every block here. The processor allows unaligned access, and orders loads as volatile ones.
+//! A place is an object and an offset in it, or null and an address. The offset is [`Vouched`] for by the Java caller. The
+//! processor allows unaligned access, and orders loads as volatile ones.
 
 use std::sync::atomic::Ordering::SeqCst;
 
 use phin_classfile::BaseType;
-use phin_heap::{Primitive, Ref};
+use phin_heap::{Primitive, Ref, copy_untorn};
 use phin_interpreter::Intrinsic;
 use phin_runtime::prelude::*;
 
+use crate::binding::Vouched;
 use crate::{Native, Raw, Unused, native};
+
+const FILL_SEED_BYTES: usize = 512;
+/// It stays in the nearest cache.
+const FILL_STEP_BYTES: usize = 8 << 10;
 
 macro_rules! load {
     ($method:expr, $name:ident, $rust:ty, $stored:ty) => {
@@ -61,14 +66,14 @@ pub(super) static NATIVES: &[Native] = accessors! {
     }),
     native!("loadFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::WeakFence),
     native!("storeFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::WeakFence),
-    // SAFETY: See the module's comment.
+    // SAFETY: Allocating has no precondition.
     native!("allocateMemory0", |_: &mut Env, _: Unused, bytes: i64| unsafe { libc::malloc(bytes as usize) } as i64),
-    native!("reallocateMemory0", |_: &mut Env, _: Unused, address: i64, bytes: i64| {
-        // SAFETY: See the module's comment.
-        (unsafe { libc::realloc(address as _, bytes as usize) }) as i64
+    native!("reallocateMemory0", |_: &mut Env, _: Unused, address: Vouched, bytes: i64| {
+        // SAFETY: The caller vouches that the block is from `malloc`, or null.
+        (unsafe { libc::realloc(address.get() as _, bytes as usize) }) as i64
     }),
-    // SAFETY: See the module's comment.
-    native!("freeMemory0", |_: &mut Env, _: Unused, address: i64| unsafe { libc::free(address as _) }),
+    // SAFETY: The caller vouches that the block is from `malloc`, or null.
+    native!("freeMemory0", |_: &mut Env, _: Unused, address: Vouched| unsafe { libc::free(address.get() as _) }),
     native!("setMemory0", leaf: fill),
     native!("copyMemory0", leaf: copy),
     native!("copySwapMemory0", leaf: copy_swapping),
@@ -101,12 +106,12 @@ impl Held<i8> for bool {
 }
 
 #[inline(always)]
-fn address(base: Raw, offset: i64) -> usize {
-    base.bits().address().wrapping_add(offset as usize)
+fn address(base: Raw, offset: Vouched) -> usize {
+    base.bits().address().wrapping_add(offset.get())
 }
 
-pub(super) fn get<T: Held<S>, S: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64) -> Option<T> {
-    // SAFETY: See the module's comment.
+pub(super) fn get<T: Held<S>, S: Primitive>(_: &Env, _: Unused, base: Raw, offset: Vouched) -> Option<T> {
+    // SAFETY: The caller vouches for a value of this type at that place.
     Some(T::loaded(unsafe { (address(base, offset) as *const S).read_unaligned() }))
 }
 
@@ -114,10 +119,10 @@ pub(super) fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(
     _: &Env,
     _: Unused,
     base: Raw,
-    offset: i64,
+    offset: Vouched,
     value: T,
 ) -> Option<()> {
-    // SAFETY: See the module's comment.
+    // SAFETY: The caller vouches for a value of this type at that place.
     unsafe { (address(base, offset) as *mut S).write_unaligned(value.stored()) };
     if VOLATILE {
         std::sync::atomic::fence(SeqCst);
@@ -125,8 +130,8 @@ pub(super) fn put<T: Held<S>, S: Primitive, const VOLATILE: bool>(
     Some(())
 }
 
-fn exchange<T: Primitive>(_: &Env, _: Unused, base: Raw, offset: i64, expected: T, new: T) -> Option<T> {
-    // SAFETY: See the module's comment.
+fn exchange<T: Primitive>(_: &Env, _: Unused, base: Raw, offset: Vouched, expected: T, new: T) -> Option<T> {
+    // SAFETY: The caller vouches for a value of this type at that place.
     Some(unsafe { T::compare_exchange(address(base, offset), expected, new) })
 }
 
@@ -134,62 +139,119 @@ fn compare_and_set<T: Primitive + PartialEq>(
     env: &Env,
     this: Unused,
     base: Raw,
-    offset: i64,
+    offset: Vouched,
     expected: T,
     new: T,
 ) -> Option<bool> {
     exchange(env, this, base, offset, expected, new).map(|found| found == expected)
 }
 
-fn get_reference(env: &Env, _: Unused, base: Raw, offset: i64) -> Option<Raw> {
-    // SAFETY: See the module's comment.
-    Some(Raw::of(unsafe { env.adopt(base.bits().get_ref_volatile(offset as usize)) }))
+fn get_reference(env: &Env, _: Unused, base: Raw, offset: Vouched) -> Option<Raw> {
+    // SAFETY: The caller vouches for a value of this type at that place.
+    Some(Raw::of(unsafe { env.adopt(base.bits().get_ref_volatile(offset.get())) }))
 }
 
-fn put_reference<const VOLATILE: bool>(env: &Env, _: Unused, base: Raw, offset: i64, value: Raw) -> Option<()> {
+fn put_reference<const VOLATILE: bool>(env: &Env, _: Unused, base: Raw, offset: Vouched, value: Raw) -> Option<()> {
     let set = if VOLATILE { Ref::set_ref_volatile } else { Ref::set_ref };
-    // SAFETY: See the module's comment.
-    unsafe { set(base.bits(), offset as usize, value.bits(), env) };
+    // SAFETY: The caller vouches for a value of this type at that place.
+    unsafe { set(base.bits(), offset.get(), value.bits(), env) };
     Some(())
 }
 
-fn exchange_reference(env: &Env, _: Unused, base: Raw, offset: i64, expected: Raw, new: Raw) -> Option<Raw> {
-    // SAFETY: See the module's comment.
+fn exchange_reference(env: &Env, _: Unused, base: Raw, offset: Vouched, expected: Raw, new: Raw) -> Option<Raw> {
+    // SAFETY: The caller vouches for a value of this type at that place.
     Some(Raw::of(unsafe {
-        env.adopt(base.bits().compare_exchange_ref(offset as usize, expected.bits(), new.bits(), env))
+        env.adopt(base.bits().compare_exchange_ref(offset.get(), expected.bits(), new.bits(), env))
     }))
 }
 
-fn compare_and_set_reference(env: &Env, this: Unused, base: Raw, offset: i64, expected: Raw, new: Raw) -> Option<bool> {
+fn compare_and_set_reference(
+    env: &Env,
+    this: Unused,
+    base: Raw,
+    offset: Vouched,
+    expected: Raw,
+    new: Raw,
+) -> Option<bool> {
     exchange_reference(env, this, base, offset, expected, new).map(|found| found == expected)
 }
 
-fn fill(_: &Env, _: Unused, base: Raw, offset: i64, bytes: i64, value: i8) -> Option<()> {
-    // SAFETY: See the module's comment.
-    unsafe { (address(base, offset) as *mut u8).write_bytes(value as u8, bytes as usize) };
+/// The widest unit, of at most eight bytes, that all of these are multiples of. Other threads never see half of one.
+fn unit_bytes(addresses_and_length: &[usize]) -> usize {
+    1 << addresses_and_length.iter().fold(8, |bits, number| bits | number).trailing_zeros()
+}
+
+fn fill(_: &Env, _: Unused, base: Raw, offset: Vouched, bytes: Vouched, value: i8) -> Option<()> {
+    /// Fills a little unit by unit, and the rest with copies of that, which are wider and no more torn.
+    unsafe fn fill_with<Unit: Primitive>(start: usize, bytes: usize, unit: Unit) {
+        let mut filled = bytes.min(FILL_SEED_BYTES);
+        // SAFETY: All is within the range, which is aligned for the unit.
+        unsafe {
+            (0..filled / size_of::<Unit>()).for_each(|index| (start as *mut Unit).add(index).write_volatile(unit));
+            while filled < bytes {
+                let step = filled.min(bytes - filled).min(FILL_STEP_BYTES);
+                copy_untorn::<Unit>(start, start + filled, step);
+                filled += step;
+            }
+        }
+    }
+
+    let (start, bytes, value) = (address(base, offset), bytes.get(), value as u8);
+    // SAFETY: The caller vouches for the range.
+    unsafe {
+        match unit_bytes(&[start, bytes]) {
+            8 => fill_with(start, bytes, u64::from_ne_bytes([value; 8])),
+            4 => fill_with(start, bytes, u32::from_ne_bytes([value; 4])),
+            2 => fill_with(start, bytes, u16::from_ne_bytes([value; 2])),
+            _ => (start as *mut u8).write_bytes(value, bytes),
+        }
+    }
     Some(())
 }
 
-fn copy(_: &Env, _: Unused, source: Raw, from: i64, target: Raw, to: i64, bytes: i64) -> Option<()> {
-    // SAFETY: See the module's comment.
-    unsafe { (address(target, to) as *mut u8).copy_from(address(source, from) as *const u8, bytes as usize) };
+fn copy(_: &Env, _: Unused, source: Raw, from: Vouched, target: Raw, to: Vouched, bytes: Vouched) -> Option<()> {
+    let (from, to, bytes) = (address(source, from), address(target, to), bytes.get());
+    // SAFETY: The caller vouches for both ranges, and they are aligned for the unit.
+    unsafe {
+        match unit_bytes(&[from, to, bytes]) {
+            8 => copy_untorn::<u64>(from, to, bytes),
+            4 => copy_untorn::<u32>(from, to, bytes),
+            2 => copy_untorn::<u16>(from, to, bytes),
+            _ => (to as *mut u8).copy_from(from as *const u8, bytes),
+        }
+    }
     Some(())
 }
 
 #[expect(clippy::too_many_arguments, reason = "they are the Java method's")]
 pub(super) fn copy_swapping(
-    env: &Env,
-    this: Unused,
+    _: &Env,
+    _: Unused,
     source: Raw,
-    from: i64,
+    from: Vouched,
     target: Raw,
-    to: i64,
-    bytes: i64,
+    to: Vouched,
+    bytes: Vouched,
     width: i64,
 ) -> Option<()> {
-    copy(env, this, source, from, target, to, bytes)?;
-    // SAFETY: See the module's comment.
-    let copied = unsafe { std::slice::from_raw_parts_mut(address(target, to) as *mut u8, bytes as usize) };
-    copied.chunks_exact_mut(width as usize).for_each(<[u8]>::reverse);
+    /// An element of the target is written once, and so never holds bytes in the wrong order.
+    unsafe fn copy_with<T: Copy>(from: usize, to: usize, bytes: usize, swap: fn(T) -> T) {
+        // SAFETY: The element is within both ranges.
+        let element = |index| unsafe {
+            (to as *mut T).add(index).write_unaligned(swap((from as *const T).add(index).read_unaligned()))
+        };
+        let indices = 0..bytes / size_of::<T>();
+        if to.wrapping_sub(from) < bytes { indices.rev().for_each(element) } else { indices.for_each(element) }
+    }
+
+    let (from, to, bytes) = (address(source, from), address(target, to), bytes.get());
+    // SAFETY: The caller vouches for both ranges.
+    unsafe {
+        match width {
+            2 => copy_with(from, to, bytes, u16::swap_bytes),
+            4 => copy_with(from, to, bytes, u32::swap_bytes),
+            _ => copy_with(from, to, bytes, u64::swap_bytes),
+        }
+    }
     Some(())
 }

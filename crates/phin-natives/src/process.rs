@@ -73,8 +73,10 @@ pub(super) static ATOMIC_LONG: &[Native] = &[native!("VMSupportsCS8", |_: &mut E
 pub(super) static SIGNAL: &[Native] = &[
     native!("findSignal0", find_signal),
     native!("findSignal", find_signal),
-    native!("handle0", |_: &mut Env, signal: i32, handler: i64| signals::handle(signal, handler as usize)
-        .map_or(-1, |old| old as i64)),
+    native!("handle0", |_: &mut Env, signal: i32, handler: i64| {
+        // SAFETY: `Signal` passes one of its constants, or a handler that it has got from here.
+        unsafe { signals::handle(signal, handler as usize) }.map_or(-1, |old| old as i64)
+    }),
     native!("raise0", |_: &mut Env, signal: i32| {
         // SAFETY: Raising a signal has no precondition.
         unsafe { libc::raise(signal) };

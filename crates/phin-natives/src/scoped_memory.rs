@@ -4,35 +4,37 @@
 //! been seen outside any access is therefore done with this arena, however busy it is with others.
 
 use phin_classfile::Instruction;
+use phin_heap::{Mutator, Pointer};
 use phin_interpreter::Frame;
+use phin_linker::ThreadId;
 use phin_runtime::prelude::*;
 use phin_runtime::system::mapped_files;
 use phin_runtime::threads;
 use rustc_hash::FxHashSet;
 
-use crate::{Native, native};
+use crate::{Native, Unused, native};
 
 /// An access calls nothing that goes deeper than this while it is under way.
 const MAX_ACCESS_DEPTH: usize = 32;
 
 pub(super) static NATIVES: &[Native] = &[
-    native!("closeScope0", await_accesses),
-    native!("closeScope0", |env: &mut Env| {
-        await_accesses(env);
+    native!("closeScope0", |env: &mut Env, _: Unused, session: Local| await_accesses(env, session)),
+    native!("closeScope0", |env: &mut Env, _: Unused, session: Local| {
+        await_accesses(env, session);
         true
     }),
 ];
 
-fn await_accesses(env: &mut Env) {
-    let (closer, mut awaited) = (env.platform.id, None);
+fn await_accesses(env: &mut Env, session: Local) {
+    let closer = env.platform.id;
+    let mut awaited: Option<FxHashSet<ThreadId>> = None;
     loop {
-        let accessing: FxHashSet<_> = threads::with_threads_stopped(env, |_, stopped| {
+        let is_awaited = |id: ThreadId| id != closer && awaited.as_ref().is_none_or(|threads| threads.contains(&id));
+        let accessing: FxHashSet<ThreadId> = threads::with_threads_stopped(env, |observer, stopped| {
             mapped_files::restore();
-            let is_awaited = |thread: &&&Env| {
-                thread.platform.id != closer
-                    && awaited.as_ref().is_none_or(|ids: &FxHashSet<_>| ids.contains(&thread.platform.id))
-            };
-            stopped.iter().filter(is_awaited).filter(|thread| is_accessing(thread)).map(|it| it.platform.id).collect()
+            let accessing =
+                stopped.iter().filter(|thread| is_awaited(thread.platform.id) && may_access(observer, thread, session));
+            accessing.map(|thread| thread.platform.id).collect()
         });
         if accessing.is_empty() {
             return;
@@ -42,9 +44,16 @@ fn await_accesses(env: &mut Env) {
     }
 }
 
-fn is_accessing(thread: &Env) -> bool {
-    let is_under_way = |frame: Frame| jdk::releases::is_scoped_access(frame.method) && !is_at_closing_fence(frame);
-    thread.frames().take(MAX_ACCESS_DEPTH).any(is_under_way)
+fn may_access(observer: &Mutator, thread: &Env, session: Local) -> bool {
+    let is_of_another_arena = |position, frame: Frame| {
+        jdk::releases::is_scoped_vector_access(frame.method)
+            && thread.reference_argument_for(observer, position, 0).is_some_and(|own| own.raw() != session.raw())
+    };
+    thread.frames().take(MAX_ACCESS_DEPTH).enumerate().any(|(position, frame)| {
+        jdk::releases::is_scoped_access(frame.method)
+            && !is_at_closing_fence(frame)
+            && !is_of_another_arena(position, frame)
+    })
 }
 
 /// Each access ends by keeping its arena reachable. A thread that makes long copies may never stop anywhere else.

@@ -29,7 +29,7 @@ pub(super) static NATIVES: &[Native] = &[
     native!("getAllThreads", all_threads),
     native!("dumpThreads", dump_threads),
     native!("getStackTrace0", |env: &mut Env, this: Local| {
-        threads::sample_stacks(env, &[Some(this)])
+        backtrace::sample_stacks(env, &[Some(this)])
             .pop()
             .flatten()
             .map(|frames| backtrace::new_stack_trace(env, &frames))
@@ -97,7 +97,7 @@ pub fn all_threads(env: &mut Env) -> JavaResult<Local> {
 fn dump_threads(env: &mut Env, threads: Local) -> JavaResult<Local> {
     let element = env.class(&jdk::stack_trace_element::CLASS)?;
     let (trace, threads) = (classes::array_class(env, element)?, env.elements(threads));
-    let stacks = threads::sample_stacks(env, &threads);
+    let stacks = backtrace::sample_stacks(env, &threads);
     env.new_array_from(trace, stacks, |env, frames| {
         frames.map(|frames| backtrace::new_stack_trace(env, &frames)).transpose()
     })
@@ -125,7 +125,9 @@ fn stop(env: &mut Env, this: Local, exception: Local) -> JavaResult<()> {
 fn while_stopped(env: &mut Env, thread: Local, act: impl Fn(&Mutator, &Env)) {
     while let Some(target) = vm().threads.find(env.obj(thread)) {
         let is_done = threads::with_threads_stopped(env, |observer, threads| {
-            threads.iter().find(|it| it.platform.id == target.id).inspect(|found| act(observer, found)).is_some()
+            let Some(found) = threads.iter().find(|it| it.platform.id == target.id) else { return false };
+            act(observer, found);
+            true
         });
         if is_done {
             return;

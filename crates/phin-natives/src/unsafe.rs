@@ -48,7 +48,9 @@ pub(super) static NATIVES: &[Native] = &[
     native!("throwException", |env: &mut Env, _: Unused, exception: Local| JavaResult::<()>::Err(env.throw(exception))),
     native!("park", park),
     native!("unpark", |env: &mut Env, _: Unused, thread: Reference| {
-        env.load(thread).and_then(|thread| vm().threads.find(thread)).inspect(|thread| thread.waker.unpark());
+        if let Some(thread) = env.load(thread).and_then(|thread| vm().threads.find(thread)) {
+            thread.waker.unpark();
+        }
     }),
     native!("getLoadAverage0", |env: &mut Env, _: Unused, averages: Local, count: i32| {
         let averages = env.slice_mut::<f64>(averages);

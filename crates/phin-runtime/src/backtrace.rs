@@ -10,10 +10,12 @@ use smallvec::SmallVec;
 
 use crate::jdk::annotations::{self, Marks};
 use crate::prelude::*;
-use crate::{classes, continuations};
+use crate::{classes, continuations, threads};
 
-/// Marks the first entry of a list if the frames before it are hidden. No address reaches this bit.
-const AFTER_HIDDEN: u64 = 1 << 63;
+/// An entry of a list has its bytecode index in this many bits, and its method's address above them.
+const BCI_BITS: u32 = 16;
+/// Marks the first entry if the frames before it are hidden. It is the lowest bit of the address, which is aligned.
+const AFTER_HIDDEN: u64 = 1 << BCI_BITS;
 
 /// Whether a stack trace shows the frame.
 pub fn is_shown(frame: &Frame) -> bool {
@@ -59,8 +61,10 @@ pub fn fill_in_stack_trace(env: &mut Env, throwable: Local) -> JavaResult<()> {
 /// The caller keeps the frames' classes alive until this returns.
 fn new_backtrace(env: &mut Env, frames: &[Frame], is_top_hidden: bool) -> JavaResult<Local> {
     let mut packed: SmallVec<[u64; 32]> =
-        frames.iter().map(|it| (it.method.address() as u64) << 16 | u64::from(it.bci.0)).collect();
-    packed.iter_mut().take(is_top_hidden.into()).for_each(|first| *first |= AFTER_HIDDEN);
+        frames.iter().map(|it| (it.method.address() as u64) << BCI_BITS | u64::from(it.bci.0)).collect();
+    if is_top_hidden && let Some(first) = packed.first_mut() {
+        *first |= AFTER_HIDDEN;
+    }
     let list = env.new_primitive_array(BaseType::Long, &packed)?;
     let mut mortal: Vec<Class> =
         frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
@@ -87,7 +91,7 @@ fn packed_frames(env: &Env, holder: impl Pointer) -> &[u64] {
 pub fn backtrace_frames(env: &Env, holder: impl Pointer) -> Vec<Frame> {
     let frame = |&packed: &u64| {
         // SAFETY: `new_backtrace` stored the address, in an object that keeps the method's class alive.
-        let method = unsafe { Method::from_address(((packed & !AFTER_HIDDEN) >> 16) as usize) };
+        let method = unsafe { Method::from_address(((packed & !AFTER_HIDDEN) >> BCI_BITS) as usize) };
         Frame { method, bci: Bci::from(packed as u16) }
     };
     packed_frames(env, holder).iter().map(frame).collect()
@@ -148,5 +152,30 @@ pub fn class_name(env: &mut Env, class: Class) -> JavaResult<Local> {
     } else {
         env.new_binary_name(class.name())
     };
-    name.map(|name| env.intern(name)).inspect(|&name| env.set_ref(mirror, &jdk::class::NAME, name))
+    let name = env.intern(name?);
+    env.set_ref(mirror, &jdk::class::NAME, name);
+    Ok(name)
+}
+
+/// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
+/// classes stay loaded for the current handle scope.
+pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
+    threads::with_threads_stopped(env, |observer, stopped| {
+        let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
+        let sample = |thread: &Option<Local>| {
+            let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
+                Some(platform) => {
+                    by_id.get(&platform.id.0).into_iter().flat_map(|env| continuations::platform_frames(env)).collect()
+                }
+                None => {
+                    let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
+                    carrier.frames_at(continuations::virtual_depths(carrier)?).collect()
+                }
+            };
+            frames.retain(is_shown);
+            frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
+            Some(frames)
+        };
+        threads.iter().map(sample).collect()
+    })
 }

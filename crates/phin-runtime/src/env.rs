@@ -208,7 +208,7 @@ impl Env {
 
     /// The object that holds a static field, and the field's offset there.
     pub fn static_field(&self, field: Field) -> (Obj<'_>, u32) {
-        (self.mirror(field.holder()), crate::classes::field_offset(field))
+        (self.mirror(field.holder()), crate::metadata::field_offset(field))
     }
 
     /// The elements of a reference array.
@@ -253,6 +253,18 @@ impl Env {
     /// A `byte[]`.
     pub fn new_bytes(&mut self, bytes: &[u8]) -> JavaResult<Local> {
         self.new_primitive_array(phin_classfile::BaseType::Byte, bytes)
+    }
+
+    /// Loads a class of the JDK.
+    #[inline]
+    pub fn class(&mut self, class: &JdkClass) -> JavaResult<Class> {
+        class.loaded().map_or_else(|| classes::load_boot(self, class.name()), Ok)
+    }
+
+    /// Loads and initializes a class of the JDK.
+    pub fn initialized(&mut self, class: &JdkClass) -> JavaResult<Class> {
+        let class = self.class(class)?;
+        classes::initialize(self, class, Reason::Vm.into()).map(|()| class)
     }
 
     /// An instance of a class of the JDK, on which no constructor has run.

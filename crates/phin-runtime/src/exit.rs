@@ -5,16 +5,6 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::prelude::*;
-use crate::threads;
-
-/// Waits for the last thread that is no daemon, and runs the shutdown hooks. The caller's own `Thread` has ended.
-pub fn shut_down(env: &mut Env) {
-    env.blocking(|| vm().threads.await_user_threads());
-    let result = threads::adopt_thread(env, Some("DestroyJavaVM"), None, false)
-        .and_then(|_| env.invoke(&jdk::shutdown::SHUTDOWN, &[]));
-    // There is nobody left to tell of an exception.
-    _ = result.map_err(|thrown| env.catch(thrown));
-}
 
 #[derive(Default)]
 struct HasEnded(AtomicBool);

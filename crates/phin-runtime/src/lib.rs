@@ -16,15 +16,18 @@
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | [`options`] | What the VM is asked to do |
 //! | `vm`, `env`, `listener` | The state of the process and of one thread, and what the crates above are told |
-//! | [`system`] | The operating system and the processor |
-//! | [`jdk`] | All that is known about the class library's internals, and how they differ by release |
-//! | [`classes`] | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
-//! | [`strings`], [`exceptions`], [`backtrace`] | The objects that the VM itself makes |
+//! | [`options`] | What the VM is asked to do |
+//! | [`system`], [`exit`] | The operating system and the processor; the end of the process |
+//! | `metadata` | What is kept beside each class and method |
+//! | [`jdk`], [`strings`] | All that is known about the class library's internals, and how they differ by release |
 //! | [`threads`], [`continuations`] | Platform threads; suspending and resuming frames, for virtual threads |
+//! | [`classes`] | Mirrors, loaders and modules as Java objects; the loader crate's host; unloading |
+//! | [`backtrace`], [`exceptions`] | Stack traces, and the exceptions that the VM makes |
 //! | [`reflect`], [`invoke`] | Members as Java objects; method handles, call sites and dynamic constants |
-//! | [`exit`] | The end of the process |
+//!
+//! `Vm` and `Env` hold the state of all the others, and every module uses them. Otherwise a module imports only from its
+//! own row and those before it, except that loading a class can throw.
 
 // These panic on a closed stream. `Stream::print` does not.
 #![warn(clippy::print_stdout, clippy::print_stderr)]
@@ -38,6 +41,7 @@ pub mod exit;
 pub mod invoke;
 pub mod jdk;
 mod listener;
+mod metadata;
 pub mod options;
 pub mod reflect;
 pub mod strings;

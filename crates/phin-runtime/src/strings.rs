@@ -95,7 +95,9 @@ impl Env {
             return self.new_latin1(&bytes);
         }
         let array = self.new_bytes(&units.iter().flat_map(|unit| unit.to_ne_bytes()).collect::<Vec<u8>>())?;
-        self.wrap_in_string(array).inspect(|&string| self.set(string, &jdk::string::CODER, 1_u8))
+        let string = self.wrap_in_string(array)?;
+        self.set(string, &jdk::string::CODER, 1_u8);
+        Ok(string)
     }
 
     fn wrap_in_string(&mut self, array: Local) -> JavaResult<Local> {

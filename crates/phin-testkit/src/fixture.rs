@@ -47,6 +47,11 @@ impl Fixture {
         fixtures(&format!("{}/{}.java", self.folder, self.name))
     }
 
+    /// The releases that it is written for.
+    pub fn releases(&self) -> &RangeInclusive<u32> {
+        &self.releases
+    }
+
     /// Whether it is written for this release.
     pub fn runs_on(&self, jdk: &Jdk) -> bool {
         self.releases.contains(&jdk.feature())

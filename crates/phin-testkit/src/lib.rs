@@ -25,7 +25,7 @@ pub use cache::{cached_folder, fingerprint};
 pub use case::{Case, Entries, entries_of, jar};
 pub use fixture::{Fixture, javac, sources_in};
 pub use process::{End, Outcome, run};
-pub use vm::Vm;
+pub use vm::{SPARE_JDK, Vm, spare_jdk};
 
 /// The root of the repository.
 pub fn workspace() -> &'static Path {

@@ -9,6 +9,14 @@ use phin_classpath::Jdk;
 const OPTION_VARIABLES: [&str; 5] =
     ["CLASSPATH", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS", "PHIN_OPTIONS"];
 
+/// The folder in `target` of a JDK 8 that only the fixtures use which no installed JDK is old enough for.
+pub const SPARE_JDK: &str = "spare-jdk";
+
+/// The JDK in [`SPARE_JDK`], if `cargo xtask test` has put one there.
+pub fn spare_jdk() -> Option<Jdk> {
+    Jdk::open(crate::target(SPARE_JDK)).ok()
+}
+
 /// A program that takes `java`'s command line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Vm {

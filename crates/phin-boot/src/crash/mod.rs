@@ -48,7 +48,7 @@ pub(crate) fn install_handlers() {
             libc::sigaction(signal, &raw const action, std::ptr::null_mut());
         }
     }
-    std::panic::set_hook(Box::new(|panic| crash(&Cause::Other(format_args!("phin has {panic}")))));
+    std::panic::set_hook(Box::new(|panic| crash(&Cause::Other(format_args!("phin {panic}")))));
 }
 
 /// Reports a crash that an option has asked for.

@@ -53,7 +53,7 @@ fn heading(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
             if let Some(address) = address.filter(|_| matches!(signal, libc::SIGSEGV | libc::SIGBUS)) {
                 write!(out, " on access to {address:#x}")?;
             }
-            writeln!(out, "\n#  in {}", Place(instruction))?;
+            writeln!(out, "\n#  in {}", CodeAddress(instruction))?;
         }
         Cause::Other(reason) => writeln!(out, "#  {reason}")?,
     }
@@ -119,7 +119,7 @@ fn native_frames(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
     writeln!(out, "\nNative frames:")?;
     for address in found[first..].iter().filter(|&&address| address != 0) {
         // A caller's address is the one after its call, which may be past the end of the function.
-        writeln!(out, "\t{}", Place(address - usize::from(!is_culprit(address))))?;
+        writeln!(out, "\t{}", CodeAddress(address - usize::from(!is_culprit(address))))?;
     }
     Ok(())
 }
@@ -129,9 +129,9 @@ fn closing(out: &mut Output, _: &Cause<'_>) -> fmt::Result {
 }
 
 /// An address in code, by its library and by the symbol that it is in, if that is exported.
-struct Place(usize);
+struct CodeAddress(usize);
 
-impl Display for Place {
+impl Display for CodeAddress {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut info = MaybeUninit::<libc::Dl_info>::uninit();
         // SAFETY: The answer is read only if there is one. Its names are null, or C strings that stay.

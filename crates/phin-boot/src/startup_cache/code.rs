@@ -109,7 +109,11 @@ fn merge(stored: &[u8], fresh: &[u8], key: u64) -> Vec<u8> {
     let kept = offsets.into_iter().filter(|&offset| offset != 0);
     let kept = kept.filter_map(|offset| Record::first_in(stored.get(offset..)?)).filter(|record| record.is_whole(key));
     let mut rest = fresh;
-    let added = std::iter::from_fn(|| Record::first_in(rest).inspect(|record| rest = &rest[record.0.len()..]));
+    let added = std::iter::from_fn(|| {
+        let record = Record::first_in(rest)?;
+        rest = &rest[record.0.len()..];
+        Some(record)
+    });
     let mut ids = FxHashSet::default();
     let records: Vec<Record<'_>> = kept.chain(added).filter(|record| ids.insert(record.id())).collect();
     let mut file = table(&records);

@@ -71,7 +71,9 @@ fn is_applicable() -> bool {
 
 /// The class library is up, and what follows is particular to the program.
 pub(crate) fn note_booted() {
-    cache().planner.get().inspect(|planner| planner.note_booted());
+    if let Some(planner) = cache().planner.get() {
+        planner.note_booted();
+    }
 }
 
 /// `method` needs its baseline code.

@@ -2,7 +2,7 @@
 
 pub mod array;
 pub mod checked;
-mod copy;
+pub mod copy;
 pub mod header;
 pub mod owner;
 pub mod primitive;

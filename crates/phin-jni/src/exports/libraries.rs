@@ -11,7 +11,9 @@ use crate::library::Library;
 use crate::types::Text;
 
 fn throw_unsatisfied(message: &str) {
-    JniEnv::current().inspect(|jni| jni.enter::<()>(|env| env.throw_new(UNSATISFIED_LINK, message)));
+    if let Some(jni) = JniEnv::current() {
+        jni.enter::<()>(|env| env.throw_new(UNSATISFIED_LINK, message));
+    }
 }
 
 #[unsafe(no_mangle)]

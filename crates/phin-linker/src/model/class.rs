@@ -15,7 +15,7 @@ use crate::error::dotted;
 use crate::hierarchy::{Hierarchy, Supertypes};
 use crate::nest::Nest;
 use crate::vtable::Tables;
-use crate::{Arena, Attachments, ClassId, Layout, Loader, Method, Module, Package, Provenance, Signature};
+use crate::{Arena, Attachments, ClassId, FieldLayout, Loader, Method, Module, Package, Provenance, Signature};
 
 handle! {
     /// A class, interface, array class or primitive class.
@@ -64,7 +64,7 @@ pub struct ClassData<A: Attachments> {
     pub(crate) tables: OnceLock<Tables<A>>,
     arena: Arena<A>,
     shape: Shape<A>,
-    layout: Layout,
+    layout: FieldLayout,
     id: ClassId,
     flags: ClassFlags,
     pub(crate) traits: Traits,
@@ -92,7 +92,7 @@ pub(crate) struct Blueprint<A: Attachments> {
     pub version: Version,
     pub package: Package<A>,
     pub supertypes: Supertypes<A>,
-    pub layout: Layout,
+    pub layout: FieldLayout,
     pub text: Text,
     /// Each with its offset.
     pub fields: Vec<(Declaration, u32)>,
@@ -264,7 +264,7 @@ impl<'a, A: Attachments + 'a> Class<A> {
 
     /// Where its fields are.
     #[inline]
-    pub fn layout(self) -> &'a Layout {
+    pub fn layout(self) -> &'a FieldLayout {
         &self.data().layout
     }
 
@@ -313,11 +313,6 @@ impl<'a, A: Attachments + 'a> Class<A> {
     /// Whether it is a hidden class, which no loader finds by name.
     pub fn is_hidden(self) -> bool {
         self.traits.contains(Traits::HIDDEN)
-    }
-
-    /// Whether it lists the subclasses that it permits.
-    pub fn is_sealed(self) -> bool {
-        self.permitted.is_some()
     }
 
     /// Whether it is one of the JDK's generated reflection accessors, which are neither verified nor access checked.

@@ -172,11 +172,6 @@ impl<A: Attachments> Loader<A> {
         self.modules.java_base
     }
 
-    /// Its named modules, in no set order.
-    pub fn named_modules(self) -> Vec<Module<A>> {
-        self.modules.defined.read().modules.iter().map(|entry| entry.0).collect()
-    }
-
     /// The package of that name, with slashes, if one of its modules has it or it has defined a class in it.
     pub fn find_package(self, name: Mutf8<'_>) -> Option<Package<A>> {
         self.modules.defined.read().packages.get(name.as_bytes()).map(|entry| entry.0)

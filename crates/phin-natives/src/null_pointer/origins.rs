@@ -66,7 +66,9 @@ pub(super) fn states_up_to(pool: &ConstantPool<'_>, code: &Code<'_>, goal: Bci) 
             }
             let next = decoded.instruction.falls_through().then_some(decoded.next);
             for successor in next.into_iter().chain(decoded.instruction.targets()) {
-                states.get(&successor).inspect(|earlier| state.merge(earlier));
+                if let Some(earlier) = states.get(&successor) {
+                    state.merge(earlier);
+                }
                 slots += state.stack.len();
                 states.insert(successor, state.clone());
             }

@@ -9,6 +9,11 @@ use super::{MirrorData, initialize, loader_object, modifiers, module_object, own
 use crate::jdk::JdkField;
 use crate::prelude::*;
 
+// The linker lays objects out without knowing the heap.
+const _: () = assert!(
+    phin_linker::HEADER_SIZE == phin_heap::FIELDS_OFFSET && phin_linker::REFERENCE_SIZE == phin_heap::REFERENCE_BYTES
+);
+
 /// Roughly what a class's metadata and code take for each byte of its file.
 const METADATA_PER_FILE_BYTE: usize = 2;
 
@@ -89,8 +94,11 @@ fn install(env: &mut Env, class: Class, mirror_class: Class) -> JavaResult<()> {
     let inherited = class.superclass().map(|parent| parent.attachment().shape());
     let strength = match inherited.map(Shape::kind) {
         Some(Kind::Reference(strength)) => Some(strength),
-        _ => jdk::releases::reference_strength(class).inspect(|_| describe_references()),
+        _ => jdk::releases::reference_strength(class),
     };
+    if strength.is_some() && !matches!(inherited.map(Shape::kind), Some(Kind::Reference(_))) {
+        describe_references();
+    }
     let layout = match (class.component(), strength) {
         (Some(component), _) => component.base_type().map_or(Layout::ReferenceArray, primitive_array),
         (None, Some(strength)) => Layout::Reference { strength, size, references },
@@ -125,18 +133,17 @@ fn make_mirror(env: &mut Env, class: Class, mirror_class: Class, data: MirrorDat
         (&jdk::class::CLASS_DATA, data.class_data),
     ];
     for (field, value) in references {
-        offset(field).zip(value).inspect(|&(offset, value)| mirror.set_ref(offset, value));
+        if let Some((offset, value)) = offset(field).zip(value) {
+            mirror.set_ref(offset, value);
+        }
     }
-    offset(&jdk::class::MODIFIERS).inspect(|&offset| mirror.set(offset, modifiers(class)));
-    offset(&jdk::class::IS_PRIMITIVE).inspect(|&offset| mirror.set(offset, u8::from(class.is_primitive())));
+    if let Some(offset) = offset(&jdk::class::MODIFIERS) {
+        mirror.set(offset, modifiers(class));
+    }
+    if let Some(offset) = offset(&jdk::class::IS_PRIMITIVE) {
+        mirror.set(offset, u8::from(class.is_primitive()));
+    }
     Ok(handle)
-}
-
-/// Where a field is: in an instance or, if it is static, in its holder's mirror.
-#[inline]
-pub fn field_offset(field: Field) -> u32 {
-    let base = if field.is_static() { field.holder().attachment().residence().statics_offset } else { 0 };
-    base + field.offset()
 }
 
 fn primitive_array(base_type: BaseType) -> Layout<'static> {

@@ -3,18 +3,12 @@
 mod host;
 mod loaders;
 mod mirrors;
-mod modifiers;
 mod modules;
-mod native_methods;
 mod origin;
 pub mod package_access;
 mod unload;
 
-use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-
 use phin_classfile::{FieldType, Mutf8, PoolIndex};
-use phin_heap::OwnerCell;
 use phin_interpreter::Running;
 use phin_linker::{Cause, Error, Reason};
 use phin_loader::{Definition, Registry};
@@ -24,41 +18,15 @@ pub(crate) use self::host::{bad_constant, literal};
 pub(crate) use self::loaders::{keep_alive, retain};
 pub use self::loaders::{known_loader, loader_object, loader_of, owner_of};
 use self::mirrors::complete_class;
-pub use self::mirrors::{allocate_instance, field_offset, new_mirror_array, protection_domain};
-pub use self::modifiers::{is_record, modifiers};
+pub use self::mirrors::{allocate_instance, new_mirror_array, protection_domain};
 pub use self::modules::{bind_module, module_object, module_of};
-pub use self::native_methods::{Prototype, native_function};
 pub use self::origin::is_from_jdk;
 pub use self::unload::Collector;
 use crate::exceptions;
 use crate::listener::{Candidate, transform};
+use crate::metadata::class_data;
+pub use crate::metadata::{Prototype, field_offset, is_record, modifiers, native_function};
 use crate::prelude::*;
-
-/// What the runtime keeps for a class.
-#[derive(Default)]
-pub(crate) struct ClassData {
-    pub constants: crate::invoke::LinkedConstants,
-    is_from_jdk: AtomicBool,
-    /// Why its initialization failed.
-    initialization_error: OnceLock<OwnerCell>,
-}
-
-/// What the runtime keeps for a method.
-#[derive(Default)]
-pub(crate) struct MethodData {
-    pub marks: jdk::annotations::CachedMarks,
-    /// The address of a native method's C function, or zero.
-    native_function: AtomicUsize,
-    prototype: OnceLock<Prototype>,
-}
-
-pub(crate) fn class_data(class: Class) -> &'static ClassData {
-    class.attachment().extension.get()
-}
-
-pub(crate) fn method_data(method: Method) -> &'static MethodData {
-    method.attachment().extension().get()
-}
 
 /// Runs an operation of the loader crate, and throws what it fails with.
 pub fn ask<T>(

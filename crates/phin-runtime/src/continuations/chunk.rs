@@ -5,7 +5,7 @@ use phin_heap::Null;
 use phin_interpreter::{Frame, suspended_frames};
 
 use super::Resumed;
-use crate::exceptions::ILLEGAL_STATE;
+use crate::jdk::errors::ILLEGAL_STATE;
 use crate::jdk::stack_chunk::{CLASS, REFERENCES, STOPPED_AT, WORDS};
 use crate::prelude::*;
 

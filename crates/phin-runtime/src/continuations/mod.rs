@@ -14,7 +14,7 @@ use phin_interpreter::Frame;
 use self::chunk::Stop;
 pub use self::chunk::continuation_frames;
 pub use self::monitors::{enter_monitor_or_unmount, take_unblocked, wait_or_unmount};
-use crate::exceptions::{ILLEGAL_STATE, OUT_OF_MEMORY};
+use crate::jdk::errors::{ILLEGAL_STATE, OUT_OF_MEMORY};
 use crate::prelude::*;
 
 /// What a platform thread knows of the continuations on its stack.
@@ -63,9 +63,11 @@ pub fn enter(env: &mut Env, continuation: Local, is_started: bool, is_virtual_th
     env.continuations.running.pop();
     env.continuations.resumed = None;
     env.switch_lock_id(carrier_id);
-    own_id
-        .filter(|_| env.get::<u8>(continuation, &jdk::continuation::DONE) != 0)
-        .inspect(|&id| vm().heap.free_lock_id(id));
+    if let Some(id) = own_id
+        && env.get::<u8>(continuation, &jdk::continuation::DONE) != 0
+    {
+        vm().heap.free_lock_id(id);
+    }
     result
 }
 

@@ -125,7 +125,9 @@ pub fn wait_or_unmount(env: &mut Env, object: Local, timeout: Option<Duration>) 
         return threads::wait_on(env, object, timeout);
     };
     env.obj(thread).set_volatile(NOTIFIED.offset(), 0_u8);
-    timeout.inspect(|timeout| env.set(thread, &TIMEOUT, timeout.as_millis() as i64));
+    if let Some(timeout) = timeout {
+        env.set(thread, &TIMEOUT, timeout.as_millis() as i64);
+    }
     let task = Arc::new(VirtualThread(env.new_global(thread)));
     let wait = env.begin_wait(env.obj(object), task).expect("the thread holds the lock");
     let state = if timeout.is_some() { VirtualState::TimedWaiting } else { VirtualState::Waiting };

@@ -1,36 +1,18 @@
 //! Loadable constants and dynamic call sites (JVMS 5.4.3.5, 5.4.3.6).
 
-use parking_lot::Mutex;
 use phin_classfile::pool::{DynamicRef, MethodHandleRef};
 use phin_classfile::{Bci, Constant, FieldType, MethodDescriptor, Mutf8, PoolIndex, Tag};
 use phin_interpreter::{Action, Fault};
-use phin_linker::{ExceptionKind, LinkageError, Reason, Signature};
-use rustc_hash::FxHashMap;
+use phin_linker::{ExceptionKind, Reason, Signature};
 
 use super::{adapter_target, new_appendix_box, resolve_handle_target};
-use crate::classes::{bad_constant, class_data};
+use crate::classes::bad_constant;
 use crate::exceptions::INTERNAL_ERROR;
+use crate::metadata::{ConstantKey, class_data};
 use crate::prelude::*;
 use crate::{classes, exceptions};
 
-/// The outcome of each resolution that needs Java code. The first to finish stands, success or failure.
-#[derive(Default)]
-pub(crate) struct LinkedConstants(Mutex<FxHashMap<Key, Result<Action, LinkageError>>>);
-
-impl LinkedConstants {
-    fn replacement(&self, index: PoolIndex) -> Option<Action> {
-        self.0.lock().get(&Key::Constant(index))?.clone().ok()
-    }
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key {
-    Constant(PoolIndex),
-    /// Each `invokedynamic` is a call site of its own. The method is given by its index.
-    CallSite(u16, Bci),
-}
-
-impl Key {
+impl ConstantKey {
     /// The name or the descriptor in a constant of `class`.
     fn subject<'a>(self, class: Class) -> Option<Mutf8<'a>> {
         let (Self::Constant(index), pool) = (self, class.pool()) else { return None };
@@ -43,16 +25,21 @@ impl Key {
     }
 }
 
+/// What [`replace_constant`] has put in the place of a string.
+fn replacement(class: Class, index: PoolIndex) -> Option<Action> {
+    class_data(class).constants.lock().get(&ConstantKey::Constant(index))?.clone().ok()
+}
+
 /// What `ldc` of a constant of `class` does.
 pub fn link_constant(env: &mut Env, class: Class, index: PoolIndex) -> JavaResult<Action> {
     match class.pool().tag(index) {
         Some(Tag::Class) => Ok(Action::LoadCell(classes::resolve_class(env, class, index)?.attachment().mirror())),
         Some(Tag::MethodType | Tag::MethodHandle | Tag::Dynamic) => {
-            link_once(env, class, Key::Constant(index), |env| {
+            link_once(env, class, ConstantKey::Constant(index), |env| {
                 compute_constant(env, class, index).map(|value| constant_action(env, class, value))
             })
         }
-        _ => match class.is_magic_accessor().then(|| class_data(class).constants.replacement(index)).flatten() {
+        _ => match class.is_magic_accessor().then(|| replacement(class, index)).flatten() {
             Some(action) => Ok(action),
             None => classes::literal(env, class, index).map(|value| constant_action(env, class, value)),
         },
@@ -62,13 +49,13 @@ pub fn link_constant(env: &mut Env, class: Class, index: PoolIndex) -> JavaResul
 /// Makes `ldc` of a string of an anonymous class, which has not run yet, give `object` instead.
 pub fn replace_constant(env: &Env, class: Class, index: PoolIndex, object: Option<Local>) {
     let action = constant_action(env, class, object.into());
-    class_data(class).constants.0.lock().insert(Key::Constant(index), Ok(action));
+    class_data(class).constants.lock().insert(ConstantKey::Constant(index), Ok(action));
 }
 
 /// What the `invokedynamic` at `bci` does. Its bootstrap method runs if this is the first time.
 pub fn link_call_site(env: &mut Env, caller: Method, bci: Bci, index: PoolIndex) -> JavaResult<Action> {
     let class = caller.holder();
-    link_once(env, class, Key::CallSite(caller.index(), bci), |env| {
+    link_once(env, class, ConstantKey::CallSite(caller.index(), bci), |env| {
         let site = checked(env, class, class.pool().invoke_dynamic(index))?;
         let appendix = new_appendix_box(env)?;
         let method_type = |env: &mut Env| method_type(env, class, site.descriptor);
@@ -88,10 +75,10 @@ fn constant_action(env: &Env, class: Class, value: Value) -> Action {
 fn link_once(
     env: &mut Env,
     class: Class,
-    key: Key,
+    key: ConstantKey,
     link: impl FnOnce(&mut Env) -> JavaResult<Action>,
 ) -> JavaResult<Action> {
-    let outcomes = &class_data(class).constants.0;
+    let outcomes = &class_data(class).constants;
     let known = outcomes.lock().get(&key).cloned();
     let outcome = match known {
         Some(outcome) => outcome,

@@ -117,7 +117,9 @@ fn descriptor_of(env: &Env, member_type: Local) -> Mutf8Buf {
     let mut text = vec![b'('];
     parameters.into_iter().flatten().flatten().for_each(|it| text.extend(of_mirror(it).as_bytes()));
     text.push(b')');
-    env.get_ref(member_type, &jdk::method_type::RETURN_TYPE).inspect(|&it| text.extend(of_mirror(it).as_bytes()));
+    if let Some(returned) = env.get_ref(member_type, &jdk::method_type::RETURN_TYPE) {
+        text.extend(of_mirror(returned).as_bytes());
+    }
     Mutf8Buf::from_bytes(text)
 }
 

@@ -5,7 +5,6 @@ mod constants;
 mod members;
 mod polymorphic;
 
-pub(crate) use self::constants::LinkedConstants;
 use self::constants::{checked, method_type};
 pub use self::constants::{link_call_site, link_constant, replace_constant};
 use self::members::resolve_handle_target;

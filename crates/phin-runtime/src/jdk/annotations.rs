@@ -1,7 +1,5 @@
 //! The annotations with which the class library instructs the VM. Only the library's own classes may use them.
 
-use std::sync::OnceLock;
-
 use phin_classfile::ConstantPool;
 use phin_classfile::attribute::{Attribute, RawAttribute};
 use phin_linker::LoaderKind;
@@ -56,9 +54,6 @@ fn is_privileged(class: Class) -> bool {
     matches!(class.loader().kind(), LoaderKind::Boot | LoaderKind::Platform)
 }
 
-#[derive(Default)]
-pub(crate) struct CachedMarks(OnceLock<Marks>);
-
 /// A method's marks. Every method of a hidden class is hidden.
 pub fn of_method(method: Method) -> Marks {
     let holder = method.holder();
@@ -67,7 +62,7 @@ pub fn of_method(method: Method) -> Marks {
         return of_class;
     }
     let read = || marks_in(holder.pool(), method.info().and_then(|info| info.attribute("RuntimeVisibleAnnotations")));
-    of_class | *crate::classes::method_data(method).marks.0.get_or_init(read)
+    of_class | Marks::from_bits_retain(*crate::metadata::method_data(method).marks.get_or_init(|| read().bits()))
 }
 
 /// A field's marks.

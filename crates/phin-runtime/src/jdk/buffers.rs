@@ -1,6 +1,6 @@
 //! Direct buffers, whose constructor differs by release.
 
-use crate::exceptions::ILLEGAL_ARGUMENT;
+use crate::jdk::errors::ILLEGAL_ARGUMENT;
 use crate::prelude::*;
 
 /// A direct `ByteBuffer` over memory that outlives it.

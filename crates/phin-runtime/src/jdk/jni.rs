@@ -2,7 +2,6 @@
 
 use phin_linker::Signature;
 
-use crate::classes;
 use crate::prelude::*;
 
 super::library! {
@@ -62,10 +61,15 @@ pub fn jvm_interface_version() -> i32 {
     }
 }
 
-/// The address of `symbol` in the libraries of the loader of `method`, or zero.
-pub fn find_in_loaded_libraries(env: &mut Env, method: Method, symbol: &str) -> JavaResult<usize> {
+/// The address of `symbol` in the libraries of `loader`, which has defined `method`, or zero.
+pub fn find_in_loaded_libraries(
+    env: &mut Env,
+    loader: Option<Local>,
+    method: Method,
+    symbol: &str,
+) -> JavaResult<usize> {
     let (class, find) = (method.holder(), env.method(&native_lookup::FIND)?);
-    let (loader, symbol) = (classes::loader_object(env, class.loader()).into(), env.new_string(symbol)?.into());
+    let (loader, symbol) = (loader.into(), env.new_string(symbol)?.into());
     let address = if find.argument_count() == 2 {
         env.invoke(&native_lookup::FIND, &[loader, symbol])
     } else {

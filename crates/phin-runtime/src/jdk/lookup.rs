@@ -3,9 +3,7 @@
 use std::sync::OnceLock;
 
 use phin_classfile::Mutf8;
-use phin_linker::Reason;
 
-use crate::classes;
 use crate::prelude::*;
 
 /// A class of the bootstrap loader.
@@ -64,7 +62,7 @@ impl JdkField {
 
     fn find(&self, holder: Class) -> Option<u32> {
         let declared = holder.fields().find(|field| field.name() == self.name);
-        declared.map(crate::classes::field_offset).or_else(|| holder.layout().injected(self.name))
+        declared.map(crate::metadata::field_offset).or_else(|| holder.layout().injected(self.name))
     }
 
     /// Its offset in an instance or, if it is static, in the mirror; unless this release has no such field. Its class
@@ -117,18 +115,6 @@ impl JdkMethod {
 }
 
 impl Env {
-    /// Loads a class of the JDK.
-    #[inline]
-    pub fn class(&mut self, class: &JdkClass) -> JavaResult<Class> {
-        class.loaded().map_or_else(|| classes::load_boot(self, class.name()), Ok)
-    }
-
-    /// Loads and initializes a class of the JDK.
-    pub fn initialized(&mut self, class: &JdkClass) -> JavaResult<Class> {
-        let class = self.class(class)?;
-        classes::initialize(self, class, Reason::Vm.into()).map(|()| class)
-    }
-
     /// A method of the JDK, unless this release has none such.
     pub fn method_if_any(&mut self, method: &JdkMethod) -> JavaResult<Option<Method>> {
         let class = self.class(method.class)?;

@@ -4,6 +4,7 @@
 pub mod annotations;
 mod boxing;
 mod buffers;
+pub(crate) mod errors;
 mod features;
 pub mod inspect;
 mod invoke;

@@ -71,7 +71,7 @@ pub fn is_call_plumbing(method: Method) -> bool {
 /// Whether a final instance field cannot be set by reflection either.
 pub(crate) fn is_trusted_final(field: Field) -> bool {
     let holder = field.holder();
-    field.is_final() && (field.is_static() || holder.is_hidden() || crate::classes::is_record(holder))
+    field.is_final() && (field.is_static() || holder.is_hidden() || crate::metadata::is_record(holder))
 }
 
 /// Whether optimized code may assume that `field` keeps its value.
@@ -141,7 +141,7 @@ impl ThreadAttribute {
 
 /// Whether the VM finds frames of `method` on the stack to read their arguments, and so must not inline it.
 pub fn has_arguments_read(method: Method) -> bool {
-    is_privileged_action_runner(method) || is_scoped_value_runner(method)
+    is_privileged_action_runner(method) || is_scoped_value_runner(method) || is_scoped_vector_access(method)
 }
 
 /// Its second argument, if it has one, is the context of the action. It is `doPrivileged` itself where that is native.
@@ -160,5 +160,12 @@ pub fn is_scoped_value_runner(method: Method) -> bool {
 
 /// Whether `method` checks that an arena is open and then accesses its memory.
 pub fn is_scoped_access(method: Method) -> bool {
-    method.holder().name() == "jdk/internal/misc/ScopedMemoryAccess" && method.name().as_bytes().ends_with(b"Internal")
+    let name = method.name().as_bytes();
+    method.holder().name() == "jdk/internal/misc/ScopedMemoryAccess"
+        && (name.ends_with(b"Internal") || name.ends_with(b"Scoped"))
+}
+
+/// Whether it is such an access for a whole vector, which takes long in Java code. Its first argument is the arena's session.
+pub fn is_scoped_vector_access(method: Method) -> bool {
+    method.is_static() && is_scoped_access(method)
 }

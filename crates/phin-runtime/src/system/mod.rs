@@ -8,7 +8,6 @@ mod text;
 pub mod threads;
 mod x86_64;
 
-use std::sync::OnceLock;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use self::output::warn;
@@ -41,11 +40,8 @@ pub fn monotonic_nanoseconds() -> i64 {
     now.tv_sec * 1_000_000_000 + now.tv_nsec
 }
 
-#[derive(Default)]
-struct Processors(OnceLock<u32>);
-
-/// What `Runtime.availableProcessors` returns.
+/// What `Runtime.availableProcessors` returns. It follows the process's affinity as that changes.
 pub fn available_processors() -> i32 {
-    let detect = || std::thread::available_parallelism().map_or(1, |count| count.get() as u32);
-    vm().options.resources.processors.unwrap_or_else(|| *vm().state::<Processors>().0.get_or_init(detect)) as i32
+    let resources = &vm().options.resources;
+    resources.processors.unwrap_or_else(|| phin_heap::processors(!resources.ignore_container) as u32) as i32
 }

@@ -108,7 +108,10 @@ pub fn name(signal: c_int) -> Option<&'static str> {
 }
 
 /// `Signal.handle0`. Returns the disposition before, or `None` if the signal is not Java's to handle.
-pub fn handle(signal: c_int, disposition: usize) -> Option<usize> {
+///
+/// # Safety
+/// `disposition` is one of the three that `Signal` names, or one that this has returned.
+pub unsafe fn handle(signal: c_int, disposition: usize) -> Option<usize> {
     let ours = note_arrival as *const () as usize;
     match signal {
         libc::SIGQUIT | libc::SIGFPE | libc::SIGILL | libc::SIGSEGV => return None,

@@ -87,7 +87,7 @@ impl Call {
     /// `function` is the address of a C function that takes these arguments.
     #[inline]
     pub unsafe fn run(&self, function: usize) -> Returned {
-        // SAFETY: The caller's.
+        // SAFETY: The registers and the stack get what the function takes.
         unsafe { trampoline(&raw const *self as usize, function, self.stack.as_ptr(), self.stack.len()) }
     }
 }
@@ -167,7 +167,7 @@ impl VaCursor {
             let following = self.stack.wrapping_add(1);
             std::mem::replace(&mut self.stack, following)
         };
-        // SAFETY: The caller's.
+        // SAFETY: The argument is there, in the save area or on the stack.
         unsafe { *place }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::stacks::{java_stack_bytes, native_stack_bytes};
 use super::{Status, set_thread_attribute, thread_attribute, thread_name};
-use crate::exceptions::OUT_OF_MEMORY;
+use crate::jdk::errors::OUT_OF_MEMORY;
 use crate::jdk::releases::ThreadAttribute;
 use crate::options::Stream;
 use crate::prelude::*;

@@ -10,7 +10,6 @@ use std::sync::{Arc, OnceLock};
 use indexmap::IndexMap;
 use parking_lot::{Condvar, Mutex};
 use phin_heap::{Global, Mutator, Null, Pointer, Waker};
-use phin_interpreter::Frame;
 use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
@@ -22,7 +21,6 @@ pub(crate) use self::stacks::native_stack_limit;
 pub(crate) use self::waiting::{INTERRUPTED, wait_on};
 pub use self::waiting::{Pauses, Status};
 pub use self::waiting::{enter_monitor, not_the_owner, park_for, sleep_for};
-use crate::continuations;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
@@ -170,29 +168,6 @@ pub fn set_thread_attribute<T: phin_heap::Primitive>(
 /// objects. A thread that has been started but has not run yet is left out.
 pub fn with_threads_stopped<T>(env: &mut Env, inspect: impl FnOnce(&Mutator, &[&Env]) -> T) -> T {
     env.stop_the_world(|world| inspect(world.mutator(), &all_stopped(world)))
-}
-
-/// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
-/// classes stay loaded for the current handle scope.
-pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
-    with_threads_stopped(env, |observer, stopped| {
-        let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
-        let sample = |thread: &Option<Local>| {
-            let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
-                Some(platform) => {
-                    by_id.get(&platform.id.0).into_iter().flat_map(|env| continuations::platform_frames(env)).collect()
-                }
-                None => {
-                    let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
-                    carrier.frames_at(continuations::virtual_depths(carrier)?).collect()
-                }
-            };
-            frames.retain(crate::backtrace::is_shown);
-            frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
-            Some(frames)
-        };
-        threads.iter().map(sample).collect()
-    })
 }
 
 /// The threads of a stopped world, in the order in which they were made.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use phin_heap::{Global, Mutator, Wakeup};
 
 use super::set_thread_attribute;
-use crate::exceptions::ILLEGAL_MONITOR_STATE;
+use crate::jdk::errors::ILLEGAL_MONITOR_STATE;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 

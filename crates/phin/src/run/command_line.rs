@@ -34,13 +34,13 @@ const TAKE_A_VALUE: &[(&str, &[&str], &str)] = &[
 pub struct CommandLine {
     /// Each in one piece, under its long name: `-cp a` is `--class-path=a`.
     pub options: Vec<String>,
-    pub target: Option<Target>,
+    pub target: Option<Program>,
     pub arguments: Vec<OsString>,
 }
 
 /// What to run.
 #[derive(Debug)]
-pub enum Target {
+pub enum Program {
     /// A class, or a source file.
     Name(String),
     Jar(String),
@@ -61,10 +61,10 @@ impl CommandLine {
                 "-jar" => is_jar = true,
                 "--disable-@files" => words.read_files = false,
                 _ if option.starts_with("--module=") => {
-                    line.target = Some(Target::Module(option["--module=".len()..].into()));
+                    line.target = Some(Program::Module(option["--module=".len()..].into()));
                 }
                 _ if option.starts_with('-') => line.options.push(option),
-                _ => line.target = Some(if is_jar { Target::Jar(option) } else { Target::Name(option) }),
+                _ => line.target = Some(if is_jar { Program::Jar(option) } else { Program::Name(option) }),
             }
             // `java` stops reading at these, so what follows cannot be an error.
             if line.options.last().is_some_and(|option| ends_the_run(option)) {

@@ -9,7 +9,7 @@ use phin_runtime::options::{Launch, LaunchMode};
 use phin_runtime::system::{bytes_of, text_of};
 
 use super::Refusal;
-use super::command_line::{CommandLine, Target};
+use super::command_line::{CommandLine, Program};
 use super::refusal::printable;
 use super::vm_options::{VALIDATE_MODULES, VmOptions};
 
@@ -34,21 +34,21 @@ pub fn complete(mut vm: VmOptions, line: CommandLine) -> Result<Options, Refusal
 }
 
 /// Sets what is launched, and gives its class path.
-fn choose_main(vm: &mut VmOptions, target: Target) -> Result<String, Refusal> {
+fn choose_main(vm: &mut VmOptions, target: Program) -> Result<String, Refusal> {
     let (mode, what, class_path) = match target {
-        Target::Jar(_) | Target::Module(_) if vm.is_source => {
+        Program::Jar(_) | Program::Module(_) if vm.is_source => {
             return Err(Refusal::Launcher("Options -jar and --module are not allowed with --source".into()));
         }
-        Target::Jar(jar) => {
+        Program::Jar(jar) => {
             check_jar(&jar)?;
             (LaunchMode::Jar, jar.clone(), jar)
         }
-        Target::Module(_) if vm.release() < 9 => return Err(Refusal::unrecognized("--module")),
-        Target::Module(name) => {
+        Program::Module(_) if vm.release() < 9 => return Err(Refusal::unrecognized("--module")),
+        Program::Module(name) => {
             vm.apply(&format!("-Djdk.module.main={}", name.split('/').next().unwrap_or_default()))?;
             (LaunchMode::Module, name, given_class_path(vm, ""))
         }
-        Target::Name(file) if vm.is_source || (vm.release() >= 11 && is_source_file(&file)) => {
+        Program::Name(file) if vm.is_source || (vm.release() >= 11 && is_source_file(&file)) => {
             vm.apply("--add-modules=ALL-DEFAULT")?;
             if vm.release() >= 25 {
                 vm.set("sun.java.launcher.mode", "source");
@@ -58,7 +58,7 @@ fn choose_main(vm: &mut VmOptions, target: Target) -> Result<String, Refusal> {
             let launcher = format!("jdk.compiler/com.sun.tools.javac.launcher.{class}");
             (LaunchMode::Source, launcher, given_class_path(vm, if vm.is_source { "" } else { "." }))
         }
-        Target::Name(class) => (LaunchMode::Class, class, given_class_path(vm, ".")),
+        Program::Name(class) => (LaunchMode::Class, class, given_class_path(vm, ".")),
     };
     let mut command = vec![what.clone()];
     command.extend(vm.options.arguments.iter().map(text_of));

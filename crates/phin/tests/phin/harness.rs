@@ -73,7 +73,7 @@ pub fn check_fixture_with(name: &str, options: &[&str], shared: impl Fn(&Jdk) ->
     let fixture = Fixture::load(name).unwrap();
     let options = if phin() == Vm::HotSpot { &[] } else { options };
     let mut failures = Vec::new();
-    for jdk in jdks(8).filter(|jdk| fixture.runs_on(jdk)) {
+    for jdk in &jdks_for(&fixture) {
         let shared = shared(jdk);
         let shared: Vec<&str> = shared.iter().map(String::as_str).collect();
         let (end, stdout) = expected(&fixture, jdk, &shared);
@@ -84,6 +84,15 @@ pub fn check_fixture_with(name: &str, options: &[&str], shared: impl Fn(&Jdk) ->
         }
     }
     assert!(failures.is_empty(), "{name} differs from HotSpot\n\n{}", failures.join("\n\n"));
+}
+
+/// The installed JDKs that can run a fixture, or else the spare old one. A test must not pass because it has run on none.
+fn jdks_for(fixture: &Fixture) -> Vec<Jdk> {
+    let mut found: Vec<Jdk> = jdks(8).filter(|jdk| fixture.runs_on(jdk)).cloned().collect();
+    if found.is_empty() && fixture.releases().contains(&8) && env::var_os("PHIN_NO_OLD_JDK").is_none() {
+        found.push(phin_testkit::spare_jdk().expect("this needs an old JDK, which `cargo xtask test` installs"));
+    }
+    found
 }
 
 /// What HotSpot makes of a fixture. It is asked once, and the answer is kept under `target/`.

@@ -37,6 +37,11 @@ fn a_signal_that_the_parent_has_blocked_arrives() {
 }
 
 #[test]
+fn the_count_of_processors_follows_the_affinity() {
+    assert_eq!(look_at("processors", &[], r#"exec "$@""#).stdout, "processors: 1\n");
+}
+
+#[test]
 fn a_full_or_closed_stream_does_not_end_the_program() {
     let talkative = ["-verbose:gc", "-verbose:class", "-verbose:jni"];
     for script in [r#"exec "$@" > /dev/full"#, r#"set -o pipefail; "$@" | true"#] {

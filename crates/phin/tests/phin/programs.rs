@@ -2,6 +2,7 @@
 
 fixtures!("programs":
     Assertions,
+    BulkMemory,
     ChildProcess,
     Churn,
     Concatenation,
@@ -22,6 +23,7 @@ fixtures!("programs":
     PackageAccess,
     Records,
     RemoteManagement,
+    ReservedStack,
     ResourceLimits,
     ReflectiveCalls,
     SharedArenas,

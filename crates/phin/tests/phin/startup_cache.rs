@@ -154,3 +154,23 @@ fn classes_that_an_agent_changes_or_supplies_neither_use_it_nor_enter_it() {
         }
     }
 }
+
+#[test]
+fn what_other_programs_have_added_stays_out_of_a_small_ones_memory() {
+    let (jdk, cache) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
+    let run_with_cache = |arguments: &[&std::ffi::OsStr]| {
+        run(phin().command(jdk).env("XDG_CACHE_HOME", cache.path()).args(arguments)).succeeded().unwrap()
+    };
+    let hello = classes("programs/Hello", jdk);
+    let peak = || {
+        (0..3).map(|_| run_with_cache(&["-cp".as_ref(), hello.as_ref(), "Hello".as_ref()]).peak_bytes).min().unwrap()
+    };
+    let size = || files(cache.path(), "code")[0].metadata().unwrap().len();
+    peak();
+    let (peak_before, size_before) = (peak(), size());
+    for name in ["Streams", "Management", "Sockets", "FileIo"] {
+        run_with_cache(&["-cp".as_ref(), hello.as_ref(), name.as_ref()]);
+    }
+    let (added, growth) = (size() - size_before, peak().saturating_sub(peak_before));
+    assert!(added > 1 << 20 && growth < added / 2, "{added} bytes more in the cache take {growth} in memory");
+}
