@@ -21,6 +21,8 @@ use crate::{OBJECT_ALIGNMENT, Ref, Strength, World};
 
 /// A worker updates this much of a large object at a time.
 const STRIPE_BYTES: usize = 256 << 10;
+/// Walking from header to header is too irregular for the processor to fetch ahead by itself.
+const READ_AHEAD_BYTES: u32 = 2 << 10;
 /// A wait for a segment spins so often before it gives up the processor, which that segment's worker may need.
 const SPINS: u32 = 200;
 
@@ -118,6 +120,7 @@ impl Updater<'_> {
             for Range { start: mut address, end } in Marks::of(self.geometry).runs(segment.source.clone()) {
                 while address < end {
                     let object = Ref::at(address);
+                    object.prefetch(READ_AHEAD_BYTES);
                     let shape = object.shape();
                     let bytes = object.size_with(shape);
                     shape.visit_slots(object, EVERYWHERE, &mut self);
@@ -156,6 +159,11 @@ impl SlotVisitor for Updater<'_> {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn anticipate(&self, object: Ref) {
+        self.forwarding.prefetch(object);
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! The collector: a copying young generation over a compacting old one, both with the world stopped and in parallel.
 
+mod card_scan;
 mod compact;
 mod copy_buffer;
 pub mod crew;

@@ -14,7 +14,7 @@ use crate::Ref;
 use crate::memory::cards::CARD_BYTES;
 use crate::memory::generations::Generations;
 use crate::memory::geometry::{Geometry, Table};
-use crate::memory::{mapping, pieces};
+use crate::memory::{mapping, pieces, prefetch};
 
 /// A segment is still cached from having its slots updated when it is moved.
 const SEGMENT_BYTES: usize = 128 << 10;
@@ -83,6 +83,14 @@ pub struct Forwarding {
 }
 
 impl Forwarding {
+    #[inline(always)]
+    pub fn prefetch(&self, object: Ref) {
+        if object >= self.settled {
+            self.marks.prefetch(object);
+            prefetch(self.destinations.entry(object.address()) as usize);
+        }
+    }
+
     /// Where a marked object goes, unless the [`Plan`] must be asked.
     #[inline(always)]
     pub unsafe fn quickly(&self, object: Ref) -> Option<Ref> {

@@ -36,6 +36,8 @@ pub struct Policy {
     pub tenuring_age: u32,
     direct_promotions: u32,
     pause_goal: Duration,
+    /// The most that the goal allows. It falls at once and rises slowly, since one quick collection may be luck.
+    eden_for_pause: usize,
     /// What the last full collection left.
     live_bytes: usize,
     max_bytes: usize,
@@ -73,6 +75,7 @@ impl Policy {
             tenuring_age: MAX_TENURING_AGE,
             direct_promotions: 0,
             pause_goal: config.resolved_pause_goal(),
+            eden_for_pause: usize::MAX,
             live_bytes: 0,
             max_bytes: geometry.max_bytes,
             min_old_limit: config.initial_bytes.max(MIN_OLD_LIMIT),
@@ -110,7 +113,9 @@ impl Policy {
         };
         let ample = AMPLE_EDEN_BYTES.max(spaces.old.used() / 2).max(self.eden_bytes);
         let for_pause = eden_for_pause(self.pause_goal, pause, self.eden_limit, survival.copied_bytes);
-        self.resume(spaces, for_throughput.min(ample).min(for_pause));
+        self.eden_for_pause =
+            for_pause.min(self.eden_for_pause.saturating_add(self.eden_for_pause / 4)).max(MIN_EDEN_BYTES);
+        self.resume(spaces, for_throughput.min(ample).min(self.eden_for_pause));
         // The pages of dead large objects are worth keeping while the program makes more of them.
         spaces.large.trim((2 * survival.recent_large_bytes).max(spaces.large.warm_bytes / 2));
         if spaces.old.used() > MIN_PAGED_OLD_BYTES {

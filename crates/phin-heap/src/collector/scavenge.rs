@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use parking_lot::Mutex;
 
+use super::card_scan::CardScanner;
 use super::copy_buffer::{self, CopyBuffer, Target};
 use super::crew::Tracer;
 use super::cycle::Cycle;
@@ -17,7 +18,7 @@ use super::roots::{self, Root, RootSink, ThreadRoots};
 use crate::handle::cell::{Cell, CellRef};
 use crate::memory::cards::{CARD_BYTES, CardTable, ObjectStarts};
 use crate::memory::generations::Generations;
-use crate::memory::{CACHE_LINE_BYTES, gap, large, pieces, prefetch};
+use crate::memory::{CACHE_LINE_BYTES, large, pieces};
 use crate::object::header::{AGE_MASK, HASH_OFFSET, SHAPE_OFFSET};
 use crate::object::shape::{EVERYWHERE, SlotVisitor};
 use crate::{Heap, OBJECT_ALIGNMENT, Ref, Shape, Strength};
@@ -26,8 +27,7 @@ use crate::{Heap, OBJECT_ALIGNMENT, Ref, Shape, Strength};
 const READ_AHEAD_BYTES: u32 = 8 * CACHE_LINE_BYTES;
 /// A worker takes the cards of this much memory at a time.
 const STRIPE_BYTES: usize = 1 << 20;
-/// How many runs of dirty cards, and how many of the slots found in them, are fetched ahead of their turn.
-const RUNS_AHEAD: usize = 3;
+/// The objects of so many slots that were found in cards are fetched ahead of their turn.
 const SLOTS_AHEAD: usize = 12;
 /// A worker takes this many cells at a time.
 const CELLS: usize = 1024;
@@ -86,7 +86,7 @@ pub fn scavenge(cycle: &mut Cycle<'_>) -> Survival {
         is_alone: crew.size == 1,
         persistent_bytes: 0,
         stack: Vec::new(),
-        runs: Vec::new(),
+        card_scanner: Some(CardScanner::new(heap)),
         starts: heap.geometry.starts,
         discovered: Discovered::new(heap),
     };
@@ -248,7 +248,8 @@ struct Scavenger<'a> {
     persistent_bytes: usize,
     /// Taking the newest first keeps an object near its parent.
     stack: Vec<Work>,
-    runs: Vec<Range<usize>>,
+    /// Taken out while it scans.
+    card_scanner: Option<CardScanner>,
     starts: ObjectStarts,
     discovered: Discovered,
 }
@@ -316,33 +317,12 @@ impl Scavenger<'_> {
     /// Cleans the stripe's cards, and stacks up those of their slots that may hold young objects.
     #[inline(never)]
     unsafe fn scan_cards(&mut self, stripe: Range<usize>, holder: Option<Ref>) {
-        let (mut runs, height) = (std::mem::take(&mut self.runs), self.stack.len());
-        // SAFETY: the stripe is this worker's. It is part of the holder, or else of the old space, which is a row of
-        // objects and gaps where each card knows the first of its own.
-        unsafe {
-            let next_run = |start| self.bounds.cards.take_dirty_run(start..stripe.end);
-            runs.extend(std::iter::successors(next_run(stripe.start), |run| next_run(run.end)));
-            for (index, run) in runs.iter().enumerate() {
-                if let Some(later) = runs.get(index + RUNS_AHEAD) {
-                    self.starts.prefetch(later.start);
-                    let line = CACHE_LINE_BYTES as usize;
-                    (later.start - line..later.start + CARD_BYTES).step_by(line).for_each(prefetch);
-                }
-                let mut object = holder.unwrap_or_else(|| self.starts.covering(run.start));
-                while object.address() < run.end {
-                    let bytes = gap::length_at(object).unwrap_or_else(|| {
-                        let shape = object.shape();
-                        shape.visit_slots(object, run.clone(), &mut CardScan { scavenger: self, run: run.clone() });
-                        object.size_with(shape)
-                    });
-                    object = Ref::at(object.address() + bytes);
-                }
-            }
-        }
+        let (mut scanner, height) = (self.card_scanner.take().expect("scans do not nest"), self.stack.len());
+        // SAFETY: each stripe is one seed, or one item of work.
+        unsafe { scanner.scan(stripe, holder, &mut Stacker(self)) };
+        self.card_scanner = Some(scanner);
         // The objects are then copied in the order of their slots.
         self.stack[height..].reverse();
-        runs.clear();
-        self.runs = runs;
     }
 }
 
@@ -362,27 +342,18 @@ unsafe fn copy_object(from: usize, to: usize, bytes: usize) {
     }
 }
 
-/// Sees only the slots in a run of cards. An object's other slots may be another worker's.
-struct CardScan<'s, 'a> {
-    scavenger: &'s mut Scavenger<'a>,
-    run: Range<usize>,
-}
+/// Puts slots on the stack, where their objects can be fetched in good time and other workers can take a share.
+struct Stacker<'s, 'a>(&'s mut Scavenger<'a>);
 
-impl SlotVisitor for CardScan<'_, '_> {
+impl SlotVisitor for Stacker<'_, '_> {
     #[inline(always)]
     unsafe fn strong(&mut self, slot: *mut Ref) {
-        let address = slot as usize;
-        // SAFETY: the caller's contract.
-        if self.run.contains(&address) && unsafe { *slot } >= self.scavenger.bounds.large_start {
-            self.scavenger.stack.push(Work::Slot(Ref::at(address), (address % OBJECT_ALIGNMENT as usize) as u8));
-        }
+        self.0.stack.push(Work::Slot(Ref::at(slot as usize), (slot as usize % OBJECT_ALIGNMENT as usize) as u8));
     }
 
     unsafe fn reference(&mut self, reference: Ref, strength: Strength) {
-        if self.run.contains(&(self.scavenger.discovered.referent_slot(reference) as usize)) {
-            // SAFETY: the caller's contract.
-            unsafe { self.scavenger.reference(reference, strength) };
-        }
+        // SAFETY: the caller's contract.
+        unsafe { self.0.reference(reference, strength) };
     }
 }
 
@@ -407,8 +378,7 @@ impl SlotVisitor for Scavenger<'_> {
     #[inline(always)]
     fn anticipate(&self, object: Ref) {
         if self.bounds.is_condemned(object) {
-            object.prefetch(0);
-            object.prefetch(CACHE_LINE_BYTES);
+            (0..4).for_each(|line| object.prefetch(line * CACHE_LINE_BYTES));
         }
     }
 
