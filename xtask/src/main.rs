@@ -11,6 +11,7 @@ mod peers;
 mod report;
 mod selection;
 mod shell;
+mod unsafe_cores;
 
 use std::env;
 use std::ffi::OsString;
@@ -36,6 +37,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
       --failed               Only those that failed last time
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
+  unsafe                     Check the safepoint and monitor protocols with loom, and the heap and the linker with valgrind
   peers                      Time the parser and the verifier beside other libraries
   report                     Open a --report of 20,000 classes in headless Chromium, and check what it shows
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
@@ -64,6 +66,7 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
         "report" => report::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?,
+        "unsafe" => unsafe_cores::main().map(|()| true)?,
         "peers" => peers::main().map(|()| true)?,
         "jdks" => jdks(&arguments).map(|()| true)?,
         "" | "help" | "-h" | "--help" => {

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 /// The stack, bottom first.
 const LAYERS: &[&str] = &[
+    "phin-header",
     "phin-classfile",
     "phin-classpath",
     "phin-testkit",

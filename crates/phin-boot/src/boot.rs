@@ -100,7 +100,8 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
     Ok(Vm {
         started,
         boot_path: BootClassPath::open(&options.jdk, &options.boot)?,
-        heap: Heap::new(heap, Collector)?,
+        // SAFETY: A process has one VM, which is never dropped.
+        heap: unsafe { Heap::new(heap, Collector) }?,
         registry: Registry::new(classes),
         machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
         listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools, &crate::out_of_memory::OutOfMemoryPolicy],

@@ -98,7 +98,8 @@ fn unloading(vm: &Vm, thread: &mut Thread) {
         thread.set_keeper(owner, mirror);
         thread.delete_local(mirror);
         vm.heap.charge(owner, 4096);
-        owner.unpin();
+        // SAFETY: the owner is not used once it may have died.
+        unsafe { owner.unpin() };
     }
     thread.collect_full();
 }
@@ -126,7 +127,10 @@ fn collect(criterion: &mut Criterion) {
 fn mutate(criterion: &mut Criterion) {
     struct NoFrames;
     impl Host for NoFrames {}
-    criterion.bench_function("reserve", |bencher| bencher.iter(|| Heap::new(Config::default(), NoFrames).unwrap()));
+    criterion.bench_function("reserve", |bencher| {
+        // SAFETY: nothing is done with the heap.
+        bencher.iter(|| unsafe { Heap::new(Config::default(), NoFrames) }.unwrap())
+    });
     let vm = Vm::plain(256);
     let mut thread = vm.thread();
     let node = thread.node(0);

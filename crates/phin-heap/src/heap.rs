@@ -17,11 +17,11 @@ use crate::memory::geometry::Geometry;
 use crate::memory::mapping::Mapping;
 use crate::object::owner::Owners;
 use crate::sync::lock_id::LockIds;
-use crate::sync::monitor::Monitors;
+use crate::sync::locking::Monitors;
 use crate::thread::safepoint::Safepoints;
 use crate::{Config, HandleKind, Host, ReferenceLayout};
 
-/// A garbage-collected heap. Its shapes, owners and handles must not be used after it is dropped.
+/// A garbage-collected heap.
 pub struct Heap {
     pub(crate) config: Config,
     pub(crate) host: Box<dyn Host>,
@@ -66,7 +66,11 @@ pub struct ReserveError {
 
 impl Heap {
     /// Reserves the heap's addresses, touching none of them.
-    pub fn new(config: Config, host: impl Host) -> Result<Arc<Self>, ReserveError> {
+    ///
+    /// # Safety
+    /// Its owners, shapes, cells and handles are plain addresses, and its objects are numbers. None of them is used
+    /// with another heap, or after this one is dropped. The host reports only current references and living owners.
+    pub unsafe fn new(config: Config, host: impl Host) -> Result<Arc<Self>, ReserveError> {
         let max_bytes = config.resolved_max_bytes();
         let (geometry, mappings) =
             Geometry::reserve(max_bytes, config.young_bytes).map_err(|source| ReserveError { max_bytes, source })?;

@@ -11,7 +11,8 @@
 //! struct NoFrames;
 //! impl Host for NoFrames {}
 //!
-//! let heap = Heap::new(Config::default(), NoFrames)?;
+//! // SAFETY: there is no other heap, and this one is dropped last.
+//! let heap = unsafe { Heap::new(Config::default(), NoFrames) }?;
 //! let (value, next) = (FIELDS_OFFSET, FIELDS_OFFSET + 4);
 //! let node = heap.new_shape(heap.permanent_owner(), Layout::Instance { size: next + 4, references: &[next] })?;
 //!
@@ -69,7 +70,7 @@ pub use object::primitive::Primitive;
 pub use object::raw::Ref;
 pub use object::shape::{Kind, Layout, PAYLOAD_BYTES, Shape, Strength, Width};
 pub use sync::lock_id::LockId;
-pub use sync::monitor::{NotOwner, Wakeup};
+pub use sync::locking::{NotOwner, Wakeup};
 pub use sync::parker::Waker;
 pub use sync::task::{Place, Task, TaskWait};
 pub use system::{address_space_limit, processors, usable_memory};

@@ -21,6 +21,8 @@ fn an_oversized_heap_is_clamped_and_uses_all_32_bits_of_a_reference() {
 
     struct NoFrames;
     impl Host for NoFrames {}
-    let error = Heap::new(Config { max_bytes: Some(MAX_HEAP_BYTES), ..Config::default() }, NoFrames).err().unwrap();
+    // SAFETY: nothing is done with the heap.
+    let error =
+        unsafe { Heap::new(Config { max_bytes: Some(MAX_HEAP_BYTES), ..Config::default() }, NoFrames) }.err().unwrap();
     assert_eq!(error.to_string(), "could not reserve addresses for a heap of 28672 MiB: the low addresses are taken");
 }

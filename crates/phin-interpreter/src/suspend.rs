@@ -83,7 +83,8 @@ impl Thread {
     pub unsafe fn resume_frames(&mut self, words: phin_heap::Local, references: phin_heap::Local) -> JavaResult<()> {
         let depth = self.obj(words).element::<u64>(1) as usize;
         let start = self.next_frame(depth)?.wrapping_sub(FRAME_HEADER);
-        let (words, references) = (self.obj(words).slice::<u64>(), self.obj(references));
+        // SAFETY: Nothing writes the words of suspended frames.
+        let (words, references) = (unsafe { self.obj(words).slice::<u64>() }, self.obj(references));
         let (slots, monitors) = words[PREFIX..].split_at(words[2] as usize);
         // SAFETY: `next_frame` found room for the innermost frame, and so for all.
         unsafe { start.copy_from_nonoverlapping(slots.as_ptr(), slots.len()) };

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use phin_classfile::{BaseType, Mutf8};
 
 /// The bytes at the start of every object that belong to the heap.
-pub const HEADER_SIZE: u32 = 12;
+pub const HEADER_SIZE: u32 = phin_header::FIELDS_OFFSET;
 /// The bytes that a reference takes in a field or an array.
-pub const REFERENCE_SIZE: u32 = 4;
+pub const REFERENCE_SIZE: u32 = phin_header::REFERENCE_BYTES;
 
 /// A field that the virtual machine adds to a class of the bootstrap loader. Java code cannot see it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

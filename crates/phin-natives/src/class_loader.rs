@@ -57,7 +57,8 @@ pub(super) static IMAGE_BUFFER: &[Native] = &[native!("getNativeMap", |env: &mut
 fn copy_range(env: &mut Env, array: Local, offset: i32, length: i32) -> JavaResult<Vec<u8>> {
     let range = usize::try_from(offset).ok().zip(usize::try_from(length).ok());
     let bytes = range
-        .and_then(|(offset, length)| env.obj(array).slice::<u8>().get(offset..offset + length).map(<[u8]>::to_vec));
+        .filter(|(offset, length)| offset + length <= env.obj(array).length() as usize)
+        .map(|(offset, length)| env.obj(array).read_elements(offset..offset + length));
     bytes.map_or_else(|| env.throw_without_message(INDEX_OUT_OF_BOUNDS), Ok)
 }
 

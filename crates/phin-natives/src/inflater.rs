@@ -124,7 +124,12 @@ impl Part {
     /// Where the bytes are until the next safepoint.
     fn locate(self, env: &mut Env) -> NonNull<[u8]> {
         match self.array {
-            Some(array) => NonNull::from(&mut env.slice_mut::<u8>(array)[self.start..][..self.length]),
+            Some(array) => {
+                let elements = env.obj(array).elements::<u8>();
+                assert!(self.start.checked_add(self.length).is_some_and(|end| end <= elements.len()));
+                let start = NonNull::new(elements.cast::<u8>().wrapping_add(self.start)).expect("no array is at zero");
+                NonNull::slice_from_raw_parts(start, self.length)
+            }
             // An empty buffer may have no address.
             None => {
                 let start = NonNull::new(self.start as *mut u8).unwrap_or(NonNull::dangling());

@@ -107,7 +107,7 @@ fn reallocate(env: &mut Env, old: Option<Vouched>, bytes: i64) -> JavaResult<i64
 
 /// The forerunner of a hidden class. It has its host's loader and protection domain, and may use what its host may.
 fn define_anonymous(env: &mut Env, _: Unused, host: Class, bytes: Local, patches: Reference) -> JavaResult<Class> {
-    let bytes = env.obj(bytes).slice::<u8>().to_vec();
+    let bytes = env.obj(bytes).to_vec::<u8>();
     // A class that names no package is in its host's.
     let (own, package) = (ClassFile::parse(&bytes).ok().map(|file| file.name()), host.package().name());
     let moved = own.filter(|&name| package_of(name).is_empty() && !package.is_empty());

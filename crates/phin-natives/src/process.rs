@@ -90,7 +90,7 @@ pub(super) static PERF: &[Native] = &[
         jdk::new_direct_buffer(env, counter.as_ptr() as usize, size_of::<i64>())
     }),
     native!("createByteArray", |env: &mut Env, _: Unused, _: Unused, _: i32, _: i32, value: Local, length: i32| {
-        let mut counter = env.obj(value).slice::<u8>().to_vec();
+        let mut counter = env.obj(value).to_vec::<u8>();
         counter.resize(length.max(0) as usize, 0);
         let counter = counter.leak();
         jdk::new_direct_buffer(env, counter.as_mut_ptr() as usize, counter.len())

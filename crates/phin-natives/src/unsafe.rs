@@ -53,9 +53,9 @@ pub(super) static NATIVES: &[Native] = &[
         }
     }),
     native!("getLoadAverage0", |env: &mut Env, _: Unused, averages: Local, count: i32| {
-        let averages = env.slice_mut::<f64>(averages);
+        let averages = env.obj(averages).elements::<f64>();
         // SAFETY: It writes no more elements than the array has.
-        unsafe { libc::getloadavg(averages.as_mut_ptr(), count.min(averages.len() as i32)) }
+        unsafe { libc::getloadavg(averages.cast(), count.min(averages.len() as i32)) }
     }),
 ];
 

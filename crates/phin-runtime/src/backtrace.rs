@@ -84,7 +84,8 @@ fn packed_frames(env: &Env, holder: impl Pointer) -> &[u64] {
     });
     let list =
         list.and_then(|list| if class_of(list).element().is_primitive() { Some(list) } else { list.element_ref(0) });
-    list.map(Obj::slice).unwrap_or_default()
+    // SAFETY: A backtrace is written once, before its throwable gets it.
+    list.map(|list| unsafe { list.slice() }).unwrap_or_default()
 }
 
 /// The frames of a backtrace, or of the one that a throwable has. They are good while it is reachable.

@@ -246,7 +246,7 @@ impl Env {
     ) -> JavaResult<Local> {
         let class = classes::array_class(self, vm().registry.primitive(Some(base_type)))?;
         let array = self.new_array_of(class, i32::try_from(elements.len()).unwrap_or(i32::MAX))?;
-        self.slice_mut(array).copy_from_slice(elements);
+        self.obj(array).write_elements(0, elements);
         Ok(array)
     }
 

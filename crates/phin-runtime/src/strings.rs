@@ -22,11 +22,14 @@ impl<'a> Chars<'a> {
     #[inline]
     pub fn of(string: Obj<'a>) -> Self {
         let Some(array) = string.get_ref(jdk::string::VALUE.offset()) else { return Self::Latin1(&[]) };
-        match jdk::string::CODER.offset_if_any().map(|coder| string.get::<u8>(coder)) {
-            None => Self::Utf16(array.slice()),
-            Some(0) => Self::Latin1(array.slice()),
-            // SAFETY: Any two bytes are a `u16`, and elements start at an even address.
-            Some(_) => Self::Utf16(unsafe { array.slice::<u8>().align_to().1 }),
+        // SAFETY: A string's array is not written once the string exists. Any two bytes are a `u16`, and elements start at
+        // an even address.
+        unsafe {
+            match jdk::string::CODER.offset_if_any().map(|coder| string.get::<u8>(coder)) {
+                None => Self::Utf16(array.slice()),
+                Some(0) => Self::Latin1(array.slice()),
+                Some(_) => Self::Utf16(array.slice::<u8>().align_to().1),
+            }
         }
     }
 

@@ -243,6 +243,7 @@ impl Heap {
 impl Mutator {
     /// `Reference.getAndClearReferencePendingList`: the first of a list linked through `discovered`.
     pub fn take_pending_references(&self) -> Option<Local> {
+        assert!(self.is_running(), "the mutator is not running");
         let pending = &self.heap().pending;
         let _lock = pending.lock.lock();
         let head = pending.head.get();

@@ -75,18 +75,18 @@ impl CellTable {
 impl Mutator {
     /// Makes a strong handle that lasts until [`Heap::delete_global`].
     pub fn new_global(&self, value: impl Pointer) -> Global {
-        Global(CellTable::insert(&self.heap().globals, value.raw(), self.heap()))
+        Global(CellTable::insert(&self.heap().globals, self.current(value), self.heap()))
     }
 
     /// Changes what a strong handle holds.
     pub fn set_global(&self, global: Global, value: impl Pointer) {
         assert_eq!(global.0.kind(), HandleKind::Global, "the handle was deleted");
-        self.heap().globals.lock().store(global.0, value.raw(), self.heap());
+        self.heap().globals.lock().store(global.0, self.current(value), self.heap());
     }
 
     /// Makes a weak handle that lasts until [`Heap::delete_weak`], even once cleared.
     pub fn new_weak(&self, value: impl Pointer) -> Weak {
-        Weak(CellTable::insert(&self.heap().weaks, value.raw(), self.heap()))
+        Weak(CellTable::insert(&self.heap().weaks, self.current(value), self.heap()))
     }
 }
 

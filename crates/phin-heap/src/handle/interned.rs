@@ -81,6 +81,7 @@ impl Shard {
 impl Mutator {
     /// The interned object with this hash that `matches` accepts. That function must not intern.
     pub fn find_interned(&self, hash: u64, matches: impl Fn(Obj<'_>) -> bool) -> Option<Obj<'_>> {
+        assert!(self.is_running(), "the mutator is not running");
         let (shard, hash) = self.heap().interned.locate(hash);
         shard.lock().find(self, hash, matches)
     }

@@ -1,5 +1,7 @@
 //! Safe access to arrays, and copying between objects.
 
+use std::ops::Range;
+
 use super::copy::copy_untorn;
 use super::header::*;
 use crate::{Kind, Local, Mutator, Obj, OutOfMemory, Pointer, Primitive, Ref};
@@ -14,9 +16,10 @@ impl<'m> Obj<'m> {
         unsafe { self.raw.length() }
     }
 
+    /// Where a primitive array's elements are, until the next safepoint.
     #[inline]
     #[track_caller]
-    fn elements<T: Primitive>(self) -> *mut [T] {
+    pub fn elements<T: Primitive>(self) -> *mut [T] {
         let matches = matches!(self.shape().kind(), Kind::PrimitiveArray(width) if width.bytes() == size_of::<T>());
         assert!(matches, "not an array of {}-byte numbers", size_of::<T>());
         let first = self.raw.address() + ELEMENTS_OFFSET as usize;
@@ -38,13 +41,50 @@ impl<'m> Obj<'m> {
         index
     }
 
-    /// A primitive array's elements. A Java thread that races with the caller may change them, so nothing unsafe
-    /// may rest on reading one twice.
+    /// A primitive array's elements, in place.
+    ///
+    /// # Safety
+    /// Nothing writes them while the slice is in use: not this thread, through a copy of the `Obj`, nor any other.
     #[inline]
     #[track_caller]
-    pub fn slice<T: Primitive>(self) -> &'m [T] {
-        // SAFETY: the array does not move while the mutator is borrowed.
+    pub unsafe fn slice<T: Primitive>(self) -> &'m [T] {
+        // SAFETY: the caller's contract, and the array does not move while the mutator is borrowed.
         unsafe { &*self.elements() }
+    }
+
+    /// The address of `count` elements of a primitive array.
+    #[inline]
+    #[track_caller]
+    fn region<T: Primitive>(self, first: usize, count: usize) -> usize {
+        let elements = self.elements::<T>();
+        assert!(first.checked_add(count).is_some_and(|end| end <= elements.len()), "the region is out of bounds");
+        elements.addr() + first * size_of::<T>()
+    }
+
+    /// A copy of a primitive array's elements.
+    #[track_caller]
+    pub fn to_vec<T: Primitive>(self) -> Vec<T> {
+        self.read_elements(0..self.length() as usize)
+    }
+
+    /// A copy of some of a primitive array's elements.
+    #[track_caller]
+    pub fn read_elements<T: Primitive>(self, range: Range<usize>) -> Vec<T> {
+        let (from, mut copy) = (self.region::<T>(range.start, range.len()), Vec::<T>::with_capacity(range.len()));
+        // SAFETY: the region is checked, the vector has room for it, and any bits are a `T`.
+        unsafe {
+            copy_untorn::<T>(from, copy.as_mut_ptr().expose_provenance(), range.len() * size_of::<T>());
+            copy.set_len(range.len());
+        }
+        copy
+    }
+
+    /// Writes a primitive array's elements from index `first` on.
+    #[track_caller]
+    pub fn write_elements<T: Primitive>(self, first: usize, values: &[T]) {
+        let to = self.region::<T>(first, values.len());
+        // SAFETY: the region is checked, and is as long as the values.
+        unsafe { copy_untorn::<T>(values.as_ptr().expose_provenance(), to, size_of_val(values)) };
     }
 
     /// Reads a primitive array's element.
@@ -93,14 +133,6 @@ impl<'m> Obj<'m> {
 }
 
 impl Mutator {
-    /// A primitive array's elements, for writing. See [`Obj::slice`].
-    #[inline]
-    #[track_caller]
-    pub fn slice_mut<T: Primitive>(&mut self, array: Local) -> &mut [T] {
-        // SAFETY: the array does not move, and this thread has no other view of it, while the mutator is borrowed.
-        unsafe { &mut *self.obj(array).elements() }
-    }
-
     /// [`Obj::copy_to`] without its checks.
     ///
     /// # Safety
@@ -143,7 +175,7 @@ impl Mutator {
     }
 
     #[inline]
-    unsafe fn bulk_barrier(&self, object: Ref, written: std::ops::Range<usize>) {
+    unsafe fn bulk_barrier(&self, object: Ref, written: Range<usize>) {
         // SAFETY: the callers wrote this range of a current object.
         unsafe {
             if object.shape().has_references() && !self.heap().geometry.is_in_nursery(object) {

@@ -40,7 +40,15 @@ impl Mutator {
     #[inline]
     pub fn load(&self, pointer: impl Pointer) -> Option<Obj<'_>> {
         // SAFETY: the collector keeps every `Pointer` current.
-        unsafe { self.adopt(pointer.raw()) }
+        unsafe { self.adopt(self.current(pointer)) }
+    }
+
+    /// What `pointer` holds, which stays current only for a mutator that collections wait for.
+    #[inline(always)]
+    pub(crate) fn current(&self, pointer: impl Pointer) -> Ref {
+        let raw = pointer.raw();
+        assert!(self.is_running() || raw.is_null(), "objects are in reach only of a running mutator");
+        raw
     }
 
     /// The object that a raw reference names, unless it is null.

@@ -15,7 +15,7 @@ use crate::{HandleKind, Heap, Mutator, Obj, OutOfMemory, Ref, Shape};
 /// Owners may take at least this much native memory between full collections.
 const MIN_CHARGE_ALLOWANCE: usize = 8 << 20;
 
-/// A class loader, or a weak hidden class. It must not be used once the host is told that it died.
+/// A class loader, or a weak hidden class. It can die only once it has been [unpinned](Self::unpin).
 ///
 /// It lives while it is pinned, a frame reports it, or its keeper or an object of one of its shapes is reachable.
 /// While it lives, so do its keeper and the objects in its cells. To make one owner keep another, put the other's
@@ -44,7 +44,7 @@ pub(crate) struct Group {
 impl Owner {
     #[inline(always)]
     pub(crate) fn group(&self) -> &Group {
-        // SAFETY: an owner is used only while it lives.
+        // SAFETY: an owner is used only while it lives, by the contracts of `Heap::new` and `unpin`.
         unsafe { self.0.as_ref() }
     }
 
@@ -65,7 +65,11 @@ impl Owner {
     }
 
     /// Undoes a [`pin`](Self::pin), or the one with which the owner was made.
-    pub fn unpin(self) {
+    ///
+    /// # Safety
+    /// Any full collection from now on may free the owner. So it, its shapes and its cells are used only while something
+    /// else is known to keep it alive.
+    pub unsafe fn unpin(self) {
         assert_ne!(self.group().pins.fetch_sub(1, SeqCst), 0, "the owner is not pinned");
     }
 
@@ -275,13 +279,13 @@ impl Mutator {
 
     /// Stores into an owner's cell.
     pub fn set_cell(&self, cell: OwnerCell, value: impl Pointer) {
-        cell.0.set(value.raw());
+        cell.0.set(self.current(value));
         self.remember(cell);
     }
 
     /// Stores into the cell if it is null, and returns what it then holds: racing resolutions agree on one value.
     pub fn initialize_cell(&self, cell: OwnerCell, value: impl Pointer) -> Option<Obj<'_>> {
-        cell.0.set_if_null(value.raw());
+        cell.0.set_if_null(self.current(value));
         self.remember(cell);
         self.load(cell)
     }

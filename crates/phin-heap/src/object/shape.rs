@@ -210,7 +210,7 @@ impl Shape {
 
     #[inline(always)]
     fn descriptor(&self) -> &Descriptor {
-        // SAFETY: a shape is used only while its owner lives.
+        // SAFETY: a shape is used only while its owner lives, by the contracts of `Heap::new` and `Owner::unpin`.
         unsafe { self.0.as_ref() }
     }
 

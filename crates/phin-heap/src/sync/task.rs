@@ -4,10 +4,9 @@
 //! then either take the lock or queue again: that keeps the queue moving.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
 
-use super::monitor::{Sleeper, Waiter};
+use super::locking::Sleeper;
+use super::monitor::Waiter;
 use crate::{Mutator, NotOwner, Obj};
 
 /// How a monitor reaches a task. Neither call may block, allocate or lock an object.
@@ -21,7 +20,7 @@ pub trait Task: Send + Sync {
 
 /// A task's place in a queue. Dropping it gives the place up.
 #[must_use]
-pub struct Place(Arc<Waiter>);
+pub struct Place(Arc<Waiter<Sleeper>>);
 
 impl Place {
     fn new(task: Arc<dyn Task>) -> Self {
@@ -31,7 +30,7 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.0.has_left.store(true, SeqCst);
+        self.0.leave();
     }
 }
 
@@ -46,20 +45,14 @@ impl Mutator {
     /// Takes the object's lock, or else a place in its queue.
     pub fn monitor_enter_or_queue(&self, object: Obj<'_>, task: Arc<dyn Task>) -> Result<(), Place> {
         let (monitor, place) = (self.inflate(object), Place::new(task));
-        {
-            let mut wait_set = monitor.wait_set.lock();
-            wait_set.tasks.push_back(Arc::clone(&place.0));
-            monitor.has_tasks.store(true, Relaxed);
-        }
-        // Either this thread sees the lock free, or the owner sees the task once it has released it.
-        fence(SeqCst);
-        if monitor.try_enter(self.lock_id()) { Ok(()) } else { Err(place) }
+        if monitor.enter_or_queue(self.lock_id().to_bits(), &place.0) { Ok(()) } else { Err(place) }
     }
 
     /// Joins the object's wait set and releases its lock.
     pub fn begin_wait(&self, object: Obj<'_>, task: Arc<dyn Task>) -> Result<TaskWait, NotOwner> {
         let (monitor, place) = (self.owned_monitor(object)?, Place::new(task));
-        Ok(TaskWait { reentries: monitor.begin_wait(&place.0), place })
+        // SAFETY: this thread is the owner.
+        Ok(TaskWait { reentries: unsafe { monitor.begin_wait(&place.0) }, place })
     }
 
     /// Ends a wait, for which the task has entered the lock once. Returns whether a notification chose it.

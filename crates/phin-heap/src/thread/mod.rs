@@ -2,6 +2,7 @@
 
 pub mod allocation;
 
+pub mod handshake;
 pub mod mutator;
 pub mod pins;
 pub mod safepoint;

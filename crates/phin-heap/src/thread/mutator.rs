@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 use super::allocation::Buffer;
-use super::safepoint::Status;
+use super::handshake::Status;
 use crate::handle::local::LocalStack;
 use crate::memory::cards::CardTable;
 use crate::object::header::HASH_SHIFT;

@@ -1,31 +1,12 @@
-//! Stopping every thread.
-//!
-//! A mutator is *running*, and may touch objects, or *safe*, and may not. To stop the world, a thread sets `STOP` in
-//! every status and zeroes the poll words of those that are running. Each of them reports in when it next turns safe,
-//! and none can turn running until `STOP` is cleared.
+//! Stopping every thread: the list of mutators, and their side of the [handshake](super::handshake).
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicIsize, AtomicU8};
 
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
+use super::handshake::Handshake;
 use crate::{Heap, Mutator};
-
-const RUNNING: u8 = 0;
-const SAFE: u8 = 1;
-const STOP: u8 = 2;
-/// The thread is waiting to run. The end of the stop makes it running at once, so that a series of stops cannot
-/// starve it.
-const EAGER: u8 = 4;
-
-pub(crate) struct Status(AtomicU8);
-
-impl Default for Status {
-    fn default() -> Self {
-        Self(AtomicU8::new(SAFE))
-    }
-}
 
 struct Attached(*const Mutator);
 
@@ -43,11 +24,7 @@ impl Attached {
 pub(crate) struct Safepoints {
     /// Held throughout a stop, so a thread waits for it only while safe.
     mutators: Mutex<Vec<Attached>>,
-    /// Running threads that have yet to report in. Those that report before they are counted make it negative.
-    awaited: AtomicIsize,
-    gate: Mutex<()>,
-    all_safe: Condvar,
-    resumed: Condvar,
+    handshake: Handshake,
 }
 
 /// Proof that every other mutator is stopped.
@@ -59,16 +36,7 @@ pub struct World<'a> {
 impl<'a> World<'a> {
     fn stop(stopper: &'a Mutator, mutators: MutexGuard<'a, Vec<Attached>>) -> Self {
         let world = Self { stopper, mutators };
-        let mut running = 0;
-        for mutator in world.others() {
-            if mutator.status.0.fetch_or(STOP, SeqCst) == RUNNING {
-                mutator.poll_word.store(0, SeqCst);
-                running += 1;
-            }
-        }
-        let safepoints = &stopper.heap().safepoints;
-        safepoints.awaited.fetch_add(running, SeqCst);
-        safepoints.all_safe.wait_while(&mut safepoints.gate.lock(), |()| safepoints.awaited.load(SeqCst) != 0);
+        stopper.handshake().stop(world.others().map(|mutator| (&mutator.status, &mutator.poll_word)));
         world
     }
 
@@ -93,16 +61,16 @@ impl<'a> World<'a> {
 
 impl Drop for World<'_> {
     fn drop(&mut self) {
-        let safepoints = &self.stopper.heap().safepoints;
-        let _gate = safepoints.gate.lock();
-        for Mutator { status, .. } in self.others() {
-            status.0.store(if status.0.load(SeqCst) & EAGER == 0 { SAFE } else { RUNNING }, SeqCst);
-        }
-        safepoints.resumed.notify_all();
+        self.stopper.handshake().resume(self.others().map(|mutator| &mutator.status));
     }
 }
 
 impl Mutator {
+    #[inline]
+    fn handshake(&self) -> &Handshake {
+        &self.heap().safepoints.handshake
+    }
+
     /// Joins the heap as a running thread. The collector passes `client` to [`Host::scan_thread`](crate::Host).
     ///
     /// # Safety
@@ -113,13 +81,13 @@ impl Mutator {
         let mut mutators = self.heap().safepoints.mutators.lock();
         self.index.set(Some(mutators.len()));
         mutators.push(Attached(self));
-        self.status.0.store(RUNNING, SeqCst);
+        self.status.begin_running();
     }
 
     /// A mutator for a thread of the heap's own. No stop waits for it, so all that it may do is stop the world itself.
     pub(crate) fn outside(heap: &Arc<Heap>) -> Self {
         let mutator = Self::new(heap);
-        mutator.status.0.store(RUNNING, SeqCst);
+        mutator.status.begin_running();
         mutator
     }
 
@@ -143,7 +111,7 @@ impl Mutator {
     /// Whether the thread may touch objects: it is attached, and neither blocked nor in native code.
     #[inline]
     pub fn is_running(&self) -> bool {
-        self.status.0.load(Relaxed) & SAFE == 0
+        self.status.is_running()
     }
 
     /// The value given to [`set_poll_value`](Self::set_poll_value), or zero when the thread should [`poll`](Self::poll).
@@ -163,10 +131,7 @@ impl Mutator {
     #[inline]
     pub fn set_poll_value(&self, value: usize) {
         self.poll_value.set(value);
-        self.poll_word.store(value, SeqCst);
-        if self.status.0.load(SeqCst) & STOP != 0 {
-            self.poll_word.store(0, SeqCst);
-        }
+        self.status.restore_poll_word(&self.poll_word, value);
     }
 
     /// Makes the poll word zero until the thread next polls, although no stop is wanted.
@@ -230,38 +195,12 @@ impl Mutator {
 
     #[inline]
     fn turn_safe(&self) {
-        debug_assert!(self.is_running(), "the mutator is not running");
-        if self.status.0.fetch_add(SAFE, SeqCst) != RUNNING {
-            self.report_in();
-        }
+        self.handshake().turn_safe(&self.status);
     }
 
     #[inline]
     fn turn_running(&self) {
-        if self.status.0.compare_exchange(SAFE, RUNNING, SeqCst, SeqCst).is_err() {
-            self.await_resumption();
-        }
-    }
-
-    #[cold]
-    fn report_in(&self) {
-        let safepoints = &self.heap().safepoints;
-        if safepoints.awaited.fetch_sub(1, SeqCst) == 1 {
-            let _gate = safepoints.gate.lock();
-            safepoints.all_safe.notify_one();
-        }
-    }
-
-    #[cold]
-    fn await_resumption(&self) {
-        assert!(!self.is_running(), "the mutator is already running");
-        let safepoints = &self.heap().safepoints;
-        let mut gate = safepoints.gate.lock();
-        // `STOP` is cleared only under the gate, so once seen here it stays until the wait begins.
-        if self.status.0.compare_exchange(SAFE, RUNNING, SeqCst, SeqCst).is_err() {
-            self.status.0.fetch_or(EAGER, SeqCst);
-            safepoints.resumed.wait_while(&mut gate, |()| self.status.0.load(SeqCst) & EAGER != 0);
-        }
+        self.handshake().turn_running(&self.status);
     }
 
     /// Runs `operation` with every other mutator stopped at a safepoint, blocked or in native code.

@@ -71,7 +71,7 @@ fn the_heap_starts_small_grows_and_gives_memory_back() {
     let mut thread = vm.thread();
     assert!(vm.heap.statistics().committed <= 4 * MIB);
     let array = thread.new_array(vm.bytes, 200 << 20).unwrap();
-    thread.slice_mut::<u8>(array).fill(1);
+    fill_bytes(thread.obj(array), 1);
     let middle = (array.raw().address() + 100 * MIB).next_multiple_of(4096);
     let is_resident = || {
         let mut pages = [0];

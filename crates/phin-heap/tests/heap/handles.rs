@@ -87,3 +87,14 @@ fn a_global_keeps_its_object_until_it_is_changed() {
     thread.collect_full();
     assert!(weak.is_cleared());
 }
+
+#[test]
+#[should_panic = "only of a running mutator"]
+fn a_detached_thread_cannot_reach_objects() {
+    let vm = Vm::verified(8);
+    let mut thread = vm.thread();
+    let node = thread.node(1);
+    let global = thread.new_global(node);
+    thread.detach();
+    thread.load(global);
+}

@@ -74,6 +74,10 @@ pub fn many_workers() -> Option<NonZeroUsize> {
     NonZeroUsize::new(5)
 }
 
+pub fn fill_bytes(array: Obj<'_>, byte: u8) {
+    array.write_elements(0, &vec![byte; array.length() as usize]);
+}
+
 impl Vm {
     pub fn verified(mebibytes: usize) -> Self {
         Self::with(verified(mebibytes))
@@ -94,7 +98,9 @@ impl Vm {
 
     pub fn with(config: Config) -> Self {
         let (died, pauses) = Default::default();
-        let heap = Heap::new(config, MockHost { died: Arc::clone(&died), pauses: Arc::clone(&pauses) }).unwrap();
+        let host = MockHost { died: Arc::clone(&died), pauses: Arc::clone(&pauses) };
+        // SAFETY: a test uses what one `Vm` gives it only with that `Vm`.
+        let heap = unsafe { Heap::new(config, host) }.unwrap();
         heap.set_reference_layout(REFERENCE);
         let shape = |layout| heap.new_shape(heap.permanent_owner(), layout).unwrap();
         let [node, bytes, objects] = [NODE, Layout::PrimitiveArray(Width::One), Layout::ReferenceArray].map(shape);

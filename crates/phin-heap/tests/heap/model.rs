@@ -140,7 +140,7 @@ impl Machine {
     fn define(&mut self, register: usize, object: Local, sort: Sort, slots: Vec<Option<usize>>) {
         let (hash, handle) = (self.thread.obj(object).identity_hash(), self.thread.new_weak(object));
         if let Sort::Bytes(_) = sort {
-            self.thread.slice_mut(object).fill(self.objects.len() as u8);
+            fill_bytes(self.thread.obj(object), self.objects.len() as u8);
         }
         self.objects.push(Modelled { sort, slots, hash, handle });
         self.write(register, Some(object), Some(self.objects.len() - 1));
@@ -233,7 +233,7 @@ impl Machine {
             assert_eq!((object.identity_hash(), self.thread.load(*handle)), (*hash, Some(object)));
             if found.insert(id, object.size()).is_none() {
                 pairs.extend(slots.iter().enumerate().map(|(slot, &id)| (id, object.get_ref(sort.offset(slot)))));
-                assert!(!slots.is_empty() || object.slice::<u8>().iter().all(|&byte| byte == id as u8));
+                assert!(!slots.is_empty() || object.to_vec::<u8>().iter().all(|&byte| byte == id as u8));
             }
         }
         if full {

@@ -7,7 +7,7 @@ fn a_reference_is_its_address_shifted_and_the_header_names_the_shape() {
     let vm = Vm::verified(8);
     let mut thread = vm.thread();
     let array = thread.new_array(vm.bytes, 5).unwrap();
-    thread.slice_mut::<u8>(array).copy_from_slice(b"hello");
+    thread.obj(array).write_elements(0, b"hello");
     // SAFETY: the array is current and 24 bytes long.
     let words = unsafe { *(((array.raw().0 as usize) << REFERENCE_SHIFT) as *const [u32; 5]) };
     assert_eq!(words, [0, 0, vm.bytes.id(), 5, u32::from_le_bytes(*b"hell")]);
@@ -42,8 +42,8 @@ fn reused_memory_is_zeroed() {
     for length in [10, 40_000, 2_000_000].into_iter().cycle().take(30) {
         thread.scope(|mutator| {
             let array = mutator.new_array(vm.bytes, length).unwrap();
-            assert!(mutator.obj(array).slice::<u8>().iter().all(|&byte| byte == 0));
-            mutator.slice_mut::<u8>(array).fill(0xff);
+            assert!(mutator.obj(array).to_vec::<u8>().iter().all(|&byte| byte == 0));
+            fill_bytes(mutator.obj(array), 0xff);
         });
     }
     assert!(vm.heap.statistics().minor.count > 0);
@@ -74,10 +74,10 @@ fn overlapping_copies_match_copy_within_at_every_width() {
         let array = thread.new_array(vm.shape(Layout::PrimitiveArray(width)), 60).unwrap();
         for (from, to, count) in (0..12).flat_map(|f| (0..12).flat_map(move |t| [0, 1, 7, 33, 48].map(|n| (f, t, n)))) {
             let mut expected: Vec<T> = (0..60).map(T::from).collect();
-            thread.slice_mut(array).copy_from_slice(&expected);
+            thread.obj(array).write_elements(0, &expected);
             expected.copy_within(from as usize..(from + count) as usize, to as usize);
             thread.obj(array).copy_to(from, thread.obj(array), to, count);
-            assert_eq!(thread.obj(array).slice::<T>(), expected);
+            assert_eq!(thread.obj(array).to_vec::<T>(), expected);
         }
     }
     check::<u8>(Width::One);
@@ -116,14 +116,16 @@ fn checked_access_refuses_what_the_shape_does_not_allow() {
     let mut thread = vm.thread();
     let (node, bytes, objects) = (thread.node(0), thread.new_array(vm.bytes, 4), thread.new_array(vm.objects, 1));
     let [node, bytes, objects] = [node, bytes.unwrap(), objects.unwrap()].map(|local| thread.obj(local));
-    let misuses: [&dyn Fn(); 9] = [
+    let misuses: [&dyn Fn(); 11] = [
         &|| node.set(LEFT, 1),
         &|| node.set(SHAPE_OFFSET, 1),
         &|| node.set(24, 1),
         &|| node.set_ref(VALUE, node),
         &|| _ = node.length(),
         &|| bytes.set_element(4, 0_u8),
-        &|| _ = bytes.slice::<u16>(),
+        &|| _ = bytes.to_vec::<u16>(),
+        &|| _ = bytes.read_elements::<u8>(1..bytes.length() as usize + 1),
+        &|| bytes.write_elements(bytes.length() as usize, &[0_u8]),
         &|| objects.set_element_ref(1, node),
         &|| bytes.copy_to(0, objects, 0, 1),
     ];

@@ -11,7 +11,8 @@ fn loader(vm: &Vm, thread: &mut Thread, client: usize) -> (Owner, Shape, OwnerCe
         mutator.obj(mirror).set(VALUE, client as i32);
         mutator.set_cell(cell, mirror);
     });
-    owner.unpin();
+    // SAFETY: the owner is not used once it may have died.
+    unsafe { owner.unpin() };
     (owner, shape, cell)
 }
 
@@ -34,7 +35,8 @@ fn an_owner_lives_exactly_while_something_holds_it() {
     thread.delete_local(instance);
     thread.delete_local(keeper);
     thread.frames.owners.clear();
-    loaders[4].0.unpin();
+    // SAFETY: the owner is not used once it may have died.
+    unsafe { loaders[4].0.unpin() };
     thread.collect_full();
     assert_eq!(vm.take_died(), [1, 2, 3, 4]);
     assert_eq!((vm.heap.statistics().used, vm.heap.statistics().charged), (0, 0));
@@ -49,7 +51,8 @@ fn a_live_owner_keeps_its_keeper_and_a_long_chain_of_others() {
         let (owner, keeper) = (vm.heap.new_owner(client), thread.node(0));
         thread.set_keeper(owner, keeper);
         thread.set_cell(owner.new_cell(), head);
-        owner.unpin();
+        // SAFETY: the owner is not used once it may have died.
+        unsafe { owner.unpin() };
         thread.delete_local(std::mem::replace(&mut head, keeper));
         thread.frames.owners = vec![owner];
     }
@@ -69,7 +72,8 @@ fn an_owner_survives_the_allocation_of_its_first_object() {
     let owner = vm.heap.new_owner(1);
     let shape = vm.heap.new_shape(owner, NODE).unwrap();
     vm.heap.charge(owner, 100 * MIB);
-    owner.unpin();
+    // SAFETY: the owner is not used once it may have died.
+    unsafe { owner.unpin() };
     thread.new_instance(shape).unwrap();
     assert_eq!((vm.heap.statistics().full.count, vm.take_died()), (1, vec![]));
 }

@@ -49,13 +49,13 @@ fn a_compaction_that_moves_everything_a_little_keeps_every_object() {
     let vm = Vm::parallel(64);
     let mut thread = vm.thread();
     let arrays: Vec<_> = (0..2_000).map(|index| thread.new_array(vm.bytes, index * 7 % 20_000).unwrap()).collect();
-    (0..).zip(&arrays).for_each(|(index, &array): (usize, _)| thread.slice_mut(array).fill(index as u8));
+    (0..).zip(&arrays).for_each(|(index, &array): (usize, _)| fill_bytes(thread.obj(array), index as u8));
     for &dead in &arrays[..5] {
         thread.collect_full();
         thread.delete_local(dead);
     }
     for (index, &array) in arrays.iter().enumerate().skip(5) {
-        assert!(thread.obj(array).slice::<u8>().iter().all(|&byte| byte == index as u8));
+        assert!(thread.obj(array).to_vec::<u8>().iter().all(|&byte| byte == index as u8));
     }
 }
 

@@ -46,7 +46,9 @@ impl Vm {
         let config =
             phin_heap::Config { max_bytes: Some(64 << 20), stress: NonZeroU32::new(stress), ..Default::default() };
         let machine = Box::leak(Box::new(Machine::new(&*world, hot_threshold)));
-        let mut thread = Box::new(Thread::new(machine, &Heap::new(config, Roots).unwrap(), 256 << 10).unwrap());
+        // SAFETY: Each world has one heap, which its thread keeps.
+        let heap = unsafe { Heap::new(config, Roots) }.unwrap();
+        let mut thread = Box::new(Thread::new(machine, &heap, 256 << 10).unwrap());
         // SAFETY: It is boxed.
         unsafe { thread.attach(0) };
         let base = ModuleSpec { name: "java.base".into(), version: None, location: None, open: true };

@@ -81,13 +81,14 @@ pub(super) extern "C" fn new<T: Element>(jni: JniEnv, length: i32) -> Object {
 }
 
 pub(super) extern "C" fn elements<T: Element>(jni: JniEnv, array: Object, is_copy: Out<bool>) -> Block<T> {
-    jni.enter(|env| given(env, array).map(|array| lend(env.obj(array).slice(), is_copy)))
+    // SAFETY: JNI leaves it to the program to keep other threads off the elements that a library copies.
+    jni.enter(|env| given(env, array).map(|array| lend(unsafe { env.obj(array).slice() }, is_copy)))
 }
 
 pub(super) unsafe extern "C" fn release_elements<T: Element>(jni: JniEnv, array: Object, copy: Block<T>, mode: i32) {
     if mode != JNI_ABORT {
         // SAFETY: The library passes the copy that it got of this array.
-        jni.enter(|env| given(env, array).map(|array| unsafe { copy.buffer().read(env.slice_mut(array)) }));
+        jni.enter(|env| given(env, array).map(|array| unsafe { copy.buffer().read(&mut *env.obj(array).elements()) }));
     }
     if mode == JNI_COMMIT {
         std::mem::forget(copy);
@@ -130,7 +131,7 @@ pub(super) unsafe extern "C" fn set_region<T: Element>(
     jni.enter(|env| {
         let (array, range) = region(env, array, start, count)?;
         // SAFETY: The library's buffer has `count` elements.
-        unsafe { buffer.read(&mut env.slice_mut(array)[range]) };
+        unsafe { buffer.read(&mut (&mut *env.obj(array).elements())[range]) };
         Ok(())
     });
 }

@@ -59,11 +59,10 @@ fn new_array(env: &mut Env, component: Class, length: i32) -> JavaResult<Local> 
 }
 
 fn new_multi_array(env: &mut Env, element: Class, lengths: Local) -> JavaResult<Local> {
-    let lengths = env.obj(lengths).slice::<i32>();
+    let lengths = env.obj(lengths).to_vec::<i32>();
     if lengths.is_empty() || lengths.len() > MAX_DIMENSIONS.into() {
         return env.throw_new(ILLEGAL_ARGUMENT, "Wrong number of dimensions");
     }
-    let lengths = lengths.to_vec();
     array_class(env, element, &lengths).and_then(|class| env.new_multi_array(class, &lengths))
 }
 

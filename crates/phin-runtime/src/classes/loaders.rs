@@ -68,7 +68,8 @@ fn register_loader(env: &Env, object: Local) {
     let owner = owner_of(loader.arena());
     env.set_keeper(owner, object);
     if !owner.is_permanent() {
-        owner.unpin();
+        // SAFETY: The loader is reached only through its object or its classes, and each of those keeps the owner.
+        unsafe { owner.unpin() };
     }
     if let Some(module) = field(&jdk::class_loader::UNNAMED_MODULE) {
         bind_module(env, loader.unnamed_module(), module);

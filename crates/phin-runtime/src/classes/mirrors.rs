@@ -50,9 +50,9 @@ pub(super) fn complete_class(env: &mut Env, class: Class, data: MirrorData) -> J
     let owner = owner_of(class.arena());
     let mirror = install(env, class, mirror_class).and_then(|()| make_mirror(env, class, mirror_class, data));
     if is_first_of_arena {
-        // From here on the handle keeps it, until the definer has its own.
         mirror.iter().for_each(|&mirror| env.set_keeper(owner, mirror));
-        owner.unpin();
+        // SAFETY: From here on the handle keeps it, until the definer has its own. Without a mirror, the class is given up.
+        unsafe { owner.unpin() };
     }
     let mirror = mirror?;
     vm().heap.charge(owner, class.file().map_or(0, |file| file.bytes().len()) * METADATA_PER_FILE_BYTE + 512);

@@ -124,7 +124,7 @@ fn describe(
     with_synchronizers: bool,
     depth: i32,
 ) -> JavaResult<Local> {
-    let ids = ids.map(|ids| env.obj(ids).slice::<i64>().to_vec());
+    let ids = ids.map(|ids| env.obj(ids).to_vec::<i64>());
     let snapshots: Vec<Option<Snapshot>> = survey(env, |threads| {
         let owners = awaited_owners(threads);
         let take =
@@ -205,7 +205,7 @@ fn cpu_times(env: &mut Env, ids: &[i64], clock: Clock) -> Vec<i64> {
 }
 
 fn fill_times(env: &mut Env, ids: Local, times: Local, clock: Clock) {
-    let ids = env.obj(ids).slice::<i64>().to_vec();
+    let ids = env.obj(ids).to_vec::<i64>();
     let measured = cpu_times(env, &ids, clock);
-    env.slice_mut(times).iter_mut().zip(measured).for_each(|(slot, time)| *slot = time);
+    (0..env.obj(times).length()).zip(measured).for_each(|(index, time)| env.obj(times).set_element(index, time));
 }
