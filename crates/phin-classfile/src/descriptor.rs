@@ -213,6 +213,26 @@ impl<'a> MethodDescriptor<'a> {
     }
 }
 
+/// The slots that a method descriptor's parameters take, and those of its result.
+#[inline]
+pub(crate) fn slots(descriptor: Mutf8<'_>) -> Option<(usize, usize)> {
+    let (mut rest, mut parameters) = (descriptor.as_bytes().strip_prefix(b"(")?, 0);
+    while let Some((parameter, after)) = FieldType::split(rest) {
+        (rest, parameters) = (after, parameters + parameter.slots());
+    }
+    Some((parameters, value_slots(rest.strip_prefix(b")")?)?))
+}
+
+/// The slots of the field type or `V` that `descriptor` starts with.
+#[inline]
+pub(crate) fn value_slots(descriptor: &[u8]) -> Option<usize> {
+    Some(match descriptor.first()? {
+        b'V' => 0,
+        b'J' | b'D' => 2,
+        _ => 1,
+    })
+}
+
 /// An iterator over a method's parameter types.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Parameters<'a> {

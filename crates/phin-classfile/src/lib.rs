@@ -8,24 +8,31 @@
 //! | 4.3 descriptors | [`descriptor`] |
 //! | 4.4 constants | [`pool`], [`Mutf8`] |
 //! | 4.7 attributes | [`attribute`] |
+//! | 4.7.9.1 generic signatures | [`signature`] |
 //! | 4.8 format checks | [`mod@format`] |
 //! | 6.5 instructions | [`instruction`] |
 //! | Writing | [`mod@write`] |
+//! | Changing code | [`edit`] |
+//! | Renaming classes and packages | [`rename`] |
 #![forbid(unsafe_code)]
 
 pub mod attribute;
 mod class;
 pub mod descriptor;
+pub mod edit;
 mod error;
 mod flags;
 pub mod format;
+mod grammar;
 pub mod instruction;
 mod list;
 mod member;
 mod mutf8;
 pub mod pool;
 mod reader;
+pub mod rename;
 mod scan;
+pub mod signature;
 mod table;
 mod version;
 pub mod write;

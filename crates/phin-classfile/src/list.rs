@@ -21,22 +21,24 @@ pub struct List<'data, T> {
 }
 
 impl<'data, T> List<'data, T> {
-    /// Steps over `count` items with `read`, which must accept no more than `T` does.
+    /// Items that have been read through before.
     #[inline(always)]
-    pub(crate) fn parse(
-        reader: &mut Reader<'data>,
-        count: u16,
-        mut read: impl FnMut(&mut Reader<'data>) -> Result<T>,
-    ) -> Result<Self> {
-        let list = Self { count, reader: *reader, item: PhantomData };
-        for _ in 0..count {
-            read(reader)?;
-        }
-        Ok(list)
+    pub(crate) fn located(count: u16, reader: Reader<'data>) -> Self {
+        Self { count, reader, item: PhantomData }
     }
 }
 
 impl<'data, T: Item<'data>> List<'data, T> {
+    /// Steps over `count` items.
+    #[inline(always)]
+    pub(crate) fn step_over(reader: &mut Reader<'data>, count: u16) -> Result<Self> {
+        let list = Self::located(count, *reader);
+        for _ in 0..count {
+            T::read(reader)?;
+        }
+        Ok(list)
+    }
+
     /// Where each item starts in the file.
     pub(crate) fn offsets(mut self) -> Box<[usize]> {
         std::iter::from_fn(|| Some(self.reader.offset()).filter(|_| self.next().is_some())).collect()
@@ -46,12 +48,6 @@ impl<'data, T: Item<'data>> List<'data, T> {
 impl<T> Default for List<'_, T> {
     fn default() -> Self {
         Self { count: 0, reader: Reader::default(), item: PhantomData }
-    }
-}
-
-impl<'data, T: Item<'data>> Item<'data> for List<'data, T> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        reader.list()
     }
 }
 

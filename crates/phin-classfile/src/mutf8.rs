@@ -82,15 +82,21 @@ pub(crate) fn first_unit(bytes: &[u8]) -> Option<(u16, usize)> {
     }
 }
 
+/// UTF-8 and modified UTF-8 differ only in NUL and in characters of four bytes.
+#[inline]
+fn is_encoded_alike(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, 1..0xf0))
+}
+
+/// The text in modified UTF-8.
+pub(crate) fn encode(text: &str) -> Cow<'_, [u8]> {
+    if is_encoded_alike(text) { text.as_bytes().into() } else { Mutf8Buf::from(text).0.into_vec().into() }
+}
+
 impl PartialEq<str> for Mutf8<'_> {
     #[inline]
     fn eq(&self, text: &str) -> bool {
-        // The encodings differ only in NUL and in characters of four bytes.
-        if text.bytes().all(|byte| matches!(byte, 1..0xf0)) {
-            self.0 == text.as_bytes()
-        } else {
-            self.utf16().eq(text.encode_utf16())
-        }
+        if is_encoded_alike(text) { self.0 == text.as_bytes() } else { self.utf16().eq(text.encode_utf16()) }
     }
 }
 

@@ -1,4 +1,8 @@
-//! Runs nom parsers over part of a class file and turns their failures into offsets.
+//! A position in a class file, and the reading of its hot parts: the pool, members, code and stack maps.
+//!
+//! Those are the loops that `cargo xtask peers` spends its time in, and they step one reader in place.
+//! Everything else is a rule of
+//! [`grammar`](crate::grammar).
 
 use nom::Parser;
 use nom::bytes::complete::take;
@@ -87,19 +91,7 @@ impl<'data> Reader<'data> {
     #[inline]
     pub(crate) fn list<T: Item<'data>>(&mut self) -> Result<List<'data, T>> {
         let count = self.u16()?;
-        List::parse(self, count, T::read)
-    }
-
-    /// A one-byte count and that many rows.
-    pub(crate) fn short_table<T: Row>(&mut self) -> Result<Table<'data, T>> {
-        let count = self.u8()?;
-        self.rows(count.into())
-    }
-
-    /// A one-byte count and that many structures of varying size.
-    pub(crate) fn short_list<T: Item<'data>>(&mut self) -> Result<List<'data, T>> {
-        let count = self.u8()?;
-        List::parse(self, count.into(), T::read)
+        List::step_over(self, count)
     }
 
     /// A reader for what lies between `start`, an earlier copy of this reader, and here.

@@ -1,8 +1,11 @@
 //! Annotations and their values (JVMS 4.7.16).
 
+use nom::Parser;
+
 use crate::descriptor::BaseType;
-use crate::error::{Error, ErrorKind, Result};
-use crate::list::{Item, List};
+use crate::error::ErrorKind;
+use crate::grammar::{Parsed, Structure, index, list, refuse, u1, u2};
+use crate::list::List;
 use crate::pool::PoolIndex;
 use crate::reader::Reader;
 
@@ -49,49 +52,48 @@ pub enum ElementValue<'data> {
     Array(List<'data, ElementValue<'data>>),
 }
 
-fn annotation<'data>(reader: &mut Reader<'data>, depth: usize) -> Result<Annotation<'data>> {
-    let (descriptor, count) = (reader.index()?, reader.u16()?);
-    Ok(Annotation { descriptor, elements: List::parse(reader, count, |reader| element(reader, depth))? })
+fn annotation(input: Reader<'_>, depth: usize) -> Parsed<'_, Annotation<'_>> {
+    (index, list(u2, move |input| element(input, depth)))
+        .map(|(descriptor, elements)| Annotation { descriptor, elements })
+        .parse(input)
 }
 
-fn element<'data>(reader: &mut Reader<'data>, depth: usize) -> Result<Element<'data>> {
-    Ok(Element { name: reader.index()?, value: value(reader, depth)? })
+fn element(input: Reader<'_>, depth: usize) -> Parsed<'_, Element<'_>> {
+    (index, |input| element_value(input, depth)).map(|(name, value)| Element { name, value }).parse(input)
 }
 
-fn value<'data>(reader: &mut Reader<'data>, depth: usize) -> Result<ElementValue<'data>> {
+fn element_value(start: Reader<'_>, depth: usize) -> Parsed<'_, ElementValue<'_>> {
     if depth > MAX_NESTING {
-        return Err(reader.error(ErrorKind::NestedTooDeeply));
+        return refuse(start, ErrorKind::NestedTooDeeply);
     }
-    Ok(match reader.u8()? {
-        b's' => ElementValue::String(reader.index()?),
-        b'e' => ElementValue::Enum { descriptor: reader.index()?, name: reader.index()? },
-        b'c' => ElementValue::Class(reader.index()?),
-        b'@' => ElementValue::Annotation(annotation(reader, depth + 1)?),
-        b'[' => {
-            let count = reader.u16()?;
-            ElementValue::Array(List::parse(reader, count, |reader| value(reader, depth + 1))?)
-        }
-        tag => match BaseType::from_byte(tag) {
-            Some(base) => ElementValue::Primitive(base, reader.index()?),
-            None => return Err(Error::new(ErrorKind::UnknownElementTag(tag), reader.offset() - 1)),
+    let (input, tag) = u1(start)?;
+    match tag {
+        b's' => index.map(ElementValue::String).parse(input),
+        b'e' => (index, index).map(|(descriptor, name)| ElementValue::Enum { descriptor, name }).parse(input),
+        b'c' => index.map(ElementValue::Class).parse(input),
+        b'@' => (|input| annotation(input, depth + 1)).map(ElementValue::Annotation).parse(input),
+        b'[' => list(u2, move |input| element_value(input, depth + 1)).map(ElementValue::Array).parse(input),
+        _ => match BaseType::from_byte(tag) {
+            Some(base) => index.map(|constant| ElementValue::Primitive(base, constant)).parse(input),
+            None => refuse(start, ErrorKind::UnknownElementTag(tag)),
         },
-    })
-}
-
-impl<'data> Item<'data> for Annotation<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        annotation(reader, 0)
     }
 }
 
-impl<'data> Item<'data> for Element<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        element(reader, 0)
+impl<'data> Structure<'data> for Annotation<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        annotation(input, 0)
     }
 }
 
-impl<'data> Item<'data> for ElementValue<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        value(reader, 0)
+impl<'data> Structure<'data> for Element<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        element(input, 0)
+    }
+}
+
+impl<'data> Structure<'data> for ElementValue<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        element_value(input, 0)
     }
 }

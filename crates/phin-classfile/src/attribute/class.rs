@@ -1,10 +1,12 @@
 //! The smaller structures inside attributes, and a class's attributes as a JVM sees them.
 
+use nom::Parser;
+
 use super::{AttributeKind, Attributes, InnerClass, Module, RawAttribute, first_ambiguity};
 use crate::class::ClassFile;
-use crate::error::Result;
 use crate::flags::ParameterFlags;
-use crate::list::{Item, List};
+use crate::grammar::{Parsed, Rule, Structure, index, optional_index, table, u2};
+use crate::list::List;
 use crate::mutf8::Mutf8;
 use crate::pool::PoolIndex;
 use crate::reader::{Reader, index_at, u16_at};
@@ -19,9 +21,10 @@ pub struct BootstrapMethod<'data> {
     pub arguments: Table<'data, PoolIndex>,
 }
 
-impl<'data> Item<'data> for BootstrapMethod<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        Ok(Self { method: reader.index()?, arguments: reader.table()? })
+impl<'data> Structure<'data> for BootstrapMethod<'data> {
+    #[inline]
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (index, table(u2)).map(|(method, arguments)| Self { method, arguments }).parse(input)
     }
 }
 
@@ -34,9 +37,9 @@ pub struct EnclosingMethod {
     pub method: Option<PoolIndex>,
 }
 
-impl Item<'_> for EnclosingMethod {
-    fn read(reader: &mut Reader<'_>) -> Result<Self> {
-        Ok(Self { class: reader.index()?, method: reader.index()?.nonzero() })
+impl<'data> Structure<'data> for EnclosingMethod {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (index, optional_index).map(|(class, method)| Self { class, method }).parse(input)
     }
 }
 
@@ -68,9 +71,12 @@ pub struct RecordComponent<'data> {
     pub attributes: Attributes<'data>,
 }
 
-impl<'data> Item<'data> for RecordComponent<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        Ok(Self { name: reader.index()?, descriptor: reader.index()?, attributes: Attributes::parse(reader)? })
+impl<'data> Structure<'data> for RecordComponent<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        let attributes = |mut rest| Attributes::parse(&mut rest).map(|all| (rest, all)).map_err(nom::Err::Failure);
+        (index, index, attributes)
+            .map(|(name, descriptor, attributes)| Self { name, descriptor, attributes })
+            .parse(input)
     }
 }
 
@@ -81,8 +87,8 @@ impl<'data> ClassFile<'data> {
         self.version().since(kind.since()).then(|| self.attribute(kind.name()))?
     }
 
-    fn contents<T>(&self, kind: AttributeKind, read: impl FnOnce(&mut Reader<'data>) -> Result<T>) -> Option<T> {
-        read(&mut self.recognized(kind)?.reader()).ok()
+    fn contents<T>(&self, kind: AttributeKind, rule: impl Rule<'data, T>) -> Option<T> {
+        self.recognized(kind)?.reader().apply(rule).ok()
     }
 
     /// The name of the source file.
@@ -97,42 +103,42 @@ impl<'data> ClassFile<'data> {
 
     /// The `Class` constant of the nest host that the class claims.
     pub fn nest_host(&self) -> Option<PoolIndex> {
-        self.contents(AttributeKind::NestHost, Reader::index)
+        self.contents(AttributeKind::NestHost, index)
     }
 
     /// The `Class` constants of the nest members that the class admits.
     pub fn nest_members(&self) -> Table<'data, PoolIndex> {
-        self.contents(AttributeKind::NestMembers, Reader::table).unwrap_or_default()
+        self.contents(AttributeKind::NestMembers, table(u2)).unwrap_or_default()
     }
 
     /// The `Class` constants of the permitted subclasses, if the class is sealed.
     pub fn permitted_subclasses(&self) -> Option<Table<'data, PoolIndex>> {
-        self.contents(AttributeKind::PermittedSubclasses, Reader::table)
+        self.contents(AttributeKind::PermittedSubclasses, table(u2))
     }
 
     /// The nested classes. As in HotSpot, there are none if a class is listed twice or encloses itself.
     pub fn inner_classes(&self) -> Table<'data, InnerClass> {
-        let table = self.contents(AttributeKind::InnerClasses, Reader::table);
-        table.filter(|&table| first_ambiguity(table, self.pool()).is_none()).unwrap_or_default()
+        let rows = self.contents(AttributeKind::InnerClasses, table(u2));
+        rows.filter(|&rows| first_ambiguity(rows, self.pool()).is_none()).unwrap_or_default()
     }
 
     /// Where the class is declared, if it is local or anonymous.
     pub fn enclosing_method(&self) -> Option<EnclosingMethod> {
-        self.contents(AttributeKind::EnclosingMethod, Item::read)
+        self.contents(AttributeKind::EnclosingMethod, Structure::parse)
     }
 
     /// The components, if the class has a `Record` attribute.
     pub fn record_components(&self) -> Option<List<'data, RecordComponent<'data>>> {
-        self.contents(AttributeKind::Record, Reader::list)
+        self.contents(AttributeKind::Record, List::parse)
     }
 
     /// The declaration in a `module-info` class.
     pub fn module(&self) -> Option<Module<'data>> {
-        self.contents(AttributeKind::Module, Item::read)
+        self.contents(AttributeKind::Module, Structure::parse)
     }
 
     /// The `Package` constants that a `module-info` class lists.
     pub fn module_packages(&self) -> Option<Table<'data, PoolIndex>> {
-        self.contents(AttributeKind::ModulePackages, Reader::table)
+        self.contents(AttributeKind::ModulePackages, table(u2))
     }
 }

@@ -53,6 +53,12 @@ impl<'data> Code<'data> {
         Instructions::new(self.bytes, self.offset)
     }
 
+    /// The instructions from the one at `bci` on.
+    #[inline]
+    pub fn instructions_from(&self, bci: Bci) -> Instructions<'data> {
+        self.instructions().starting_at(bci)
+    }
+
     /// The instruction that starts at `bci`.
     #[inline]
     pub fn instruction_at(&self, bci: Bci) -> Result<Decoded<'data>> {

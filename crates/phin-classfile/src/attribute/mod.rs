@@ -19,10 +19,15 @@ pub use raw::{Attributes, RawAttribute};
 pub use stack_map::{FrameChange, FrameHeader, StackMapFrame, StackMapFrames, VerificationType};
 pub use type_annotation::{LocalRange, Target, TypeAnnotation, TypePathStep};
 
+use nom::Parser;
+use nom::combinator::rest;
+
 use crate::error::Result;
-use crate::list::{Item, List};
+use crate::grammar::{Parsed, Structure, index, list, table, u1, u2};
+use crate::list::List;
 use crate::mutf8::Mutf8;
 use crate::pool::{ConstantPool, PoolIndex};
+use crate::reader::Reader;
 use crate::table::Table;
 
 /// Declares the standard attributes once: for each its name, the Java release that brought it, and its contents.
@@ -45,6 +50,9 @@ macro_rules! standard_attributes {
         }
 
         impl AttributeKind {
+            /// How many there are.
+            pub(crate) const COUNT: usize = [$(Self::$name),*].len();
+
             /// The standard attribute of that name.
             #[inline]
             pub fn from_name(name: Mutf8<'_>) -> Option<Self> {
@@ -139,42 +147,64 @@ impl<'data> RawAttribute<'data> {
     /// Decodes the attribute by its name, wherever it stands and whatever the class's version.
     #[inline(always)]
     pub fn decode(&self, pool: &ConstantPool<'data>) -> Result<Attribute<'data>> {
-        use {Attribute as A, AttributeKind as K};
-        let Some(kind) = AttributeKind::from_name(self.name(pool)?) else { return Ok(A::Unknown(*self)) };
-        let reader = &mut self.reader();
+        self.decode_as(AttributeKind::from_name(self.name(pool)?))
+    }
+
+    #[inline(always)]
+    pub(crate) fn decode_as(&self, kind: Option<AttributeKind>) -> Result<Attribute<'data>> {
+        let Some(kind) = kind else { return Ok(Attribute::Unknown(*self)) };
+        let mut reader = self.reader();
         let attribute = match kind {
-            K::Code => return Code::parse(*self).map(A::Code),
-            K::StackMapTable => return StackMapFrames::parse(*reader).map(A::StackMapTable),
-            K::SourceDebugExtension => return Ok(A::SourceDebugExtension(Mutf8::from_bytes(self.bytes()))),
-            K::LineNumberTable => A::LineNumberTable(reader.table()?),
-            K::LocalVariableTable => A::LocalVariableTable(reader.table()?),
-            K::LocalVariableTypeTable => A::LocalVariableTypeTable(reader.table()?),
-            K::Signature => A::Signature(reader.index()?),
-            K::Exceptions => A::Exceptions(reader.table()?),
-            K::ConstantValue => A::ConstantValue(reader.index()?),
-            K::SourceFile => A::SourceFile(reader.index()?),
-            K::InnerClasses => A::InnerClasses(reader.table()?),
-            K::EnclosingMethod => A::EnclosingMethod(Item::read(reader)?),
-            K::Synthetic => A::Synthetic,
-            K::Deprecated => A::Deprecated,
-            K::RuntimeVisibleAnnotations => A::RuntimeVisibleAnnotations(reader.list()?),
-            K::RuntimeInvisibleAnnotations => A::RuntimeInvisibleAnnotations(reader.list()?),
-            K::RuntimeVisibleParameterAnnotations => A::RuntimeVisibleParameterAnnotations(reader.short_list()?),
-            K::RuntimeInvisibleParameterAnnotations => A::RuntimeInvisibleParameterAnnotations(reader.short_list()?),
-            K::RuntimeVisibleTypeAnnotations => A::RuntimeVisibleTypeAnnotations(reader.list()?),
-            K::RuntimeInvisibleTypeAnnotations => A::RuntimeInvisibleTypeAnnotations(reader.list()?),
-            K::AnnotationDefault => A::AnnotationDefault(Item::read(reader)?),
-            K::BootstrapMethods => A::BootstrapMethods(reader.list()?),
-            K::MethodParameters => A::MethodParameters(reader.short_table()?),
-            K::Module => A::Module(Item::read(reader)?),
-            K::ModulePackages => A::ModulePackages(reader.table()?),
-            K::ModuleMainClass => A::ModuleMainClass(reader.index()?),
-            K::NestHost => A::NestHost(reader.index()?),
-            K::NestMembers => A::NestMembers(reader.table()?),
-            K::Record => A::Record(reader.list()?),
-            K::PermittedSubclasses => A::PermittedSubclasses(reader.table()?),
+            // Nearly every method has these. As rules, even the two tables cost `cargo xtask peers` 3% of its parsing.
+            AttributeKind::Code => return Code::parse(*self).map(Attribute::Code),
+            AttributeKind::StackMapTable => return StackMapFrames::parse(reader).map(Attribute::StackMapTable),
+            AttributeKind::LineNumberTable => Attribute::LineNumberTable(reader.table()?),
+            AttributeKind::LocalVariableTable => Attribute::LocalVariableTable(reader.table()?),
+            _ => reader.apply(|input| contents(kind, input))?,
         };
-        reader.finish()?;
-        Ok(attribute)
+        reader.finish().map(|()| attribute)
+    }
+}
+
+/// What follows the length in an attribute of that kind.
+#[inline(never)]
+fn contents(kind: AttributeKind, input: Reader<'_>) -> Parsed<'_, Attribute<'_>> {
+    use {Attribute as A, AttributeKind as K};
+    match kind {
+        K::Code | K::StackMapTable | K::LineNumberTable | K::LocalVariableTable => {
+            unreachable!("{kind:?} has a reader of its own")
+        }
+        K::LocalVariableTypeTable => table(u2).map(A::LocalVariableTypeTable).parse(input),
+        K::Signature => index.map(A::Signature).parse(input),
+        K::Exceptions => table(u2).map(A::Exceptions).parse(input),
+        K::ConstantValue => index.map(A::ConstantValue).parse(input),
+        K::SourceFile => index.map(A::SourceFile).parse(input),
+        K::InnerClasses => table(u2).map(A::InnerClasses).parse(input),
+        K::EnclosingMethod => EnclosingMethod::parse.map(A::EnclosingMethod).parse(input),
+        K::Synthetic => Ok((input, A::Synthetic)),
+        K::Deprecated => Ok((input, A::Deprecated)),
+        K::SourceDebugExtension => {
+            rest.map(|text: Reader<'_>| A::SourceDebugExtension(Mutf8::from_bytes(text.rest()))).parse(input)
+        }
+        K::RuntimeVisibleAnnotations => List::parse.map(A::RuntimeVisibleAnnotations).parse(input),
+        K::RuntimeInvisibleAnnotations => List::parse.map(A::RuntimeInvisibleAnnotations).parse(input),
+        K::RuntimeVisibleParameterAnnotations => {
+            list(u1, List::parse).map(A::RuntimeVisibleParameterAnnotations).parse(input)
+        }
+        K::RuntimeInvisibleParameterAnnotations => {
+            list(u1, List::parse).map(A::RuntimeInvisibleParameterAnnotations).parse(input)
+        }
+        K::RuntimeVisibleTypeAnnotations => List::parse.map(A::RuntimeVisibleTypeAnnotations).parse(input),
+        K::RuntimeInvisibleTypeAnnotations => List::parse.map(A::RuntimeInvisibleTypeAnnotations).parse(input),
+        K::AnnotationDefault => ElementValue::parse.map(A::AnnotationDefault).parse(input),
+        K::BootstrapMethods => List::parse.map(A::BootstrapMethods).parse(input),
+        K::MethodParameters => table(u1).map(A::MethodParameters).parse(input),
+        K::Module => Module::parse.map(A::Module).parse(input),
+        K::ModulePackages => table(u2).map(A::ModulePackages).parse(input),
+        K::ModuleMainClass => index.map(A::ModuleMainClass).parse(input),
+        K::NestHost => index.map(A::NestHost).parse(input),
+        K::NestMembers => table(u2).map(A::NestMembers).parse(input),
+        K::Record => List::parse.map(A::Record).parse(input),
+        K::PermittedSubclasses => table(u2).map(A::PermittedSubclasses).parse(input),
     }
 }

@@ -1,8 +1,10 @@
 //! The `Module` attribute (JVMS 4.7.25).
 
-use crate::error::Result;
+use nom::Parser;
+
 use crate::flags::{ModuleFlags, PackageFlags, RequiresFlags};
-use crate::list::{Item, List};
+use crate::grammar::{Parsed, Structure, flags, index, optional_index, table, u2};
+use crate::list::List;
 use crate::pool::PoolIndex;
 use crate::reader::{Reader, index_at, u16_at};
 use crate::table::{Row, Table};
@@ -28,18 +30,20 @@ pub struct Module<'data> {
     pub provides: List<'data, Provides<'data>>,
 }
 
-impl<'data> Item<'data> for Module<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        Ok(Self {
-            name: reader.index()?,
-            flags: ModuleFlags::from_bits_retain(reader.u16()?),
-            version: reader.index()?.nonzero(),
-            requires: reader.table()?,
-            exports: reader.list()?,
-            opens: reader.list()?,
-            uses: reader.table()?,
-            provides: reader.list()?,
-        })
+impl<'data> Structure<'data> for Module<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (index, flags, optional_index, table(u2), List::parse, List::parse, table(u2), List::parse)
+            .map(|(name, flags, version, requires, exports, opens, uses, provides)| Self {
+                name,
+                flags,
+                version,
+                requires,
+                exports,
+                opens,
+                uses,
+                provides,
+            })
+            .parse(input)
     }
 }
 
@@ -74,9 +78,9 @@ pub struct PackageAccess<'data> {
     pub to: Table<'data, PoolIndex>,
 }
 
-impl<'data> Item<'data> for PackageAccess<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        Ok(Self { package: reader.index()?, flags: PackageFlags::from_bits_retain(reader.u16()?), to: reader.table()? })
+impl<'data> Structure<'data> for PackageAccess<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (index, flags, table(u2)).map(|(package, flags, to)| Self { package, flags, to }).parse(input)
     }
 }
 
@@ -89,8 +93,8 @@ pub struct Provides<'data> {
     pub with: Table<'data, PoolIndex>,
 }
 
-impl<'data> Item<'data> for Provides<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        Ok(Self { service: reader.index()?, with: reader.table()? })
+impl<'data> Structure<'data> for Provides<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (index, table(u2)).map(|(service, with)| Self { service, with }).parse(input)
     }
 }

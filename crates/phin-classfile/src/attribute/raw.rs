@@ -21,6 +21,12 @@ impl<'data> RawAttribute<'data> {
         Ok(Self { name_index: index_at(header, 0), contents: reader.since(start) })
     }
 
+    /// An attribute outside any file. Offsets count from the start of its contents.
+    #[inline]
+    pub(crate) fn detached(name_index: PoolIndex, contents: &'data [u8]) -> Self {
+        Self { name_index, contents: Reader::new(contents, 0) }
+    }
+
     /// The `Utf8` constant of the name.
     #[inline]
     pub fn name_index(&self) -> PoolIndex {

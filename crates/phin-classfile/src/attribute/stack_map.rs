@@ -159,7 +159,7 @@ impl<'data> StackMapFrames<'data> {
             FrameHeader::Same => FrameChange::Same,
             FrameHeader::OneOnStack => FrameChange::OneOnStack(self.verification_type()?),
             FrameHeader::Chop(count) => FrameChange::Chop(count),
-            FrameHeader::Append(count) => FrameChange::Append(List::parse(&mut self.reader, count.into(), Item::read)?),
+            FrameHeader::Append(count) => FrameChange::Append(List::step_over(&mut self.reader, count.into())?),
             FrameHeader::Full => FrameChange::Full { locals: self.reader.list()?, stack: self.reader.list()? },
         };
         Ok(Some(StackMapFrame { bci, change }))

@@ -1,9 +1,12 @@
 //! Annotations on uses of types (JVMS 4.7.20).
 
+use nom::Parser;
+use nom::combinator::peek;
+
 use super::Annotation;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::ErrorKind;
+use crate::grammar::{Parsed, Structure, refuse, table, u1, u2};
 use crate::instruction::{Bci, Local};
-use crate::list::Item;
 use crate::reader::{Reader, u16_at};
 use crate::table::{Row, Table};
 
@@ -93,22 +96,29 @@ impl Row for TypePathStep {
     }
 }
 
-impl<'data> Item<'data> for TypeAnnotation<'data> {
-    fn read(reader: &mut Reader<'data>) -> Result<Self> {
-        let target_type = reader.u8()?;
-        let target = match target_type {
-            0x00 | 0x01 => Target::TypeParameter(reader.u8()?),
-            0x10 => Target::Supertype(Some(reader.u16()?).filter(|&position| position != u16::MAX)),
-            0x11 | 0x12 => Target::TypeParameterBound(reader.u8()?, reader.u8()?),
-            0x13..=0x15 => Target::Empty,
-            0x16 => Target::FormalParameter(reader.u8()?),
-            0x17 => Target::Throws(reader.u16()?),
-            0x40 | 0x41 => Target::LocalVariable(reader.table()?),
-            0x42 => Target::Catch(reader.u16()?),
-            0x43..=0x46 => Target::Offset(reader.u16()?.into()),
-            0x47..=0x4b => Target::TypeArgument(reader.u16()?.into(), reader.u8()?),
-            _ => return Err(Error::new(ErrorKind::UnknownTarget(target_type), reader.offset() - 1)),
-        };
-        Ok(Self { target_type, target, path: reader.short_table()?, annotation: Annotation::read(reader)? })
+/// `target_type`, and the `target_info` that it selects (JVMS tables 4.7.20-A to C).
+fn target(start: Reader<'_>) -> Parsed<'_, Target<'_>> {
+    let (input, target_type) = u1(start)?;
+    let offset = u2.map(Bci::from);
+    match target_type {
+        0x00 | 0x01 => u1.map(Target::TypeParameter).parse(input),
+        0x10 => u2.map(|position| Target::Supertype((position != u16::MAX).then_some(position))).parse(input),
+        0x11 | 0x12 => (u1, u1).map(|(parameter, bound)| Target::TypeParameterBound(parameter, bound)).parse(input),
+        0x13..=0x15 => Ok((input, Target::Empty)),
+        0x16 => u1.map(Target::FormalParameter).parse(input),
+        0x17 => u2.map(Target::Throws).parse(input),
+        0x40 | 0x41 => table(u2).map(Target::LocalVariable).parse(input),
+        0x42 => u2.map(Target::Catch).parse(input),
+        0x43..=0x46 => offset.map(Target::Offset).parse(input),
+        0x47..=0x4b => (offset, u1).map(|(bci, argument)| Target::TypeArgument(bci, argument)).parse(input),
+        _ => refuse(start, ErrorKind::UnknownTarget(target_type)),
+    }
+}
+
+impl<'data> Structure<'data> for TypeAnnotation<'data> {
+    fn parse(input: Reader<'data>) -> Parsed<'data, Self> {
+        (peek(u1), target, table(u1), Annotation::parse)
+            .map(|(target_type, target, path, annotation)| Self { target_type, target, path, annotation })
+            .parse(input)
     }
 }

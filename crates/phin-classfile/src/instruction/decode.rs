@@ -9,30 +9,28 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::pool::PoolIndex;
 use crate::reader::Reader;
 
-pub(super) const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
-pub(super) const ARRAY_KINDS: [ArrayKind; 8] = {
+const KINDS: [Kind; 5] = [Kind::Int, Kind::Long, Kind::Float, Kind::Double, Kind::Reference];
+const ARRAY_KINDS: [ArrayKind; 8] = {
     use ArrayKind::*;
     [Int, Long, Float, Double, Reference, Byte, Char, Short]
 };
-pub(super) const STACK_OPS: [StackOp; 9] = {
+const STACK_OPS: [StackOp; 9] = {
     use StackOp::*;
     [Pop, Pop2, Dup, DupX1, DupX2, Dup2, Dup2X1, Dup2X2, Swap]
 };
-pub(super) const ARITHMETIC: [BinaryOp; 5] =
-    [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div, BinaryOp::Rem];
-pub(super) const BITWISE: [BinaryOp; 6] =
+const ARITHMETIC: [BinaryOp; 5] = [BinaryOp::Add, BinaryOp::Sub, BinaryOp::Mul, BinaryOp::Div, BinaryOp::Rem];
+const BITWISE: [BinaryOp; 6] =
     [BinaryOp::Shl, BinaryOp::Shr, BinaryOp::Ushr, BinaryOp::And, BinaryOp::Or, BinaryOp::Xor];
 /// Three targets each from `int`, `long`, `float`, `double` and `int` again.
 pub(super) const CONVERSIONS: [BaseType; 15] = {
     use BaseType::*;
     [Long, Float, Double, Int, Float, Double, Int, Long, Double, Int, Long, Float, Byte, Char, Short]
 };
-pub(super) const COMPARISONS: [Comparison; 5] = {
+const COMPARISONS: [Comparison; 5] = {
     use Comparison::*;
     [Long, FloatL, FloatG, DoubleL, DoubleG]
 };
-pub(super) const RELATIONS: [Relation; 6] =
-    [Relation::Eq, Relation::Ne, Relation::Lt, Relation::Ge, Relation::Gt, Relation::Le];
+const RELATIONS: [Relation; 6] = [Relation::Eq, Relation::Ne, Relation::Lt, Relation::Ge, Relation::Gt, Relation::Le];
 /// `newarray`'s types, from `atype` 4.
 pub(super) const ARRAY_TYPES: [BaseType; 8] = {
     use BaseType::*;
@@ -104,6 +102,14 @@ pub(crate) fn decode_in_file(code: &[u8], bci: Bci, offset: usize) -> Result<Dec
     read(&mut reader, offset)
 }
 
+/// As [`decode`], but inlined, so that the compiler can join the decoder's `match` with the caller's.
+#[inline(always)]
+pub(crate) fn decode_inline(code: &[u8], bci: Bci) -> Result<Decoded<'_>> {
+    let mut reader = Reader::new(code, 0);
+    reader.bytes(bci.into())?;
+    read(&mut reader, 0)
+}
+
 /// An iterator over a method's instructions, which ends after an error.
 #[derive(Clone, Debug)]
 pub struct Instructions<'data> {
@@ -115,6 +121,15 @@ impl<'data> Instructions<'data> {
     #[inline]
     pub(crate) fn new(code: &'data [u8], offset: usize) -> Self {
         Self { reader: Reader::new(code, offset), offset }
+    }
+
+    /// Skips to `bci`, or to the end if the code is shorter, in an iterator that has not started.
+    #[inline]
+    pub(crate) fn starting_at(mut self, bci: Bci) -> Self {
+        if self.reader.bytes(bci.into()).is_err() {
+            self.reader = Reader::default();
+        }
+        self
     }
 }
 

@@ -4,13 +4,16 @@ mod decode;
 mod encode;
 mod opcode;
 mod operand;
+mod outline;
 mod switch;
 
-pub(crate) use decode::decode_in_file;
 pub use decode::{Instructions, decode};
-pub(crate) use encode::put_switch;
+pub(crate) use decode::{decode_in_file, decode_inline};
+pub(crate) use encode::{Short, put_switch, with_pair};
 pub use opcode::Opcode;
 pub use operand::{ArrayKind, Bci, BinaryOp, Comparison, Condition, InvokeKind, Kind, Local, Relation, StackOp};
+pub(crate) use outline::STEPS;
+pub use outline::{Place, outline};
 pub use switch::{LookupSwitch, TableSwitch};
 
 use crate::descriptor::BaseType;

@@ -170,6 +170,20 @@ pub enum Relation {
     Le,
 }
 
+impl Relation {
+    /// The relation that holds exactly when this one does not.
+    pub const fn negated(self) -> Self {
+        match self {
+            Self::Eq => Self::Ne,
+            Self::Ne => Self::Eq,
+            Self::Lt => Self::Ge,
+            Self::Ge => Self::Lt,
+            Self::Gt => Self::Le,
+            Self::Le => Self::Gt,
+        }
+    }
+}
+
 /// What a conditional branch tests.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
@@ -185,6 +199,26 @@ pub enum Condition {
     Null,
     /// `ifnonnull`
     NonNull,
+}
+
+impl Condition {
+    /// The condition that holds exactly when this one does not.
+    pub const fn negated(self) -> Self {
+        match self {
+            Self::Zero(relation) => Self::Zero(relation.negated()),
+            Self::Ints(relation) => Self::Ints(relation.negated()),
+            Self::Same => Self::NotSame,
+            Self::NotSame => Self::Same,
+            Self::Null => Self::NonNull,
+            Self::NonNull => Self::Null,
+        }
+    }
+
+    /// How many values the branch pops.
+    #[inline]
+    pub const fn operands(self) -> usize {
+        if matches!(self, Self::Ints(_) | Self::Same | Self::NotSame) { 2 } else { 1 }
+    }
 }
 
 /// How a call through a method reference selects its method.

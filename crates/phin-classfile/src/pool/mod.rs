@@ -19,7 +19,7 @@ const WIDE_ENTRY_SIZE: usize = 9;
 
 /// The size of an entry whose tag is known to be one, without a `Utf8`'s text.
 #[inline(always)]
-fn entry_size(tag: u8) -> usize {
+pub(crate) fn entry_size(tag: u8) -> usize {
     // Each entry's place depends on this, and a shift is quicker than a table: three bits a tag, for the size less two.
     const SIZES: u64 = {
         let (mut sizes, mut byte) = (0, 0);
@@ -101,6 +101,15 @@ impl<'data> ConstantPool<'data> {
         self.offsets.len()
     }
 
+    /// The file up to the pool's end, and each entry's offset in it, which is zero if the index is unusable.
+    pub(crate) fn stored(&self) -> (&'data [u8], &[u32]) {
+        let end = self.offsets.iter().rfind(|&&offset| offset != 0).map_or(COUNT_OFFSET + 2, |&last| {
+            let (last, tag) = (last as usize, self.file[last as usize]);
+            last + entry_size(tag) + if tag == Tag::Utf8 as u8 { u16_at(self.file, last + 1).into() } else { 0 }
+        });
+        (&self.file[..end], &self.offsets)
+    }
+
     /// Where the entry's tag stands in the file, if the index is usable.
     #[inline]
     pub fn offset(&self, index: PoolIndex) -> Option<usize> {
@@ -152,7 +161,7 @@ impl<'data> ConstantPool<'data> {
     #[inline]
     pub fn get(&self, index: PoolIndex) -> Result<Constant<'data>> {
         let tag = self.tag(index).ok_or_else(|| self.wrong(index, "a constant"))?;
-        Ok(self.decode(tag, self.position(index) + 1))
+        Ok(decode(self.file, tag, self.position(index) + 1))
     }
 
     /// Every usable entry, in order.
@@ -164,45 +173,13 @@ impl<'data> ConstantPool<'data> {
     /// An entry that is known to be a `tag`.
     #[inline(always)]
     pub(crate) fn known(&self, index: PoolIndex, tag: Tag) -> Constant<'data> {
-        self.decode(tag, self.position(index) + 1)
-    }
-
-    #[inline(always)]
-    fn decode(&self, tag: Tag, at: usize) -> Constant<'data> {
-        let file = self.file;
-        let (first, second) = (|| index_at(file, at), || index_at(file, at + 2));
-        let wide = || u64::from(u32_at(file, at)) << 32 | u64::from(u32_at(file, at + 4));
-        let member = |kind| Constant::Member { kind, class: first(), name_and_type: second() };
-        match tag {
-            Tag::Utf8 => Constant::Utf8(self.text_at(at)),
-            Tag::Integer => Constant::Integer(u32_at(file, at) as i32),
-            Tag::Float => Constant::Float(f32::from_bits(u32_at(file, at))),
-            Tag::Long => Constant::Long(wide() as i64),
-            Tag::Double => Constant::Double(f64::from_bits(wide())),
-            Tag::Class => Constant::Class(first()),
-            Tag::String => Constant::String(first()),
-            Tag::Fieldref => member(MemberKind::Field),
-            Tag::Methodref => member(MemberKind::Method),
-            Tag::InterfaceMethodref => member(MemberKind::InterfaceMethod),
-            Tag::NameAndType => Constant::NameAndType { name: first(), descriptor: second() },
-            Tag::MethodHandle => Constant::MethodHandle { reference_kind: file[at], reference: index_at(file, at + 1) },
-            Tag::MethodType => Constant::MethodType(first()),
-            Tag::Dynamic => Constant::Dynamic { bootstrap_method: first().0, name_and_type: second() },
-            Tag::InvokeDynamic => Constant::InvokeDynamic { bootstrap_method: first().0, name_and_type: second() },
-            Tag::Module => Constant::Module(first()),
-            Tag::Package => Constant::Package(first()),
-        }
-    }
-
-    #[inline(always)]
-    fn text_at(&self, at: usize) -> Mutf8<'data> {
-        Mutf8::from_bytes(&self.file[at + 2..][..u16_at(self.file, at).into()])
+        decode(self.file, tag, self.position(index) + 1)
     }
 
     /// The text of a `Utf8` entry.
     #[inline]
     pub fn utf8(&self, index: PoolIndex) -> Result<Mutf8<'data>> {
-        self.contents(index, Tag::Utf8).map(|at| self.text_at(at))
+        self.contents(index, Tag::Utf8).map(|at| text_at(self.file, at))
     }
 
     /// The text of an entry that is known to be a `Utf8`.
@@ -313,6 +290,38 @@ impl<'data> ConstantPool<'data> {
     }
 }
 
+/// The constant whose contents start at `at`.
+#[inline(always)]
+pub(crate) fn decode(file: &[u8], tag: Tag, at: usize) -> Constant<'_> {
+    let (first, second) = (|| index_at(file, at), || index_at(file, at + 2));
+    let wide = || u64::from(u32_at(file, at)) << 32 | u64::from(u32_at(file, at + 4));
+    let member = |kind| Constant::Member { kind, class: first(), name_and_type: second() };
+    match tag {
+        Tag::Utf8 => Constant::Utf8(text_at(file, at)),
+        Tag::Integer => Constant::Integer(u32_at(file, at) as i32),
+        Tag::Float => Constant::Float(f32::from_bits(u32_at(file, at))),
+        Tag::Long => Constant::Long(wide() as i64),
+        Tag::Double => Constant::Double(f64::from_bits(wide())),
+        Tag::Class => Constant::Class(first()),
+        Tag::String => Constant::String(first()),
+        Tag::Fieldref => member(MemberKind::Field),
+        Tag::Methodref => member(MemberKind::Method),
+        Tag::InterfaceMethodref => member(MemberKind::InterfaceMethod),
+        Tag::NameAndType => Constant::NameAndType { name: first(), descriptor: second() },
+        Tag::MethodHandle => Constant::MethodHandle { reference_kind: file[at], reference: index_at(file, at + 1) },
+        Tag::MethodType => Constant::MethodType(first()),
+        Tag::Dynamic => Constant::Dynamic { bootstrap_method: first().0, name_and_type: second() },
+        Tag::InvokeDynamic => Constant::InvokeDynamic { bootstrap_method: first().0, name_and_type: second() },
+        Tag::Module => Constant::Module(first()),
+        Tag::Package => Constant::Package(first()),
+    }
+}
+
+#[inline(always)]
+fn text_at(file: &[u8], at: usize) -> Mutf8<'_> {
+    Mutf8::from_bytes(&file[at + 2..][..u16_at(file, at).into()])
+}
+
 /// The text of the `Utf8` entry at `offset`.
 #[inline(always)]
 pub(crate) fn text_of_entry(file: &[u8], offset: usize) -> Text<'_> {
@@ -335,7 +344,7 @@ impl<'data> Iterator for Constants<'_, 'data> {
             let (index, offset) = (PoolIndex(self.next as u16), *self.pool.offsets.get(self.next)? as usize);
             self.next += 1;
             if let Some(tag) = Tag::from_byte(self.pool.file[offset]) {
-                return Some((index, self.pool.decode(tag, offset + 1)));
+                return Some((index, decode(self.pool.file, tag, offset + 1)));
             }
         }
     }

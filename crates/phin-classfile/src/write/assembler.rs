@@ -2,7 +2,6 @@
 
 use super::{Attribute, Code, Frame, Pool, WriteError};
 use crate::attribute::{ExceptionHandler, VerificationType};
-use crate::descriptor::MethodDescriptor;
 use crate::instruction::{Bci, Instruction, Opcode, put_switch};
 use crate::pool::PoolIndex;
 
@@ -18,7 +17,9 @@ struct Patch {
     target: Label,
 }
 
-/// Assembles one method. It computes neither the stack's depth nor frames. Errors come from [`Assembler::finish`].
+/// Assembles one method exactly as it is told, faults included. Errors come from [`Assembler::finish`].
+///
+/// [`edit::Body`](crate::edit::Body) also widens branches, and has the limits and frames computed.
 #[derive(Debug)]
 pub struct Assembler<'pool> {
     /// The class's pool, for the constants that instructions name.
@@ -45,11 +46,7 @@ impl<'pool> Assembler<'pool> {
 
     /// Appends an instruction in its shortest form. Its branch targets are taken as they are.
     pub fn push(&mut self, instruction: Instruction<'_>) -> &mut Self {
-        let argument_slots = |method| {
-            let descriptor = MethodDescriptor::parse(self.pool.member_descriptor(method)?)?;
-            u8::try_from(descriptor.parameter_slots() + 1).ok()
-        };
-        if instruction.encode(&mut self.bytes, argument_slots).is_none() {
+        if instruction.encode(&mut self.bytes, |method| self.pool.interface_call_slots(method)).is_none() {
             self.unencodable = self.unencodable.or(Some(self.position()));
         }
         self

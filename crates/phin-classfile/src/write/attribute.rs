@@ -1,9 +1,8 @@
 //! Attributes, owned. Only `Code` is taken apart, since only it holds other attributes that move when it changes.
 
-use super::output::Output;
-use super::{Pool, WriteError};
-use crate::attribute::{self, ExceptionHandler, RawAttribute, VerificationType};
-use crate::instruction::Bci;
+use super::output::{Encode, Output, Written};
+use super::{BootstrapMethod, Frame, FrameChange, Pool, StackMapWriter, Standard, WriteError};
+use crate::attribute::{self, AttributeKind, ExceptionHandler, RawAttribute};
 use crate::pool::{ConstantPool, PoolIndex};
 
 /// An attribute.
@@ -22,9 +21,12 @@ pub enum Contents {
     Bytes(Vec<u8>),
     /// A method's body.
     Code(Code),
+    /// An [edited](crate::edit) body whose frames and `max_stack` are still to be computed, which `phin-verifier`'s
+    /// `FrameWriter` does. A class that has one cannot be written.
+    Unframed(Code),
 }
 
-/// A method's body. Whoever moves instructions must mend the handlers and the attributes too.
+/// A method's body. To move instructions, use [`edit`](crate::edit), which mends the handlers and the attributes too.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Code {
     /// The operand stack's greatest depth, in slots.
@@ -37,17 +39,6 @@ pub struct Code {
     pub handlers: Vec<ExceptionHandler>,
     /// Stack maps and debugging tables.
     pub attributes: Vec<Attribute>,
-}
-
-/// A stack map frame, in full.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Frame {
-    /// The instruction that it applies to.
-    pub bci: Bci,
-    /// The local variables.
-    pub locals: Vec<VerificationType>,
-    /// The operand stack, bottom first.
-    pub stack: Vec<VerificationType>,
 }
 
 impl Attribute {
@@ -64,66 +55,65 @@ impl Attribute {
     /// An attribute that lists constants, such as `Exceptions`, `NestMembers` or `PermittedSubclasses`.
     pub fn indices(pool: &mut Pool, name: &str, indices: &[PoolIndex]) -> Result<Self, WriteError> {
         let mut out = Output::default();
-        out.indices("entries in an attribute", indices)?;
+        out.list("entries in an attribute", indices)?;
         Ok(Self::new(pool, name, out.0))
     }
 
     /// `BootstrapMethods`, from each one's method handle and arguments.
     pub fn bootstrap_methods(pool: &mut Pool, methods: &[(PoolIndex, &[PoolIndex])]) -> Result<Self, WriteError> {
-        let mut out = Output::default();
-        out.counted("bootstrap methods", methods, |&(method, arguments), out| {
-            out.index(method).indices("bootstrap arguments", arguments)
-        })?;
-        Ok(Self::new(pool, "BootstrapMethods", out.0))
+        let methods =
+            methods.iter().map(|&(method, arguments)| BootstrapMethod { method, arguments: arguments.into() });
+        Self::standard(pool, Standard::BootstrapMethods(methods.collect()))
     }
 
     /// `StackMapTable`, from frames in the order of their instructions.
     pub fn stack_map(pool: &mut Pool, frames: &[Frame]) -> Result<Self, WriteError> {
-        const FULL_FRAME: u8 = 255;
-        let (mut out, mut base) = (Output::default(), 0);
-        out.counted("frames", frames, |frame, out| {
-            let delta = frame.bci.0.checked_sub(base).ok_or(WriteError::FrameOutOfOrder(frame.bci))?;
-            out.u8(FULL_FRAME).bci(Bci(delta))?;
-            base = frame.bci.0 + 1;
-            out.counted("locals", &frame.locals, write_type)?;
-            out.counted("stack entries", &frame.stack, write_type)
-        })?;
-        Ok(Self::new(pool, "StackMapTable", out.0))
+        let mut table = StackMapWriter::default();
+        frames
+            .iter()
+            .try_for_each(|Frame { bci, locals, stack }| table.push(*bci, &FrameChange::Full { locals, stack }))?;
+        Ok(table.finish(pool))
     }
 
-    pub(super) fn with_code_decoded<'data>(raw: RawAttribute<'data>, pool: &ConstantPool<'data>) -> Self {
-        match raw.decode(pool) {
-            Ok(attribute::Attribute::Code(code)) => {
-                Self { name: raw.name_index(), contents: Contents::Code(code.into()) }
+    /// Which standard attribute it is, if any.
+    #[inline]
+    pub fn kind(&self, pool: &Pool) -> Option<AttributeKind> {
+        AttributeKind::from_name(pool.text(self.name)?)
+    }
+
+    /// A view of the contents, if they are bytes.
+    #[inline]
+    pub(crate) fn decode(&self, pool: &Pool) -> crate::Result<Option<attribute::Attribute<'_>>> {
+        let Contents::Bytes(bytes) = &self.contents else { return Ok(None) };
+        RawAttribute::detached(self.name, bytes).decode_as(self.kind(pool)).map(Some)
+    }
+
+    /// How many bytes it takes in a file.
+    pub(super) fn size(&self) -> usize {
+        6 + match &self.contents {
+            Contents::Bytes(bytes) => bytes.len(),
+            Contents::Code(code) | Contents::Unframed(code) => {
+                12 + code.bytes.len() + 8 * code.handlers.len() + code.attributes.iter().map(Self::size).sum::<usize>()
             }
-            _ => raw.into(),
         }
     }
 
-    pub(super) fn write(&self, out: &mut Output) -> Result<(), WriteError> {
-        out.index(self.name).sized(|out| match &self.contents {
-            Contents::Bytes(bytes) => {
-                out.bytes(bytes);
-                Ok(())
-            }
-            Contents::Code(code) => code.write(out),
-        })
+    pub(super) fn with_code_decoded<'data>(raw: RawAttribute<'data>, pool: &ConstantPool<'data>) -> Self {
+        match raw.name(pool).is_ok_and(|name| name.as_bytes() == b"Code").then(|| attribute::Code::parse(raw)) {
+            Some(Ok(code)) => Self { name: raw.name_index(), contents: Contents::Code(code.into()) },
+            _ => raw.into(),
+        }
     }
 }
 
-fn write_type(entry: &VerificationType, out: &mut Output) -> Result<(), WriteError> {
-    match *entry {
-        VerificationType::Top => out.u8(0),
-        VerificationType::Integer => out.u8(1),
-        VerificationType::Float => out.u8(2),
-        VerificationType::Double => out.u8(3),
-        VerificationType::Long => out.u8(4),
-        VerificationType::Null => out.u8(5),
-        VerificationType::UninitializedThis => out.u8(6),
-        VerificationType::Object(class) => out.u8(7).index(class),
-        VerificationType::Uninitialized(bci) => out.u8(8).bci(bci)?,
-    };
-    Ok(())
+impl Encode for Attribute {
+    fn encode(&self, out: &mut Output) -> Written {
+        out.index(self.name).sized(|out| match &self.contents {
+            Contents::Bytes(bytes) => out.bytes(bytes).done(),
+            Contents::Code(code) => code.encode(out),
+            Contents::Unframed(_) => Err(WriteError::FramesNotComputed),
+        })
+    }
 }
 
 impl From<RawAttribute<'_>> for Attribute {
@@ -132,18 +122,18 @@ impl From<RawAttribute<'_>> for Attribute {
     }
 }
 
-impl Code {
-    fn write(&self, out: &mut Output) -> Result<(), WriteError> {
+impl Encode for Code {
+    fn encode(&self, out: &mut Output) -> Written {
         let length = u32::try_from(self.bytes.len()).map_err(|_| WriteError::TooMany("bytes of code"))?;
         out.u16(self.max_stack).u16(self.max_locals).bytes(&length.to_be_bytes()).bytes(&self.bytes);
-        out.counted("exception handlers", &self.handlers, |handler, out| {
-            out.bci(handler.start)?
-                .bci(handler.end)?
-                .bci(handler.handler)?
-                .index(handler.catch_type.unwrap_or_default());
-            Ok(())
-        })?;
-        out.counted("attributes", &self.attributes, Attribute::write)
+        out.list("exception handlers", &self.handlers)?;
+        out.list("attributes", &self.attributes)
+    }
+}
+
+impl Encode for ExceptionHandler {
+    fn encode(&self, out: &mut Output) -> Written {
+        out.bci(self.start)?.bci(self.end)?.bci(self.handler)?.optional(self.catch_type).done()
     }
 }
 

@@ -18,21 +18,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod annotation;
 mod assembler;
 mod attribute;
-mod output;
+mod frames;
+mod module;
+pub(crate) mod output;
 mod pool;
+mod standard;
+mod store;
 
+pub use annotation::{Annotation, ElementValue, Target, TypeAnnotation};
 pub use assembler::{Assembler, Label};
-pub use attribute::{Attribute, Code, Contents, Frame};
+pub use attribute::{Attribute, Code, Contents};
+pub use frames::{Frame, FrameChange, StackMapWriter};
+pub use module::{Module, PackageAccess, Provides};
 pub use pool::{Entry, Pool};
+pub use standard::{BootstrapMethod, RecordComponent, Standard};
 
+use crate::attribute::AttributeKind;
 use crate::class::{ClassFile, MAGIC};
 use crate::flags::{ClassFlags, FieldFlags, MethodFlags};
 use crate::instruction::Bci;
 use crate::pool::PoolIndex;
 use crate::version::Version;
-use output::Output;
+use output::{Encode, Output, Written};
 
 /// A class that the format cannot hold.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +60,15 @@ pub enum WriteError {
     /// Stack map frames are not in ascending order of their instructions.
     #[error("the stack map frame at {0} is out of order")]
     FrameOutOfOrder(Bci),
+    /// A type annotation's `target_type` does not take the kind of target that it has.
+    #[error("a type annotation's target does not fit its target type, {0:#04x}")]
+    WrongTarget(u8),
+    /// A method has an [`Unframed`](Contents::Unframed) body.
+    #[error("an edited method has no stack map frames yet: compute them with phin-verifier's FrameWriter")]
+    FramesNotComputed,
+    /// An attribute that is to be changed cannot be read.
+    #[error("the {} attribute is malformed", .0.name())]
+    Malformed(AttributeKind),
 }
 
 /// A class file, owned. The fields are those of JVMS 4.1.
@@ -121,16 +140,46 @@ impl Class {
         push(&mut self.methods, Member { access_flags, name, descriptor, attributes: Vec::from_iter(attributes) })
     }
 
+    /// The position of a bootstrap method, which is added to `BootstrapMethods` unless that has it. `method` is a
+    /// `MethodHandle` constant. [`Pool::invoke_dynamic`] and [`Pool::dynamic`] take the result.
+    pub fn bootstrap_method(&mut self, method: PoolIndex, arguments: &[PoolIndex]) -> Result<u16, WriteError> {
+        const KIND: AttributeKind = AttributeKind::BootstrapMethods;
+        let table = match self.attributes.iter().position(|attribute| attribute.kind(&self.pool) == Some(KIND)) {
+            Some(position) => &mut self.attributes[position],
+            None => push(&mut self.attributes, Attribute::bootstrap_methods(&mut self.pool, &[])?),
+        };
+        let Ok(Some(crate::Attribute::BootstrapMethods(mut known))) = table.decode(&self.pool) else {
+            return Err(WriteError::Malformed(KIND));
+        };
+        let count = known.len();
+        if let Some(position) =
+            known.position(|it| it.method == method && it.arguments.iter().eq(arguments.iter().copied()))
+        {
+            return Ok(position as u16);
+        }
+        let mut added = Output::default();
+        BootstrapMethod { method, arguments: arguments.into() }.encode(added.count("bootstrap methods", count + 1)?)?;
+        if let Contents::Bytes(bytes) = &mut table.contents {
+            let (new_count, entry) = added.0.split_at(2);
+            bytes[..2].copy_from_slice(new_count);
+            bytes.extend(entry);
+        }
+        Ok(count as u16)
+    }
+
     /// Encodes the class.
     pub fn to_bytes(&self) -> Result<Vec<u8>, WriteError> {
-        let mut out = Output::default();
+        let members = self.fields.iter().map(|it| &it.attributes).chain(self.methods.iter().map(|it| &it.attributes));
+        let sizes = members.chain([&self.attributes]).map(|all| 8 + all.iter().map(Attribute::size).sum::<usize>());
+        let mut out =
+            Output(Vec::with_capacity(self.pool.size() + 8 + 2 * self.interfaces.len() + sizes.sum::<usize>()));
         out.bytes(&MAGIC.to_be_bytes()).u16(self.version.minor).u16(self.version.major);
         self.pool.write(&mut out)?;
-        out.u16(self.access_flags.bits()).index(self.this_class).index(self.super_class.unwrap_or_default());
-        out.indices("interfaces", &self.interfaces)?;
-        out.counted("fields", &self.fields, Member::write)?;
-        out.counted("methods", &self.methods, Member::write)?;
-        out.counted("attributes", &self.attributes, Attribute::write)?;
+        out.u16(self.access_flags.bits()).index(self.this_class).optional(self.super_class);
+        out.list("interfaces", &self.interfaces)?;
+        out.list("fields", &self.fields)?;
+        out.list("methods", &self.methods)?;
+        out.list("attributes", &self.attributes)?;
         Ok(out.0)
     }
 }
@@ -166,18 +215,27 @@ impl<F: bitflags::Flags<Bits = u16>> Member<F> {
             attributes: member.attributes().map(|raw| Attribute::with_code_decoded(raw, class.pool())).collect(),
         }
     }
+}
 
-    fn write(&self, out: &mut Output) -> Result<(), WriteError> {
-        out.u16(self.access_flags.bits()).index(self.name).index(self.descriptor);
-        out.counted("attributes", &self.attributes, Attribute::write)
+impl<F: bitflags::Flags<Bits = u16>> Encode for Member<F> {
+    fn encode(&self, out: &mut Output) -> Written {
+        out.u16(self.access_flags.bits()).index(self.name).index(self.descriptor).list("attributes", &self.attributes)
     }
 }
 
 impl Member<MethodFlags> {
     /// The method's body, if it has a well-formed one.
+    pub fn code(&self) -> Option<&Code> {
+        self.attributes.iter().find_map(|attribute| match &attribute.contents {
+            Contents::Code(code) | Contents::Unframed(code) => Some(code),
+            Contents::Bytes(_) => None,
+        })
+    }
+
+    /// The method's body, if it has a well-formed one.
     pub fn code_mut(&mut self) -> Option<&mut Code> {
         self.attributes.iter_mut().find_map(|attribute| match &mut attribute.contents {
-            Contents::Code(code) => Some(code),
+            Contents::Code(code) | Contents::Unframed(code) => Some(code),
             Contents::Bytes(_) => None,
         })
     }

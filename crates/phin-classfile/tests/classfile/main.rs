@@ -2,9 +2,12 @@
 
 mod attributes;
 mod bad_input;
+mod editing;
 mod format;
 mod instructions;
 mod reading;
+mod renaming;
 mod sample;
+mod signatures;
 mod text;
 mod writing;
