@@ -1,7 +1,7 @@
 //! Where a method's instructions start, and the static constraints on their bytes that both verifiers apply
 //! (JVMS 4.9.1).
 
-use phin_classfile::instruction::LookupSwitch;
+use phin_classfile::instruction::{LookupSwitch, Place, outline};
 use phin_classfile::{Bci, Code, Opcode};
 
 /// What is known about one byte of code.
@@ -42,6 +42,17 @@ impl CodeMap {
         if at == code.bytes.len() { Ok(()) } else { Err((Bci(last as u32), true)) }
     }
 
+    /// Marks the instructions, and gives each branch's target a frame, in code that is taken to be well formed.
+    pub(crate) fn outline(&mut self, code: &Code<'_>) -> phin_classfile::Result<()> {
+        self.0.clear();
+        self.0.resize(code.bytes.len(), 0);
+        let marks = &mut self.0[..];
+        outline(code.bytes, |place| match place {
+            Place::Instruction(bci) => set(marks, bci, Mark::Start),
+            Place::Target(bci) => set(marks, bci, Mark::Frame),
+        })
+    }
+
     #[inline]
     pub(crate) fn has(&self, bci: Bci, mark: Mark) -> bool {
         self.0.get(usize::from(bci)).is_some_and(|marks| marks & mark as u8 != 0)
@@ -62,9 +73,14 @@ impl CodeMap {
     /// Marks a byte, if it lies inside the code.
     #[inline]
     pub(crate) fn set(&mut self, bci: Bci, mark: Mark) {
-        if let Some(marks) = self.0.get_mut(usize::from(bci)) {
-            *marks |= mark as u8;
-        }
+        set(&mut self.0, bci, mark);
+    }
+}
+
+#[inline]
+fn set(marks: &mut [u8], bci: Bci, mark: Mark) {
+    if let Some(marks) = marks.get_mut(usize::from(bci)) {
+        *marks |= mark as u8;
     }
 }
 

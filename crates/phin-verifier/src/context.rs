@@ -10,6 +10,7 @@ use crate::hierarchy::{Classes, Loaded};
 use crate::limits::Budget;
 use crate::names::{Name, Names};
 use crate::problem::Problem;
+use crate::superclasses::Superclasses;
 use crate::trace::{Frame, SlotType};
 use crate::types::Type;
 
@@ -22,10 +23,12 @@ pub(crate) struct Tables {
     loaded: Vec<Option<Loaded>>,
     /// For each name that has been asked about, whether a superclass has it.
     inherited: Vec<Option<bool>>,
+    /// When frames are computed, the superclass of each name that has been asked about.
+    pub(crate) parents: Vec<Option<Name>>,
 }
 
 /// A name's entry in a table that grows as names are used.
-fn slot<T: Clone>(table: &mut Vec<Option<T>>, name: Name) -> &mut Option<T> {
+pub(crate) fn slot<T: Clone>(table: &mut Vec<Option<T>>, name: Name) -> &mut Option<T> {
     table.resize(table.len().max(name.position() + 1), None);
     &mut table[name.position()]
 }
@@ -36,6 +39,8 @@ pub(crate) struct Context<'a, 'data> {
     pub(crate) release: Release,
     pub(crate) tables: &'a mut Tables,
     pub(crate) classes: &'a mut dyn Classes,
+    /// Set when frames are computed. Classes are then merged by their names, and none is loaded.
+    pub(crate) superclasses: Option<&'a mut dyn Superclasses>,
     pub(crate) this: Type,
     pub(crate) superclass: Option<Type>,
     /// The current method's.
@@ -52,7 +57,18 @@ impl<'a, 'data> Context<'a, 'data> {
         classes: &'a mut dyn Classes,
     ) -> Self {
         let (pool, budget) = (class.pool(), Budget::default());
-        Self { class, pool, release, tables, classes, this: Type::TOP, superclass: None, budget, frames: None }
+        Self {
+            class,
+            pool,
+            release,
+            tables,
+            classes,
+            superclasses: None,
+            this: Type::TOP,
+            superclass: None,
+            budget,
+            frames: None,
+        }
     }
 
     /// Readies the tables, before the first method with code. Many classes have none.
@@ -63,6 +79,7 @@ impl<'a, 'data> Context<'a, 'data> {
             self.tables.constants.reset(self.pool.count());
             self.tables.loaded.clear();
             self.tables.inherited.clear();
+            self.tables.parents.clear();
             // A hidden class has no name: only `this_class` means it, and the same text elsewhere means another class.
             let (names, text) = (&mut self.tables.names, self.class.name());
             let name =

@@ -4,6 +4,7 @@ use std::fmt;
 
 use phin_classfile::{Bci, ClassFile, Method, MethodDescriptor, Mutf8, Mutf8Buf, Opcode};
 
+use crate::names::Name;
 use crate::problem::Problem;
 use crate::trace::SlotType;
 
@@ -56,6 +57,10 @@ pub(crate) struct Finding {
 pub(crate) enum Halt {
     Found(Finding),
     Hierarchy,
+    /// Only when frames are computed: the superclass of this class is needed, and is not known.
+    UnknownClass(Name),
+    /// Only when frames are computed: this class is among its own superclasses.
+    Circular(Name),
 }
 
 /// Errors are boxed so that a step that succeeds returns in registers.

@@ -17,6 +17,8 @@
 //! ```
 //!
 //! The class should have passed the format checks. One that has not may be accepted wrongly, but causes no panic.
+//!
+//! A [`FrameWriter`] runs the same inference on edited methods, and writes what it finds as their stack maps.
 #![forbid(unsafe_code)]
 
 mod checker;
@@ -25,17 +27,21 @@ mod constants;
 mod context;
 mod effects;
 mod fault;
+mod frames;
 mod hierarchy;
 mod inference;
 mod limits;
 mod names;
 mod problem;
+mod superclasses;
 mod trace;
 mod types;
 mod verifier;
 
 pub use fault::{Failure, Fault, Mismatch};
+pub use frames::{FrameError, FrameWriter};
 pub use hierarchy::Hierarchy;
 pub use problem::Problem;
+pub use superclasses::{ClassTree, Superclasses};
 pub use trace::{Frame, SlotType, Trace};
 pub use verifier::Verifier;

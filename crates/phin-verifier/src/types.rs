@@ -8,11 +8,12 @@ use crate::names::Name;
 /// The type of one local variable or stack slot.
 ///
 /// A class or array type has the top bit set, then the [`Name`] of its element, then eight bits of dimensions.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Type(u32);
 
 const UNINITIALIZED: u32 = 1 << 16;
 const RETURN_ADDRESS: u32 = 2 << 16;
+const UNKNOWN: u32 = 1 << 30;
 const NAMED: u32 = 1 << 31;
 
 impl Type {
@@ -45,6 +46,17 @@ impl Type {
     /// What `jsr` pushes for the subroutine at `entry`.
     pub(crate) const fn return_address(entry: Bci) -> Self {
         Self(RETURN_ADDRESS | entry.0 & 0xffff)
+    }
+
+    /// When frames are computed, the merge of two references that cannot be told because that class is unknown.
+    pub(crate) const fn unknown(class: Name) -> Self {
+        Self(UNKNOWN | class.0)
+    }
+
+    /// The class for lack of which this type is unknown.
+    #[inline]
+    pub(crate) fn unknown_class(self) -> Option<Name> {
+        (self.0 & (NAMED | UNKNOWN) == UNKNOWN).then_some(Name(self.0 & !UNKNOWN))
     }
 
     /// The type of a value of that kind; for references, their common supertype.

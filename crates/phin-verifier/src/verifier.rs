@@ -97,7 +97,7 @@ fn verify_method<'data>(
     let inferred = buffers.is_none();
     verify_code(context, method, buffers).map_err(|halt| match *halt {
         Halt::Found(finding) => Failure::Fault(Fault::new(finding, context.class, method, inferred)),
-        Halt::Hierarchy => Failure::Hierarchy(()),
+        Halt::Hierarchy | Halt::UnknownClass(_) | Halt::Circular(_) => Failure::Hierarchy(()),
     })
 }
 
@@ -111,6 +111,6 @@ fn verify_code<'data>(
     context.prepare()?;
     match buffers {
         Some(buffers) => checker::check(context, buffers, method, code),
-        None => inference::infer(context, method, code),
+        None => inference::verify(context, &mut Default::default(), method, code),
     }
 }

@@ -2,102 +2,164 @@
 
 use phin_classfile::{Bci, Decoded, Instruction};
 
-use super::Inference;
 use super::instructions::Change;
 use super::state::State;
+use super::{Goal, Inference};
 use crate::code_map::Mark;
 use crate::fault::{Step, require};
 use crate::problem::Problem;
-use crate::types::{Type, replace};
+use crate::types::Type;
 
-impl Inference<'_, '_, '_> {
+impl<G: Goal> Inference<'_, '_, '_, G> {
     /// Runs from `start` until control leaves or reaches another stored state. Gives the place after that.
-    pub(super) fn follow(&mut self, start: Bci) -> Step<Bci> {
-        let mut state = self.states[&start].clone();
-        let (mut bci, mut handlers_merged) = (start, false);
+    pub(super) fn follow(&mut self, start: Bci, state: &mut State) -> Step<Bci> {
+        let (mut instructions, mut handlers_merged) = (self.code.instructions_from(start), false);
+        let mut deepest = self.buffers.deepest;
         loop {
-            let decoded = self.code.instruction_at(bci)?;
-            handlers_merged &= !self.code_map.has(bci, Mark::Guarded);
-            self.step(decoded, &mut state, &mut handlers_merged).map_err(|halt| halt.at(bci))?;
-            bci = decoded.next;
-            if !decoded.instruction.falls_through() || self.code_map.has(bci, Mark::Frame) {
-                return Ok(bci);
+            let decoded = instructions.next().ok_or(Problem::FallsOffEnd)??;
+            let Decoded { bci, next, .. } = decoded;
+            let falls_through = self.step(decoded, state, &mut handlers_merged).map_err(|halt| halt.at(bci))?;
+            deepest = deepest.max(state.stack.len());
+            if !falls_through || self.buffers.code_map.is_plain(next) != Some(true) {
+                if !falls_through || self.arrive(next, state).map_err(|halt| halt.at(bci))? {
+                    self.buffers.deepest = deepest;
+                    return self.context.budget.spend((next.0 - start.0) as usize).map(|()| next);
+                }
+                handlers_merged = false;
             }
         }
     }
 
-    fn step(&mut self, decoded: Decoded<'_>, state: &mut State, handlers_merged: &mut bool) -> Step {
-        let Decoded { bci, next, instruction, .. } = decoded;
-        self.context.record(bci, &state.locals, &state.stack)?;
-        self.context.budget.spend(1 + state.subroutines.len())?;
+    /// Passes from an instruction to the marked one after it. Tells whether that has a state, which has taken this in.
+    #[inline]
+    fn arrive(&mut self, next: Bci, state: &State) -> Step<bool> {
+        require(usize::from(next) < self.code.bytes.len(), || Problem::FallsOffEnd)?;
+        let has_state = self.buffers.code_map.has(next, Mark::Frame);
+        if has_state {
+            self.merge_into(next, state)?;
+        }
+        Ok(has_state)
+    }
+
+    /// Applies an instruction, and tells whether `follow` should pass to the next.
+    #[inline(always)]
+    fn step(&mut self, decoded: Decoded<'_>, state: &mut State, handlers_merged: &mut bool) -> Step<bool> {
+        let Decoded { bci, next, .. } = decoded;
+        if G::VERIFIES {
+            self.context.record(bci, &state.locals, &state.stack)?;
+            self.context.budget.spend(state.subroutines.len())?;
+        }
         let change = self.execute(decoded, state)?;
-        require(state.stack.len() <= self.code.max_stack.into(), || Problem::StackTooLarge)?;
-        if matches!(instruction, Instruction::Jsr(_) | Instruction::Ret(_)) {
+        if G::VERIFIES {
+            require(state.stack.len() <= self.code.max_stack.into(), || Problem::StackTooLarge)?;
+        }
+        if matches!(change, Change::Subroutine(_)) {
             state.forget_new_objects();
         }
         if !*handlers_merged {
             self.merge_into_handlers(bci, state)?;
         }
         *handlers_merged = !self.apply(change, state)?;
-        if let (Change::Replace(object, _), Instruction::Invoke(..)) = (change, instruction) {
-            // The constructor may have done its work before it threw.
-            let failed_before = state.construction_failed;
-            state.construction_failed |= object == Type::UNINITIALIZED_THIS;
-            self.merge_into_handlers(bci, state)?;
-            state.construction_failed = failed_before;
-        }
-
-        if instruction.falls_through() {
-            require(usize::from(next) < self.code.bytes.len(), || Problem::FallsOffEnd)?;
-            if self.code_map.has(next, Mark::Frame) {
-                self.merge_into(next, state)?;
+        match change {
+            Change::Construct(object, _) => {
+                // The constructor may have done its work before it threw.
+                let failed_before = state.construction_failed;
+                state.construction_failed |= object == Type::UNINITIALIZED_THIS;
+                self.merge_into_handlers(bci, state)?;
+                state.construction_failed = failed_before;
+                Ok(true)
             }
+            Change::Branch(target) => {
+                let has_arrived = self.arrive(next, state)?;
+                self.merge_into(target, state).map(|()| !has_arrived)
+            }
+            Change::Exit(target) => {
+                self.note_exit(next);
+                target.map_or(Ok(()), |target| self.merge_into(target, state)).map(|()| false)
+            }
+            Change::Switch | Change::Subroutine(_) => self.leave_block(bci, state).map(|()| false),
+            _ => Ok(true),
         }
+    }
+
+    #[inline]
+    fn note_exit(&mut self, next: Bci) {
+        if !G::VERIFIES && usize::from(next) < self.code.bytes.len() {
+            self.buffers.after_exits.push(next);
+        }
+    }
+
+    /// Goes where a switch, `jsr` or `ret` leads. Decoding it again keeps its operands out of the common path's
+    /// registers.
+    #[inline(never)]
+    fn leave_block(&mut self, bci: Bci, state: &mut State) -> Step {
+        let Decoded { next, instruction, .. } = self.code.instruction_at(bci)?;
+        self.note_exit(next);
         match instruction {
-            Instruction::If(_, target) | Instruction::Goto(target) => self.merge_into(target, state),
             Instruction::Jsr(entry) => self.call_subroutine(bci, entry, state),
             Instruction::Ret(local) => self.leave_subroutine(bci, local, state),
-            Instruction::TableSwitch(_) | Instruction::LookupSwitch(_) => {
+            _ => {
                 let targets: Vec<_> = instruction.targets().collect();
                 targets.into_iter().rev().try_for_each(|target| self.merge_into(target, state))
             }
-            _ => Ok(()),
         }
     }
 
     /// Makes an instruction's change to the locals, and tells whether handlers could notice it.
+    #[inline(always)]
     fn apply(&mut self, change: Change, state: &mut State) -> Step<bool> {
+        let is_in_subroutine = G::VERIFIES && !state.subroutines.is_empty();
         match change {
-            Change::None => return Ok(false),
-            Change::Read(local, slots) => {
+            Change::Read(local, slots) if is_in_subroutine => {
                 (0..slots).for_each(|half| state.touch(usize::from(local) + half));
-                return Ok(!state.subroutines.is_empty());
+                Ok(true)
+            }
+            Change::Subroutine(Some(local)) => {
+                state.touch(local.into());
+                Ok(true)
             }
             Change::Write(local, value) => {
+                let mut changed = is_in_subroutine;
                 for (index, slot) in (usize::from(local)..).zip(value.slots()) {
-                    state.locals.resize(state.locals.len().max(index + 1), Type::TOP);
-                    state.locals[index] = slot;
-                    state.touch(index);
-                }
-            }
-            Change::Replace(old, new) => {
-                self.context.budget.spend(state.size())?;
-                for index in 0..state.locals.len() {
-                    if state.locals[index] == old {
+                    while state.locals.len() <= index {
+                        state.locals.push(Type::TOP);
+                    }
+                    changed |= std::mem::replace(&mut state.locals[index], slot) != slot;
+                    if is_in_subroutine {
                         state.touch(index);
                     }
                 }
-                replace(&mut state.locals, old, new);
-                state.unconstructed &= old != Type::UNINITIALIZED_THIS;
+                Ok(changed)
             }
+            Change::Allocate(object) => self.replace_locals(object, Type::TOP, state),
+            Change::Construct(object, class) => self.replace_locals(object, class, state),
+            _ => Ok(false),
         }
-        Ok(true)
     }
 
+    fn replace_locals(&mut self, old: Type, new: Type, state: &mut State) -> Step<bool> {
+        self.context.budget.spend(state.size())?;
+        let mut changed = old == Type::UNINITIALIZED_THIS;
+        state.unconstructed &= !changed;
+        for index in 0..state.locals.len() {
+            if state.locals[index] == old {
+                state.locals[index] = new;
+                state.touch(index);
+                changed = true;
+            }
+        }
+        Ok(changed)
+    }
+
+    #[inline(always)]
     fn merge_into_handlers(&mut self, bci: Bci, state: &State) -> Step {
-        self.context.budget.spend(self.handlers.len())?;
-        for position in 0..self.handlers.len() {
-            let (row, caught) = self.handlers[position];
+        if self.buffers.handlers.is_empty() { Ok(()) } else { self.merge_into_covering(bci, state) }
+    }
+
+    fn merge_into_covering(&mut self, bci: Bci, state: &State) -> Step {
+        self.context.budget.spend(self.buffers.handlers.len())?;
+        for position in 0..self.buffers.handlers.len() {
+            let (row, caught) = self.buffers.handlers[position];
             if row.covers(bci) {
                 self.merge_with_stack(row.handler, state, &[caught])?;
             }
@@ -111,16 +173,18 @@ impl Inference<'_, '_, '_> {
 
     fn merge_with_stack(&mut self, target: Bci, state: &State, stack: &[Type]) -> Step {
         self.context.budget.spend(1 + state.size() + state.subroutines.len().pow(2))?;
-        let changed = match self.states.get_mut(&target) {
+        let changed = match self.buffers.states.get_mut(target) {
             Some(known) => known.absorb(state, stack, self.context)?,
             None => {
+                require(self.buffers.code_map.has(target, Mark::Start), || Problem::IllegalTarget)?;
                 self.context.budget.store(state.size())?;
-                let (locals, subroutines) = (state.locals.clone(), state.subroutines.clone());
-                self.states.insert(target, State { locals, subroutines, stack: stack.into(), ..*state });
+                self.buffers.states.insert(target, state, stack);
                 true
             }
         };
-        self.pending.extend(changed.then_some(target));
+        if changed {
+            self.buffers.states.schedule(target);
+        }
         Ok(())
     }
 }

@@ -1,32 +1,43 @@
 //! The structural constraints on instructions (JVMS 4.9.2), apart from those that use fields and methods.
 
-use phin_classfile::instruction::{ArrayKind, Condition, Kind, StackOp};
-use phin_classfile::{Decoded, Instruction, Local, Opcode};
+use phin_classfile::instruction::{ArrayKind, Condition, InvokeKind, Kind, StackOp};
+use phin_classfile::{Bci, Decoded, Instruction, Local, Opcode};
 
-use super::Inference;
-use super::state::State;
+use super::state::{State, require_known};
+use super::{Goal, Inference};
 use crate::effects::{self, Effect};
 use crate::fault::{Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
 
-/// What an instruction does to the locals. It takes effect once the handlers have seen them as they were.
+/// What an instruction does beyond the stack. It takes effect once the handlers have seen the locals as they were.
 #[derive(Clone, Copy)]
 pub(super) enum Change {
     None,
     /// Uses this many slots.
     Read(Local, usize),
     Write(Local, Type),
-    /// Every local of the first type gets the second.
-    Replace(Type, Type),
+    /// Makes this object, so that a local which has the one from an earlier pass is lost.
+    Allocate(Type),
+    /// Runs a constructor, after which every copy of the first type has the second.
+    Construct(Type, Type),
+    /// Either jumps there or goes on.
+    Branch(Bci),
+    /// Jumps there, or else returns or throws.
+    Exit(Option<Bci>),
+    Switch,
+    /// Enters a subroutine, or leaves one by the address in that local.
+    Subroutine(Option<Local>),
 }
 
 impl State {
+    #[inline(always)]
     pub(super) fn push(&mut self, value: Type) {
         value.push_onto(&mut self.stack);
     }
 
     /// Pops the value on top, of one or two slots, which `accepts` must approve.
+    #[inline(always)]
     pub(super) fn pop_if(&mut self, expected: &'static str, accepts: impl FnOnce(Type) -> bool) -> Step<Type> {
         let mut value = self.stack.pop().ok_or(Problem::EmptyStack)?;
         if value.is_second_half() {
@@ -36,11 +47,13 @@ impl State {
     }
 
     /// Pops a reference: an initialized one, or one that `also` approves.
+    #[inline(always)]
     pub(super) fn pop_reference(&mut self, also: impl FnOnce(Type) -> bool) -> Step<Type> {
         self.pop_if("object/array", |value| value.is_reference() || also(value))
     }
 
     /// Pops that primitive, or for a class or array type any initialized reference.
+    #[inline(always)]
     pub(super) fn pop(&mut self, expected: Type) -> Step<Type> {
         let name = match expected {
             Type::INT => "integer",
@@ -68,9 +81,11 @@ impl State {
         self.pop_if(name, |array| array.is_array_of(kind))
     }
 
+    #[inline(always)]
     fn compute(&mut self, Effect { pops, pushes }: Effect) -> Step {
-        pops.into_iter().flatten().try_for_each(|operand| self.pop(operand).map(drop))?;
-        self.stack.extend(pushes.into_iter().flat_map(Type::slots));
+        pops[0].map(|operand| self.pop(operand)).transpose()?;
+        pops[1].map(|operand| self.pop(operand)).transpose()?;
+        pushes.into_iter().for_each(|result| self.push(result));
         Ok(())
     }
 
@@ -90,23 +105,37 @@ impl State {
         Ok(())
     }
 
-    fn test(&mut self, condition: Condition) -> Step {
-        if matches!(condition, Condition::Null | Condition::NonNull) {
-            return self.pop_reference(Type::is_uninitialized).map(drop);
+    #[inline(always)]
+    fn test<G: Goal>(&mut self, condition: Condition) -> Step {
+        match effects::tested(condition) {
+            (Kind::Reference, 1) => self.pop_reference(Type::is_uninitialized).map(drop),
+            (Kind::Reference, _) => self.pop_identity::<G>().and_then(|()| self.pop_identity::<G>()),
+            (_, count) => (0..count).try_for_each(|_| self.pop(Type::INT).map(drop)),
         }
-        let (kind, count) = effects::tested(condition);
-        (0..count).try_for_each(|_| self.pop(Type::of(kind)).map(drop))
+    }
+
+    /// Pops an object to compare or to lock. Type checking, which frames are for, lets that be an uninitialized one.
+    fn pop_identity<G: Goal>(&mut self) -> Step {
+        self.pop_reference(|value| !G::VERIFIES && value.is_uninitialized()).map(drop)
     }
 
     /// The one-slot value in a local variable, which `accepts` must approve.
+    #[inline(always)]
     fn local_if(&self, local: Local, accepts: impl FnOnce(Type) -> bool) -> Step<Type> {
         let value = *self.locals.get(usize::from(local)).ok_or(Problem::UnsetRegister(local))?;
-        let problem = || {
-            if value.subroutine().is_some() { Problem::LoadsReturnAddress(local) } else { Problem::RegisterType(local) }
-        };
-        require(accepts(value), problem).map(|()| value)
+        if accepts(value) {
+            return Ok(value);
+        }
+        require_known(value)?;
+        Err(if value.subroutine().is_some() {
+            Problem::LoadsReturnAddress(local)
+        } else {
+            Problem::RegisterType(local)
+        }
+        .into())
     }
 
+    #[inline(always)]
     fn local(&self, kind: Kind, local: Local) -> Step<Type> {
         let expected = Type::of(kind);
         let Some(half) = expected.second_half() else {
@@ -117,37 +146,25 @@ impl State {
         let pair = pair.ok_or(Problem::UnsetRegisterPair { first: local })?;
         require(pair == [expected, half], || Problem::RegisterPairType { first: local }).map(|()| expected)
     }
-
-    /// Applies an instruction that uses a local variable, if it is one.
-    fn use_local(&mut self, instruction: Instruction<'_>) -> Step<Option<Change>> {
-        Ok(Some(match instruction {
-            Instruction::Load(kind, local) => {
-                self.push(self.local(kind, local)?);
-                Change::Read(local, kind.slots())
-            }
-            Instruction::Increment(local, _) => self.local(Kind::Int, local).map(|_| Change::Read(local, 1))?,
-            Instruction::Ret(local) => {
-                self.local_if(local, |value| value.subroutine().is_some()).map(|_| Change::Read(local, 1))?
-            }
-            Instruction::Store(Kind::Reference, local) => Change::Write(
-                local,
-                self.pop_reference(|value| value.is_uninitialized() || value.subroutine().is_some())?,
-            ),
-            Instruction::Store(kind, local) => Change::Write(local, self.pop(Type::of(kind))?),
-            _ => return Ok(None),
-        }))
-    }
 }
 
-impl Inference<'_, '_, '_> {
-    /// Applies an instruction, whose operands have passed the static checks, to the stack.
+impl<G: Goal> Inference<'_, '_, '_, G> {
+    /// Applies an instruction to the stack. For a verdict, its operands have passed the static checks.
+    #[inline(always)]
     pub(super) fn execute(&mut self, decoded: Decoded<'_>, state: &mut State) -> Step<Change> {
         use Instruction as I;
         let Decoded { bci, opcode, instruction, .. } = decoded;
-        if let Some(change) = state.use_local(instruction)? {
-            return Ok(change);
-        }
         match instruction {
+            I::Load(kind, local) => {
+                state.push(state.local(kind, local)?);
+                return Ok(Change::Read(local, kind.slots()));
+            }
+            I::Store(Kind::Reference, local) => {
+                let value = state.pop_reference(|value| value.is_uninitialized() || value.subroutine().is_some())?;
+                return Ok(Change::Write(local, value));
+            }
+            I::Store(kind, local) => return Ok(Change::Write(local, state.pop(Type::of(kind))?)),
+            I::Increment(local, _) => return state.local(Kind::Int, local).map(|_| Change::Read(local, 1)),
             I::Ldc(index) | I::Ldc2(index) => {
                 state.push(
                     self.context.loadable_type(index, opcode == Opcode::LDC2_W)?.ok_or(Problem::IllegalConstant)?,
@@ -156,27 +173,35 @@ impl Inference<'_, '_, '_> {
             I::ArrayLoad(kind) => state.pop_element(kind).map(|array| state.push(array.loaded_as(kind)))?,
             I::ArrayStore(kind) => state.pop(Type::of(kind.kind())).and_then(|_| state.pop_element(kind)).map(drop)?,
             I::Stack(operation) => state.rearrange(operation)?,
-            I::If(condition, _) => state.test(condition)?,
-            I::Goto(_) => {}
+            I::If(condition, target) => return state.test::<G>(condition).map(|()| Change::Branch(target)),
+            I::Goto(target) => return Ok(Change::Exit(Some(target))),
+            I::Jsr(_) | I::Ret(_) if !G::VERIFIES => return Err(Problem::ForbiddenInstruction(opcode).into()),
             I::Jsr(entry) => {
                 require(!state.is_inside(entry), || Problem::RecursiveSubroutine)?;
                 state.push(Type::return_address(entry));
+                return Ok(Change::Subroutine(None));
             }
-            I::TableSwitch(_) | I::LookupSwitch(_) => state.pop(Type::INT).map(drop)?,
-            I::Return(kind) => self.leave(kind, state)?,
+            I::Ret(local) => {
+                return state
+                    .local_if(local, |value| value.subroutine().is_some())
+                    .map(|_| Change::Subroutine(Some(local)));
+            }
+            I::TableSwitch(_) | I::LookupSwitch(_) => return state.pop(Type::INT).map(|_| Change::Switch),
+            I::Return(kind) => return self.leave(kind, state).map(|()| Change::Exit(None)),
             I::Throw => {
                 let thrown = state.pop_if("object", |value| value.is_reference() && !value.is_array())?;
-                self.require_fit(thrown, Type::THROWABLE, Problem::NotThrowable)?;
+                return self.require_fit(thrown, Type::THROWABLE, Problem::NotThrowable).map(|()| Change::Exit(None));
             }
             I::GetStatic(index) | I::PutStatic(index) | I::GetField(index) | I::PutField(index) => {
                 self.access_field(opcode, index, state)?
             }
             I::Invoke(kind, index) => return self.invoke(kind, index, state),
+            I::InvokeDynamic(index) => return self.invoke(InvokeKind::Static, index, state),
             I::New(_) => {
                 let object = Type::uninitialized(bci);
                 require(!state.stack.contains(&object), || Problem::RepeatedNew)?;
                 state.push(object);
-                return Ok(Change::Replace(object, Type::TOP));
+                return Ok(Change::Allocate(object));
             }
             I::NewArray(element) => state.make_array(Type::primitive_array(element), 1)?,
             I::NewReferenceArray(index) => {
@@ -190,7 +215,7 @@ impl Inference<'_, '_, '_> {
                 state.pop(Type::OBJECT)?;
                 state.push(if opcode == Opcode::CHECKCAST { self.context.class_type(index)? } else { Type::INT });
             }
-            I::MonitorEnter | I::MonitorExit => state.pop(Type::OBJECT).map(drop)?,
+            I::MonitorEnter | I::MonitorExit => state.pop_identity::<G>()?,
             _ => state.compute(effects::arithmetic(instruction).ok_or(Problem::IllegalInstruction(bci))?)?,
         }
         Ok(Change::None)

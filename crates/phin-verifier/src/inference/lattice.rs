@@ -1,8 +1,8 @@
 //! Assignment and merging of types for inference (JVMS 4.10.2.2). Interfaces count as `Object`.
 
-use super::Inference;
+use super::{Goal, Inference};
 use crate::context::Context;
-use crate::fault::Step;
+use crate::fault::{Halt, Step};
 use crate::names::Name;
 use crate::problem::Problem;
 use crate::types::Type;
@@ -25,7 +25,7 @@ enum Purpose {
 impl Context<'_, '_> {
     #[inline]
     pub(super) fn fits(&mut self, value: Type, target: Type) -> Step<bool> {
-        Ok(value == target || self.join(value, target, Purpose::Assignment)? == target)
+        Ok(value == target || target == Type::TOP || self.join(value, target, Purpose::Assignment)? == target)
     }
 
     /// The most specific type that both have; `TOP` if there is none.
@@ -34,13 +34,18 @@ impl Context<'_, '_> {
     }
 
     fn join(&mut self, value: Type, target: Type, purpose: Purpose) -> Step<Type> {
-        Ok(match (value, target) {
-            _ if value == target => value,
-            _ if !value.is_reference() || !target.is_reference() => Type::TOP,
-            (Type::NULL, other) | (other, Type::NULL) => other,
-            _ if value.is_array() || target.is_array() => self.join_arrays(value, target, purpose)?,
-            _ => Type::class(self.join_classes(value.element(), target.element(), purpose)?),
-        })
+        let is_unknown = |slot: Type| slot.unknown_class().is_some();
+        let joined = match (value, target) {
+            _ if value == target => Ok(value),
+            _ if is_unknown(target) && (value.is_reference() || is_unknown(value)) => Ok(target),
+            _ if is_unknown(value) && target.is_reference() => Ok(value),
+            _ if !value.is_reference() || !target.is_reference() => Ok(Type::TOP),
+            (Type::NULL, other) | (other, Type::NULL) => Ok(other),
+            _ if value.is_array() || target.is_array() => self.join_arrays(value, target, purpose),
+            _ => self.join_classes(value.element(), target.element(), purpose).map(Type::class),
+        };
+        // Most locals that meet with different classes are never read again, so an unknown class is no error yet.
+        joined.or_else(|halt| if let Halt::UnknownClass(class) = *halt { Ok(Type::unknown(class)) } else { Err(halt) })
     }
 
     fn join_arrays(&mut self, value: Type, target: Type, purpose: Purpose) -> Step<Type> {
@@ -60,6 +65,9 @@ impl Context<'_, '_> {
     fn join_classes(&mut self, value: Name, target: Name, purpose: Purpose) -> Step<Name> {
         if value == target || target == Name::OBJECT {
             return Ok(target);
+        }
+        if self.superclasses.is_some() {
+            return self.nearest_superclass(value, target);
         }
         if value == Name::OBJECT && purpose == Purpose::Merge {
             return Ok(value);
@@ -85,8 +93,13 @@ impl Context<'_, '_> {
     }
 }
 
-impl Inference<'_, '_, '_> {
+impl<G: Goal> Inference<'_, '_, '_, G> {
+    #[inline(always)]
     pub(super) fn require_fit(&mut self, value: Type, target: Type, problem: Problem) -> Step {
-        if self.context.fits(value, target)? { Ok(()) } else { Err(self.context.mismatch(problem, value, target)) }
+        if !G::VERIFIES || self.context.fits(value, target)? {
+            Ok(())
+        } else {
+            Err(self.context.mismatch(problem, value, target))
+        }
     }
 }

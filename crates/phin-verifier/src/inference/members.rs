@@ -5,15 +5,15 @@
 use phin_classfile::instruction::InvokeKind;
 use phin_classfile::{Opcode, PoolIndex};
 
-use super::Inference;
 use super::instructions::Change;
 use super::state::State;
+use super::{Goal, Inference};
 use crate::constants::{Member, Role};
 use crate::fault::{Step, require};
 use crate::problem::Problem;
 use crate::types::{Type, replace};
 
-impl Inference<'_, '_, '_> {
+impl<G: Goal> Inference<'_, '_, '_, G> {
     pub(super) fn access_field(&mut self, opcode: Opcode, index: PoolIndex, state: &mut State) -> Step {
         let field = self.context.member(index)?;
         let writes = matches!(opcode, Opcode::PUTFIELD | Opcode::PUTSTATIC);
@@ -31,6 +31,7 @@ impl Inference<'_, '_, '_> {
     }
 
     /// A constructor may set its class's own fields before `this` is initialized. HotSpot lets `this` be the value too.
+    #[inline(always)]
     fn pop_for_field(&mut self, expected: Type, field: &Member, opcode: Opcode, state: &mut State) -> Step<Type> {
         if let Some(top) = state.stack.last_mut()
             && opcode == Opcode::PUTFIELD
@@ -42,7 +43,7 @@ impl Inference<'_, '_, '_> {
     }
 
     fn check_protected(&mut self, member: &Member, receiver: Type) -> Step {
-        if self.context.is_protected(member)? && !self.context.clones_array(receiver, member)? {
+        if G::VERIFIES && self.context.is_protected(member)? && !self.context.clones_array(receiver, member)? {
             self.require_fit(receiver, self.context.this, Problem::ProtectedData)?;
         }
         Ok(())
@@ -51,11 +52,16 @@ impl Inference<'_, '_, '_> {
     pub(super) fn invoke(&mut self, kind: InvokeKind, index: PoolIndex, state: &mut State) -> Step<Change> {
         let method = self.context.member(index)?;
         let mut references = Vec::new();
-        for &expected in self.context.tables.constants.arguments(method.signature).iter().rev() {
-            if !expected.is_second_half() {
-                let argument = state.pop(expected)?;
-                references.extend((argument != expected).then_some((argument, expected)));
+        if G::VERIFIES {
+            for &expected in self.context.tables.constants.arguments(method.signature).iter().rev() {
+                if !expected.is_second_half() {
+                    let argument = state.pop(expected)?;
+                    references.extend((argument != expected).then_some((argument, expected)));
+                }
             }
+        } else {
+            let rest = state.stack.len().checked_sub(method.signature.argument_slots());
+            state.stack.truncate(rest.ok_or(Problem::EmptyStack)?);
         }
         let mut change = Change::None;
         if method.role == Role::Constructor {
@@ -63,7 +69,7 @@ impl Inference<'_, '_, '_> {
             let object = state.pop_if(expected, Type::is_uninitialized)?;
             let class = self.constructed_class(object, &method)?;
             replace(&mut state.stack, object, class);
-            change = Change::Replace(object, class);
+            change = Change::Construct(object, class);
         } else if kind != InvokeKind::Static {
             let receiver = state.pop(method.class)?;
             self.require_fit(receiver, method.class, Problem::IncompatibleReceiver("function call"))?;
@@ -77,7 +83,7 @@ impl Inference<'_, '_, '_> {
         for (argument, expected) in references.into_iter().rev() {
             self.require_fit(argument, expected, Problem::IncompatibleArgument)?;
         }
-        state.stack.extend(method.signature.result().into_iter().flat_map(Type::slots));
+        method.signature.result().into_iter().for_each(|result| state.push(result));
         Ok(change)
     }
 
@@ -90,6 +96,6 @@ impl Inference<'_, '_, '_> {
         };
         let index = self.code.instruction_at(new)?.instruction.pool_index().unwrap_or_default();
         require(self.context.class_type(index)? == class, || Problem::WrongConstructor)?;
-        require(!self.context.is_protected(constructor)?, || Problem::ProtectedData).map(|()| class)
+        require(!(G::VERIFIES && self.context.is_protected(constructor)?), || Problem::ProtectedData).map(|()| class)
     }
 }

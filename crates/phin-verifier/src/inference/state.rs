@@ -2,21 +2,26 @@
 
 use super::subroutines::{Subroutine, merge_subroutines};
 use crate::context::Context;
-use crate::fault::{Step, require};
+use crate::fault::{Halt, Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
 
-#[derive(Clone, Default)]
-pub(super) struct State {
+#[derive(Default)]
+pub(crate) struct State {
     /// The local variables that every path has set.
-    pub(super) locals: Vec<Type>,
-    pub(super) stack: Vec<Type>,
+    pub(crate) locals: Vec<Type>,
+    pub(crate) stack: Vec<Type>,
     /// The subroutines that every path is inside, outermost first.
     pub(super) subroutines: Vec<Subroutine>,
     /// Whether some path through a constructor has not yet called another.
     pub(super) unconstructed: bool,
     /// Whether some path comes from a failure of that call.
     pub(super) construction_failed: bool,
+}
+
+/// Stops where a value is used whose type the hierarchy could not tell.
+pub(super) fn require_known(value: Type) -> Step {
+    value.unknown_class().map_or(Ok(()), |class| Err(Box::new(Halt::UnknownClass(class))))
 }
 
 /// The position of the first slot in `new` that does not fit its counterpart.
@@ -30,7 +35,27 @@ fn first_misfit(context: &mut Context<'_, '_>, new: &[Type], old: &[Type]) -> St
 }
 
 impl State {
+    /// Becomes the state at the start of a method.
+    pub(super) fn start_with(&mut self, locals: &[Type]) {
+        let unconstructed = locals.first() == Some(&Type::UNINITIALIZED_THIS);
+        self.copy_from(&Self { unconstructed, ..Self::default() }, &[]);
+        self.locals.extend_from_slice(locals);
+    }
+
+    /// Becomes `other` with that stack, in the memory that it has.
+    #[inline]
+    pub(super) fn copy_from(&mut self, other: &Self, stack: &[Type]) {
+        other.locals[..].clone_into(&mut self.locals);
+        self.stack.clear();
+        self.stack.extend(stack.iter().copied());
+        if !(self.subroutines.is_empty() && other.subroutines.is_empty()) {
+            self.subroutines.clone_from(&other.subroutines);
+        }
+        (self.unconstructed, self.construction_failed) = (other.unconstructed, other.construction_failed);
+    }
+
     /// Roughly how many types' worth of memory it takes.
+    #[inline]
     pub(super) fn size(&self) -> usize {
         self.locals.len() + self.stack.len() + self.subroutines.iter().map(Subroutine::size).sum::<usize>()
     }
@@ -57,6 +82,7 @@ impl State {
             for (&new, old) in new.iter().zip(&mut self.stack).rev() {
                 *old = context.merge(*old, new)?;
                 require(*old != Type::TOP, || Problem::StackTypes)?;
+                require_known(*old)?;
             }
         }
         Ok(!fits)

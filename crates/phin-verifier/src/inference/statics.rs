@@ -3,16 +3,16 @@
 use phin_classfile::instruction::{InvokeKind, Kind};
 use phin_classfile::{Bci, Decoded, Instruction, Local, Opcode, PoolIndex, Tag};
 
-use super::Inference;
+use super::{Goal, Inference};
 use crate::code_map::{Mark, has_ascending_keys, has_zero_padding, trailing_operands};
 use crate::constants::{Member, Role};
 use crate::fault::{Halt, Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
 
-impl<'data> Inference<'_, '_, 'data> {
+impl<'data, G: Goal> Inference<'_, '_, 'data, G> {
     pub(super) fn check_instructions(&mut self) -> Step {
-        if let Err((bci, is_cut_short)) = self.code_map.scan(&self.code, |_| None) {
+        if let Err((bci, is_cut_short)) = self.buffers.code_map.scan(&self.code, |_| None) {
             let problem =
                 if is_cut_short { Problem::TruncatedInstruction(bci) } else { Problem::IllegalInstruction(bci) };
             return Err(Box::<Halt>::from(problem).at(bci));
@@ -34,12 +34,12 @@ impl<'data> Inference<'_, '_, 'data> {
             I::Load(kind, local) | I::Store(kind, local) => self.check_local(kind, local),
             I::Increment(local, _) => self.check_local(Kind::Int, local),
             I::Ret(local) => {
-                self.code_map.set(decoded.bci, Mark::Frame);
+                self.buffers.code_map.set(decoded.bci, Mark::Frame);
                 self.check_local(Kind::Reference, local)
             }
             I::Jsr(entry) => {
-                self.code_map.set(decoded.bci, Mark::Frame);
-                self.code_map.set(decoded.next, Mark::Frame);
+                self.buffers.code_map.set(decoded.bci, Mark::Frame);
+                self.buffers.code_map.set(decoded.next, Mark::Frame);
                 self.callers.entry(entry).or_default().push(decoded);
                 self.check_target(entry, Problem::IllegalTarget)
             }
@@ -75,8 +75,8 @@ impl<'data> Inference<'_, '_, 'data> {
     }
 
     fn check_target(&mut self, target: Bci, problem: Problem) -> Step {
-        self.code_map.set(target, Mark::Frame);
-        require(self.code_map.has(target, Mark::Start), || problem)
+        self.buffers.code_map.set(target, Mark::Frame);
+        require(self.buffers.code_map.has(target, Mark::Start), || problem)
     }
 
     fn check_switch(&mut self, Decoded { bci, instruction, .. }: Decoded<'_>) -> Step {
@@ -127,16 +127,18 @@ impl<'data> Inference<'_, '_, 'data> {
     }
 
     pub(super) fn read_handlers(&mut self) -> Step {
-        require(self.code.handlers.is_empty() || self.code.max_stack > 0, || Problem::StackTooLarge)?;
+        require(!G::VERIFIES || self.code.handlers.is_empty() || self.code.max_stack > 0, || Problem::StackTooLarge)?;
         for row in self.code.handlers.iter().rev() {
-            let map = &mut self.code_map;
+            let map = &mut self.buffers.code_map;
             require(map.has(row.start, Mark::Start) && map.is_boundary(row.end), || Problem::IllegalHandler("range"))?;
-            require(row.handler > Bci(0) && map.has(row.handler, Mark::Start), || Problem::IllegalHandler("handler"))?;
+            require((row.handler > Bci(0) || !G::VERIFIES) && map.has(row.handler, Mark::Start), || {
+                Problem::IllegalHandler("handler")
+            })?;
             map.set(row.start, Mark::Guarded);
             map.set(row.handler, Mark::Frame);
             let caught = row.catch_type.map_or(Ok(Type::THROWABLE), |class| self.context.class_type(class))?;
             self.require_fit(caught, Type::THROWABLE, Problem::IllegalCatchType)?;
-            self.handlers.push((row, caught));
+            self.buffers.handlers.push((row, caught));
         }
         Ok(())
     }

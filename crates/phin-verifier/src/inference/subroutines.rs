@@ -2,8 +2,8 @@
 
 use phin_classfile::{Bci, Local};
 
-use super::Inference;
 use super::state::State;
+use super::{Goal, Inference};
 use crate::fault::{Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
@@ -27,6 +27,7 @@ impl Subroutine {
 }
 
 /// Keeps the subroutines that both paths are inside, each with the locals that either has used. Tells if `old` changed.
+#[inline]
 pub(super) fn merge_subroutines(old: &mut Vec<Subroutine>, mut new: &[Subroutine]) -> bool {
     let (depth, mut grew) = (old.len(), false);
     old.retain_mut(|subroutine| {
@@ -42,6 +43,7 @@ pub(super) fn merge_subroutines(old: &mut Vec<Subroutine>, mut new: &[Subroutine
 }
 
 impl State {
+    #[inline]
     pub(super) fn touch(&mut self, local: usize) {
         for bits in self.subroutines.iter_mut().filter_map(|subroutine| subroutine.touched.get_mut(local / 32)) {
             *bits |= 1 << (local % 32);
@@ -60,10 +62,10 @@ impl State {
     }
 }
 
-impl Inference<'_, '_, '_> {
+impl<G: Goal> Inference<'_, '_, '_, G> {
     pub(super) fn call_subroutine(&mut self, bci: Bci, entry: Bci, state: &mut State) -> Step {
         // The caller's state has changed, and with it what its `ret` brings back.
-        self.pending.extend(self.returns.get(&bci));
+        self.returns.get(&bci).into_iter().for_each(|&ret| self.buffers.states.schedule(ret));
         state.subroutines.push(Subroutine { entry, touched: vec![0; usize::from(self.code.max_locals).div_ceil(32)] });
         self.merge_into(entry, state)
     }
@@ -76,7 +78,7 @@ impl Inference<'_, '_, '_> {
             require(usize::from(call.next) < self.code.bytes.len(), || Problem::FallsOffEnd)?;
             require(*self.returns.entry(call.bci).or_insert(bci) == bci, || Problem::SecondReturn)?;
             self.context.budget.spend(1)?;
-            let Some(caller) = self.states.get(&call.bci) else { continue };
+            let Some(caller) = self.buffers.states.get(call.bci) else { continue };
             let depth = state.subroutines.iter().rposition(|subroutine| subroutine.entry == entry);
             let depth = depth.ok_or(Problem::ReturnOutsideSubroutine)?;
             let local_after = |local| {

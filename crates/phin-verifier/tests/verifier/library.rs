@@ -81,6 +81,12 @@ impl<'data> Library<'data> {
 #[derive(Clone, Copy)]
 pub struct Class<'a>(&'a ClassFile<'a>, Option<usize>);
 
+impl<'a> Class<'a> {
+    pub fn file(self) -> &'a ClassFile<'a> {
+        self.0
+    }
+}
+
 impl PartialEq for Class<'_> {
     fn eq(&self, other: &Self) -> bool {
         std::ptr::eq(self.0.bytes(), other.0.bytes())
@@ -110,7 +116,7 @@ impl Around<'_> {
 }
 
 fn package(class: Class<'_>) -> &[u8] {
-    let name = class.0.name().as_bytes();
+    let name = class.file().name().as_bytes();
     &name[..name.iter().rposition(|&byte| byte == b'/').unwrap_or(0)]
 }
 
