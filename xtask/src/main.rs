@@ -3,12 +3,14 @@
 mod apps;
 mod bench;
 mod conflicts;
+mod fuzz;
 mod install;
 mod maven;
 mod mutants;
 mod openjdk;
 mod peers;
 mod report;
+mod rewrite;
 mod selection;
 mod shell;
 mod unsafe_cores;
@@ -38,7 +40,12 @@ const USAGE: &str = "Usage: cargo xtask TASK
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
   unsafe                     Check the safepoint and monitor protocols with loom, and the heap and the linker with valgrind
-  peers                      Time the parser and the verifier beside other libraries
+  fuzz [TARGET...]           Fuzz with coverage guidance: reader, signature, verifier, editor, jimage (default: all)
+      --seconds N            How long to run each (default: 60)
+      --input FILE           Run only this input, such as one that failed
+  peers [WORK]               Time the class-file library beside others: parse, check, verify, instrument (default: all)
+  rewrite [jdk|shade]        Instrument JDK 25 and shade two libraries, then link and run them on HotSpot
+      --jars FOLDER          Instrument and link these jars instead
   report                     Open a --report of 20,000 classes in headless Chromium, and check what it shows
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
@@ -67,7 +74,9 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
         "report" => report::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?,
         "unsafe" => unsafe_cores::main().map(|()| true)?,
-        "peers" => peers::main().map(|()| true)?,
+        "fuzz" => fuzz::main(Arguments::from_vec(arguments))?,
+        "peers" => peers::main(Arguments::from_vec(arguments)).map(|()| true)?,
+        "rewrite" => rewrite::main(Arguments::from_vec(arguments))?,
         "jdks" => jdks(&arguments).map(|()| true)?,
         "" | "help" | "-h" | "--help" => {
             println!("{USAGE}");

@@ -1,21 +1,27 @@
-//! `cargo xtask peers`: the parser, the format checks and the verifier beside other libraries, on JDK 25's `java.base`.
+//! `cargo xtask peers`: reading, checking, verifying and instrumenting beside other libraries, on JDK 25's `java.base`.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use phin_testkit::{Vm, fixtures, run, target};
+use pico_args::Arguments;
 
 use crate::{install, maven, shell};
 
 const TIME_LIMIT: Duration = Duration::from_secs(1800);
 
-const WORK: [(&str, &str); 3] = [
+const WORK: [(&str, &str); 4] = [
     ("parse", "Parsing, with every attribute and instruction decoded"),
     ("check", "The same, with format checks"),
     ("verify", "Parsing and verifying"),
+    ("instrument", "Reading, adding a probe to each block, and writing with fresh frames"),
 ];
 
-pub fn main() -> Result<()> {
+pub fn main(mut arguments: Arguments) -> Result<()> {
+    let only: String = arguments.opt_free_from_str()?.unwrap_or_default();
+    let chosen: Vec<_> = WORK.into_iter().filter(|(work, _)| only.is_empty() || only == *work).collect();
+    ensure!(!chosen.is_empty() && arguments.finish().is_empty(), "peers takes parse, check, verify or instrument");
     let jdk = install::jdk(25)?;
     let mut build = shell::cargo();
     shell::check(
@@ -32,11 +38,13 @@ pub fn main() -> Result<()> {
 
     let mut figures = String::new();
     for mut command in [rust, java] {
-        let outcome = run(&mut command, TIME_LIMIT)?.succeeded()?;
+        let outcome = run(command.arg(&only), TIME_LIMIT)?.succeeded()?;
         eprint!("{}", outcome.stderr);
         figures += &outcome.stdout;
     }
-    for (work, title) in WORK {
+    let probes: BTreeSet<_> = figures.lines().filter_map(|line| line.strip_prefix("probes\t")).collect();
+    ensure!(probes.len() <= 1, "the libraries insert different numbers of probes: {probes:?}");
+    for (work, title) in chosen {
         println!("\n{title}. A ratio is phin's speed over the peer's.");
         let mut phin = None;
         for row in figures.lines().filter_map(|line| line.strip_prefix(work)?.strip_prefix('\t')) {

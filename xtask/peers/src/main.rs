@@ -1,5 +1,6 @@
 //! Times each contender on `java.base`, in turn, and prints its best round: work, name and MB/s, separated by tabs.
 
+mod instrument;
 #[allow(dead_code, reason = "the verifier's tests use the rest")]
 #[path = "../../../crates/phin-verifier/tests/verifier/library.rs"]
 mod library;
@@ -12,7 +13,7 @@ use std::hint::black_box;
 use cpu_time::ThreadTime;
 use library::{Image, Library};
 use phin_classfile::{ClassFile, FormatOptions};
-use phin_verifier::Verifier;
+use phin_verifier::{ClassTree, FrameWriter, Verifier};
 
 const ROUNDS: usize = 15;
 
@@ -24,7 +25,17 @@ fn main() {
     let (library, mut verifier) = (Library::of(&image), Verifier::new(image.release()));
     let options = FormatOptions { release: image.release(), preview: true, name: None };
     let classes = image.java_base();
-    let contenders: [Contender<'_>; 6] = [
+    let mut frames = FrameWriter::new(ClassTree::new());
+    classes.iter().for_each(|bytes| _ = frames.superclasses().add(&ClassFile::parse(bytes).unwrap()));
+    let mut probes = 0;
+    for bytes in &classes {
+        let (probed, count) = instrument::instrument(bytes, &mut frames).unwrap();
+        let class = ClassFile::parse(&probed).unwrap();
+        verifier.verify(&class, &mut library.around(&class)).unwrap();
+        probes += count;
+    }
+    println!("probes\t{probes}");
+    let contenders: [Contender<'_>; 7] = [
         ("parse", "phin", &mut |bytes| ClassFile::parse(bytes).and_then(|class| walk::walk(&class)).is_ok()),
         ("parse", "noak", &mut |bytes| noak_walk::walk(bytes).is_ok()),
         ("parse", "ristretto_classfile", &mut |bytes| {
@@ -37,6 +48,7 @@ fn main() {
         ("verify", "phin", &mut |bytes| {
             ClassFile::parse(bytes).is_ok_and(|class| verifier.verify(&class, &mut library.around(&class)).is_ok())
         }),
+        ("instrument", "phin", &mut |bytes| black_box(instrument::instrument(bytes, &mut frames)).is_ok()),
     ];
     let chosen = contenders.into_iter().filter(|(work, name, _)| format!("{work} {name}").contains(&filter));
     let mut timed: Vec<_> = chosen.map(|contender| (contender, f64::INFINITY)).collect();
