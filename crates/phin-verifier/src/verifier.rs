@@ -111,6 +111,6 @@ fn verify_code<'data>(
     context.prepare()?;
     match buffers {
         Some(buffers) => checker::check(context, buffers, method, code),
-        None => inference::verify(context, &mut Default::default(), method, code),
+        None => inference::infer::<inference::Verdict>(context, &mut Default::default(), method, code),
     }
 }

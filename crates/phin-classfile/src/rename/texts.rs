@@ -107,7 +107,12 @@ impl Renamer {
         let dotted = || {
             self.in_slashed_string(&swap(names, b'.', b'/')).map(|renamed| [&swap(&renamed, b'/', b'.'), rest].concat())
         };
-        if names.contains(&b'.') { dotted() } else { self.in_slashed_string(text) }
+        // A bare word can only be a class of the unnamed package, and is most likely on its way to `Class.forName`.
+        if names.contains(&b'.') || rest.is_empty() && !names.contains(&b';') {
+            dotted()
+        } else {
+            self.in_slashed_string(text)
+        }
     }
 
     fn in_slashed_string(&self, text: &[u8]) -> Option<Vec<u8>> {

@@ -77,6 +77,7 @@ fn classes_move_out_of_the_unnamed_package_and_into_it() {
     renamer.package("", "app").package("old", "");
     let paths = ["Main.class", "module-info.class", "old/A.class", "p/A.class"].map(|path| renamer.path(path));
     assert_eq!(paths, ["app/Main.class", "module-info.class", "A.class", "p/A.class"]);
+    assert_eq!(renamer.class("Plugin", "p.Plugin").name("Plugin"), "p.Plugin");
 }
 
 #[test]

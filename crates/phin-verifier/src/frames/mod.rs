@@ -184,7 +184,7 @@ fn infer<'data>(context: &mut Context<'_, 'data>, buffers: &mut inference::Buffe
     let code = method.code()?.ok_or(Problem::FallsOffEnd)?;
     require(u16::try_from(code.bytes.len()).is_ok(), || Problem::Malformed(ErrorKind::TooLarge))?;
     context.prepare()?;
-    inference::find_frames(context, buffers, method, code)
+    inference::infer::<inference::Frames>(context, buffers, method, code)
 }
 
 #[cold]

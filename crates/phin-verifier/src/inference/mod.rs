@@ -26,19 +26,21 @@ pub(crate) use state::State;
 use states::States;
 
 /// What the analysis is for.
-trait Goal {
+pub(crate) trait Goal {
     /// Whether each value must fit its use. Frames need only the values' types, so for them the hierarchy is asked
     /// about the classes that meet where paths do, and about no others.
     const VERIFIES: bool;
 }
 
-struct Verdict;
+/// Whether the code verifies.
+pub(crate) struct Verdict;
 
 impl Goal for Verdict {
     const VERIFIES: bool = true;
 }
 
-struct Frames;
+/// The code's frames and `max_stack`, whatever its own limits say.
+pub(crate) struct Frames;
 
 impl Goal for Frames {
     const VERIFIES: bool = false;
@@ -86,27 +88,8 @@ struct Inference<'a, 'class, 'data, G> {
     goal: PhantomData<G>,
 }
 
-pub(crate) fn verify<'data>(
-    context: &mut Context<'_, 'data>,
-    buffers: &mut Buffers,
-    method: Method<'_, 'data>,
-    code: Code<'data>,
-) -> Step {
-    infer::<Verdict>(context, buffers, method, code)
-}
-
-/// Finds the types where paths meet and the stack's depth, whatever the code's own limits say, and leaves them in
-/// `buffers`.
-pub(crate) fn find_frames<'data>(
-    context: &mut Context<'_, 'data>,
-    buffers: &mut Buffers,
-    method: Method<'_, 'data>,
-    code: Code<'data>,
-) -> Step {
-    infer::<Frames>(context, buffers, method, code)
-}
-
-fn infer<'data, G: Goal>(
+/// Runs the analysis, and leaves in `buffers` the types where paths meet and the stack's depth.
+pub(crate) fn infer<'data, G: Goal>(
     context: &mut Context<'_, 'data>,
     buffers: &mut Buffers,
     method: Method<'_, 'data>,
