@@ -48,7 +48,7 @@ pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, 
     if vm().options.behaviour.raise_open_file_limit {
         phin_runtime::system::raise_open_file_limit();
     }
-    threads::spawn(Env::new(threads::java_stack_bytes(0))?, "main".into(), run_main_thread)?;
+    threads::spawn("main", run_main_thread)?;
     // That takes several system calls, which need not hold up `main`.
     phin_runtime::system::available_processors();
     dispatcher::dispatch_forever()

@@ -29,13 +29,13 @@ pub(crate) fn dispatch_forever() -> ! {
 }
 
 fn join_vm() -> Box<Env> {
-    let mut env = Env::new(phin_runtime::threads::java_stack_bytes(0))
-        .unwrap_or_else(|error| phin_runtime::exit::fatal(format_args!("cannot make a thread for signals: {error}")));
     vm().state::<ClassLibraryIsUp>().0.wait();
-    env.attach();
-    let group = phin_runtime::threads::system_group(&env);
-    if phin_runtime::threads::adopt_thread(&mut env, Some("Signal Dispatcher"), group, true).is_err() {
-        phin_runtime::threads::report_uncaught_exception(&mut env);
+    // SAFETY: The process's first thread comes here once, and keeps the box to the end.
+    let mut env = unsafe { threads::attach_current() }
+        .unwrap_or_else(|error| phin_runtime::exit::fatal(format_args!("cannot make a thread for signals: {error}")));
+    let group = threads::system_group(&env);
+    if threads::adopt_thread(&mut env, Some("Signal Dispatcher"), group, true).is_err() {
+        threads::report_uncaught_exception(&mut env);
     }
     env
 }

@@ -20,7 +20,7 @@ use crate::translate::Tier;
 /// of this very executable.
 pub unsafe trait CodeStore {
     /// The code that an earlier process has stored for `method`.
-    fn get(&self, method: Method) -> Option<&[u8]>;
+    fn get(&self, method: Method) -> Option<Vec<u8>>;
 
     /// Offers the code of `method` for later processes. It counts calls up to this machine's threshold.
     fn put(&self, method: Method, code: &[u8]);
@@ -74,7 +74,8 @@ impl Code {
 
     /// The code of `method`, if `store` has it.
     pub fn from_store(store: &dyn CodeStore, method: Method) -> Option<Box<Self>> {
-        let (stored, _) = store.get(method)?.as_chunks();
+        let stored = store.get(method)?;
+        let (stored, _) = stored.as_chunks();
         let (site_count, landing_count, registers) = unpack(u64::from_le_bytes(stored[0]));
         let (words, landings) = stored.split_at(stored.len() - usize::from(landing_count));
 

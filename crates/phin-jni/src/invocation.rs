@@ -6,7 +6,6 @@ use phin_classfile::Mutf8;
 use phin_runtime::exit;
 use phin_runtime::prelude::*;
 use phin_runtime::threads;
-use phin_runtime::threads::java_stack_bytes;
 
 use crate::boundary::JniEnv;
 use crate::types::{Entry, JNI_ERR, JNI_OK, Object, Out, RESERVED, Text, entries};
@@ -72,8 +71,8 @@ extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: Out<JniEnv>, arguments
 }
 
 fn attach_new(arguments: Option<&AttachArguments>, is_daemon: bool) -> Result<JniEnv, i32> {
-    let mut env = Env::new(java_stack_bytes(0)).map_err(|_| JNI_ENOMEM)?;
-    env.attach();
+    // SAFETY: The caller has found no `Env`, and this one is leaked in its box until the thread detaches.
+    let mut env = unsafe { threads::attach_current() }.map_err(|_| JNI_ENOMEM)?;
     env.jni.is_foreign = true;
     let adopted = env.scope(|env| {
         let name = arguments.and_then(|it| it.name.get()).map(Mutf8::to_str_lossy);

@@ -93,7 +93,7 @@ impl Drop for Env {
 
 impl Env {
     /// It can do nothing until the thread that is to use it has called [`attach`](Self::attach).
-    pub fn new(java_stack_bytes: usize) -> std::io::Result<Box<Self>> {
+    pub(crate) fn new(java_stack_bytes: usize) -> std::io::Result<Box<Self>> {
         let thread = Thread::new(&vm().machine, &vm().heap, java_stack_bytes)?;
         let platform = Arc::new(PlatformThread::new(&thread));
         let (current_thread, scoped_value_cache) = (thread.new_global(Null), thread.new_global(Null));
@@ -115,11 +115,14 @@ impl Env {
     }
 
     /// Makes this the calling thread's, and that thread a running mutator.
-    pub fn attach(self: &mut Box<Self>) {
+    ///
+    /// # Safety
+    /// It stays in its box until it is dropped, and the calling thread has no other.
+    pub(crate) unsafe fn attach(self: &mut Box<Self>) {
         CURRENT.set(&raw mut **self);
         // SAFETY: The call has no precondition.
         self.system_id = unsafe { libc::gettid() };
-        // SAFETY: It is boxed, and nothing moves it out.
+        // SAFETY: The box keeps it in place.
         unsafe { self.thread.attach(crate::threads::native_stack_limit()) };
     }
 

@@ -109,7 +109,7 @@ fn crash(cause: &Cause<'_>) -> ! {
 impl Files {
     /// The name is HotSpot's, which build tools and operators' scripts look for.
     fn chosen() -> Self {
-        let named = vm().options.failure.report_file.iter().map(|path| (path.as_str(), libc::O_TRUNC));
+        let named = vm().options.failure.report_file.iter().map(|path| (path.as_str(), libc::O_APPEND));
         // Others may write to these folders, so a file or a link that is there already is left alone.
         let usual = ["hs_err_pid%p.log", "/tmp/hs_err_pid%p.log"].map(|path| (path, libc::O_EXCL));
         let expanded = |path| CString::new(system::bytes_of(&commands::with_process_id(path)).into_vec()).ok();
@@ -128,7 +128,17 @@ fn open_output() -> Output {
         Some(Stream::Stdout) => Output { stream: libc::STDOUT_FILENO, file: None },
         Some(Stream::Stderr) => Output { stream: libc::STDERR_FILENO, file: None },
         None => {
-            Output { stream: libc::STDERR_FILENO, file: FILES.get().and_then(|files| files.0.iter().find_map(create)) }
+            let file = FILES.get().and_then(|files| files.0.iter().find_map(create));
+            // Containers often have `-XX:ErrorFile=/dev/stderr`.
+            let file = file.filter(|&(file, _)| identity(file) != identity(libc::STDERR_FILENO));
+            Output { stream: libc::STDERR_FILENO, file }
         }
     }
+}
+
+fn identity(descriptor: c_int) -> Option<(libc::dev_t, libc::ino_t)> {
+    let mut status = MaybeUninit::<libc::stat>::uninit();
+    // SAFETY: The status is read only if the call has written it.
+    let status = unsafe { (libc::fstat(descriptor, status.as_mut_ptr()) == 0).then(|| status.assume_init())? };
+    Some((status.st_dev, status.st_ino))
 }

@@ -29,7 +29,10 @@ const MAX_FILE_BYTES: usize = 32 << 20;
 const MAX_FRESH_BYTES: usize = 4 << 20;
 /// Writing the file again has to be worth it: a run must add a hundredth, and this much.
 const MIN_FRESH_BYTES: usize = 8 << 10;
-const HEADER_BYTES: usize = 20;
+/// Where the parts of a record start. Its checksum comes first, and covers all the others.
+const LENGTH_AT: usize = size_of::<u64>();
+const ID_AT: usize = LENGTH_AT + size_of::<u32>();
+const CODE_AT: usize = ID_AT + size_of::<u64>();
 /// The bits of a slot that hold an offset. A file stops growing well before they run out.
 const OFFSET_MASK: usize = 2 * MAX_FILE_BYTES - 1;
 
@@ -47,24 +50,24 @@ struct Record<'a>(&'a [u8]);
 impl<'a> Record<'a> {
     /// The record that `bytes` start with, if it is all there.
     fn first_in(bytes: &'a [u8]) -> Option<Self> {
-        bytes.get(..HEADER_BYTES + word(bytes.get(8..)?, 0)?).map(Self)
+        bytes.get(..CODE_AT + word(bytes.get(LENGTH_AT..)?, 0)?).map(Self)
     }
 
     fn append(records: &mut Vec<u8>, key: u64, id: u64, code: &[u8]) {
         let start = records.len();
-        for part in [&[0; 8][..], &(code.len() as u32).to_le_bytes(), &id.to_le_bytes(), code] {
+        for part in [&[0; LENGTH_AT][..], &(code.len() as u32).to_le_bytes(), &id.to_le_bytes(), code] {
             records.extend_from_slice(part);
         }
-        let (checksum, rest) = records[start..].split_at_mut(8);
+        let (checksum, rest) = records[start..].split_at_mut(LENGTH_AT);
         checksum.copy_from_slice(&xxh3_64_with_seed(rest, key).to_le_bytes());
     }
 
     fn is_whole(self, key: u64) -> bool {
-        self.0[..8] == xxh3_64_with_seed(&self.0[8..], key).to_le_bytes()
+        self.0[..LENGTH_AT] == xxh3_64_with_seed(&self.0[LENGTH_AT..], key).to_le_bytes()
     }
 
     fn id(self) -> u64 {
-        u64::from_le_bytes(self.0[12..HEADER_BYTES].try_into().expect("it is eight bytes"))
+        u64::from_le_bytes(self.0[ID_AT..CODE_AT].try_into().expect("it is eight bytes"))
     }
 }
 
@@ -154,13 +157,15 @@ impl CodeFile {
 // SAFETY: The file's key stands for the executable and the JDK, it is asked only about classes that were read from that
 // JDK, and a record's checksum covers the key and the method's id.
 unsafe impl CodeStore for CodeFile {
-    fn get(&self, method: Method) -> Option<&[u8]> {
-        let record = find(self.stored(), id_of(method))?;
-        if !record.is_whole(self.file.key) {
+    fn get(&self, method: Method) -> Option<Vec<u8>> {
+        // The copy is what is checked, since the file may be cut short at any moment.
+        let mut copy = find(self.stored(), id_of(method))?.0.to_vec();
+        if !Record(&copy).is_whole(self.file.key) || Record(&copy).id() != id_of(method) {
             self.is_damaged.store(true, Relaxed);
             return None;
         }
-        Some(&record.0[HEADER_BYTES..])
+        copy.drain(..CODE_AT);
+        Some(copy)
     }
 
     fn put(&self, method: Method, code: &[u8]) {
@@ -188,7 +193,7 @@ mod tests {
     }
 
     fn read(file: &[u8], id: u64) -> Option<&[u8]> {
-        find(file, id).filter(|record| record.is_whole(KEY)).map(|record| &record.0[HEADER_BYTES..])
+        find(file, id).filter(|record| record.is_whole(KEY)).map(|record| &record.0[CODE_AT..])
     }
 
     #[test]

@@ -24,6 +24,7 @@ use super::files::{CacheFile, Folder};
 
 /// Start-up is over by then.
 const MAX_STEPS: usize = 100_000;
+const ENTRIES_AT: usize = size_of::<u64>() + size_of::<u32>();
 const NONE: u16 = u16::MAX;
 
 /// A step that this run has taken.
@@ -42,24 +43,25 @@ pub(super) enum Entry<'a> {
     Link { class: u16, method: u16, site: u16, receiver: Option<u16> },
 }
 
-pub(super) struct Plan(Vec<u8>);
+pub(super) struct Plan {
+    /// How many classes its run loaded in all.
+    class_count: usize,
+    file: Vec<u8>,
+}
 
 impl Plan {
     fn read(file: &CacheFile) -> Option<Self> {
         let bytes = file.read()?;
-        let (checksum, rest) = bytes.split_first_chunk().filter(|(_, rest)| rest.len() >= size_of::<u32>())?;
-        (u64::from_le_bytes(*checksum) == xxh3_64_with_seed(rest, file.key)).then_some(Self(bytes))
-    }
-
-    /// How many classes its run loaded in all.
-    fn class_count(&self) -> usize {
-        u32::from_le_bytes(self.0.as_chunks().0[2]) as usize
+        let (&checksum, checked) = bytes.split_first_chunk()?;
+        let class_count = u32::from_le_bytes(*checked.first_chunk()?) as usize;
+        (u64::from_le_bytes(checksum) == xxh3_64_with_seed(checked, file.key))
+            .then_some(Self { class_count, file: bytes })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
-        let mut rest = &self.0[12..];
+        let mut rest = &self.file[ENTRIES_AT..];
         std::iter::from_fn(move || {
-            let fields = rest.split_off(..8)?.as_chunks().0;
+            let fields = rest.split_off(..size_of::<[u16; 4]>())?.as_chunks().0;
             Some(match std::array::from_fn::<_, 4, _>(|field| u16::from_le_bytes(fields[field])) {
                 [NONE, length, ..] => Entry::Load(Mutf8::from_bytes(rest.split_off(..usize::from(length))?)),
                 [class, method, NONE, _] => Entry::Translate { class, method },
@@ -127,7 +129,7 @@ impl Planner {
             steps: Mutex::default(),
             boot_steps: 0.into(),
             classes: 0.into(),
-            class_limit: own.as_ref().map_or(usize::MAX, |plan| plan.class_count() * 5 / 4),
+            class_limit: own.as_ref().map_or(usize::MAX, |plan| plan.class_count * 5 / 4),
         };
         (planner, own.or(boot))
     }

@@ -22,7 +22,7 @@ pub(super) fn spawn(plan: Plan) {
         }
     };
     // Without the thread, `main` does the work itself.
-    _ = Env::new(threads::java_stack_bytes(0)).and_then(|env| threads::spawn(env, "warm-up".into(), run));
+    _ = threads::spawn("warm-up", run);
 }
 
 /// Such an agent starts before `main`, and its transformers must see each class that the program is first to need.

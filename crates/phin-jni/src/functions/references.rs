@@ -1,8 +1,8 @@
 //! Local, global and weak references.
 
 use phin_heap::{Handle, HandleKind};
-use phin_runtime::exit;
 use phin_runtime::prelude::*;
+use phin_runtime::{exit, threads};
 
 use crate::boundary::JniEnv;
 use crate::types::{JNI_ERR, JNI_OK, Object};
@@ -49,16 +49,30 @@ pub(super) extern "C" fn delete_local(jni: JniEnv, object: Object) {
     jni.enter_bare(|env| _ = object.and_then(Handle::as_local).map(|local| env.delete_local(local)));
 }
 
-/// The destructors of C++ objects do this as the process ends.
-pub(super) extern "C" fn delete_global(jni: JniEnv, object: Object) {
-    if let Some(global) = object.and_then(Handle::as_global).filter(|_| !exit::has_ended()) {
-        jni.enter_bare(|_| vm().heap.delete_global(global));
+/// The destructors of C++ objects delete references as the process ends, and on threads that were never attached, with a
+/// `JNIEnv` that they have kept. HotSpot survives both.
+fn from_any_destructor(delete: impl FnOnce()) {
+    if exit::has_ended() {
+        return;
+    }
+    if let Some(jni) = JniEnv::current() {
+        return jni.enter_bare(|_| delete());
+    }
+    // SAFETY: The thread has no `Env`, and drops this one in its box.
+    if let Ok(_running) = unsafe { threads::attach_current() } {
+        delete();
     }
 }
 
-pub(super) extern "C" fn delete_weak(jni: JniEnv, object: Object) {
-    if let Some(weak) = object.and_then(Handle::as_weak).filter(|_| !exit::has_ended()) {
-        jni.enter_bare(|_| vm().heap.delete_weak(weak));
+pub(super) extern "C" fn delete_global(_: JniEnv, object: Object) {
+    if let Some(global) = object.and_then(Handle::as_global) {
+        from_any_destructor(|| vm().heap.delete_global(global));
+    }
+}
+
+pub(super) extern "C" fn delete_weak(_: JniEnv, object: Object) {
+    if let Some(weak) = object.and_then(Handle::as_weak) {
+        from_any_destructor(|| vm().heap.delete_weak(weak));
     }
 }
 

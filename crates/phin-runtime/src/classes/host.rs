@@ -11,6 +11,7 @@ use phin_loader::{ClassBytes, Event, Executor, Host};
 use super::{class_data, complete_class, keep_alive, loader_object, origin, owner_of, package_access};
 use crate::listener::{Candidate, transform};
 use crate::prelude::*;
+use crate::system::abi::FloatMode;
 use crate::{exceptions, threads};
 
 /// A thread, as the loader crate sees it.
@@ -121,7 +122,11 @@ impl Executor<Running> for LoaderHost<'_> {
 
     fn run_initializer(&mut self, initializer: Method) -> Result<(), Local> {
         vm().tell(|listener| listener.running_initializer(self.0, initializer.holder()));
-        self.catching(|env| env.call(initializer, &[]).map(drop))
+        // Many JNI functions can bring a library's thread here.
+        let library_mode = FloatMode::JAVA.install();
+        let outcome = self.catching(|env| env.call(initializer, &[]).map(drop));
+        library_mode.install();
+        outcome
     }
 
     fn wrap_initializer_exception(&mut self, exception: Local) -> Local {

@@ -1,5 +1,7 @@
 //! How a thread starts, joins the VM from outside, and ends.
 
+use std::io;
+
 use super::stacks::{java_stack_bytes, native_stack_bytes};
 use super::{Status, set_thread_attribute, thread_attribute, thread_name};
 use crate::jdk::errors::OUT_OF_MEMORY;
@@ -17,12 +19,28 @@ struct Unattached(Box<Env>);
 unsafe impl Send for Unattached {}
 
 /// Runs `body` on a new thread of the operating system, as a running mutator.
-pub fn spawn(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> std::io::Result<()> {
+pub fn spawn(name: &str, body: impl FnOnce(&mut Env) + Send + 'static) -> io::Result<()> {
+    spawn_with(Env::new(java_stack_bytes(0))?, name.into(), body)
+}
+
+/// Makes a running mutator of the calling thread, which the VM has not started. [`adopt_thread`] gives it a `Thread`.
+///
+/// # Safety
+/// The thread has no `Env` yet, and this one stays in its box until the thread drops it.
+pub unsafe fn attach_current() -> io::Result<Box<Env>> {
+    let mut env = Env::new(java_stack_bytes(0))?;
+    // SAFETY: It is the thread's only one, and stays in its box.
+    unsafe { env.attach() };
+    Ok(env)
+}
+
+fn spawn_with(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 'static) -> io::Result<()> {
     let (stack_bytes, unattached) = (native_stack_bytes(env.stack_bytes()), Unattached(env));
     system::threads::spawn(stack_bytes, move || {
         let Unattached(mut env) = { unattached };
         system::threads::set_own_name(&name);
-        env.attach();
+        // SAFETY: The thread is new, and `body` has no second `Env` to swap this one with.
+        unsafe { env.attach() };
         body(&mut env);
     })
 }
@@ -33,7 +51,7 @@ pub fn start_thread(env: &mut Env, thread: Local) -> JavaResult<()> {
     let started = Env::new(java_stack_bytes(requested as u64)).and_then(|child| {
         let id = child.platform.id;
         bring_to_life(env, &child, thread);
-        spawn(child, thread_name(env, thread), run_thread).inspect_err(|_| {
+        spawn_with(child, thread_name(env, thread), run_thread).inspect_err(|_| {
             vm().threads.remove(id);
             env.set(thread, &jdk::thread::VM_THREAD, 0_u64);
             set_thread_attribute(env, thread, ThreadAttribute::Status, Status::New as i32);

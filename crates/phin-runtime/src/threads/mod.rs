@@ -14,9 +14,8 @@ use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
 pub use self::lifetime::{
-    adopt_thread, construct_own_thread, end_thread, report_uncaught_exception, spawn, start_thread,
+    adopt_thread, attach_current, construct_own_thread, end_thread, report_uncaught_exception, spawn, start_thread,
 };
-pub use self::stacks::java_stack_bytes;
 pub(crate) use self::stacks::native_stack_limit;
 pub(crate) use self::waiting::{INTERRUPTED, wait_on};
 pub use self::waiting::{Pauses, Status};

@@ -13,7 +13,7 @@ const NATIVE_STACK_MARGIN: usize = 192 << 10;
 
 /// The room for Java frames of a thread that asks for `requested` bytes, or zero for the default. It is doubled because a
 /// program's depth may rest on HotSpot's compiled frames, which are smaller.
-pub fn java_stack_bytes(requested: u64) -> usize {
+pub(super) fn java_stack_bytes(requested: u64) -> usize {
     let configured = vm().options.resources.thread_stack.filter(|&bytes| bytes > 0).unwrap_or(DEFAULT_STACK_BYTES);
     if requested == 0 { configured } else { requested }.clamp(MIN_STACK_BYTES, 1 << 34) as usize
         * if are_addresses_short() { 1 } else { 2 }

@@ -155,3 +155,11 @@ fn an_option_that_asks_for_something_which_will_not_happen_is_named_once() {
         ["-XX:ArchiveClassesAtExit=a.jsa", "-XX:+PrintInlining", "-Xcheck:jni", "-Xlog:safepoint", "-verbose:module"];
     assert_eq!(no_effect::disappointing(&parse(&format!("{0} {0} App", idle.join(" ")))), idle);
 }
+
+#[test]
+fn a_flags_file_has_flags_without_their_prefix() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, "\u{feff}# Limits\r\nMaxHeapSize=64m\r\n+DisableExplicitGC").unwrap();
+    let options = parse(&format!("-XX:Flags={} App", file.path().display()));
+    assert_eq!((options.resources.max_heap, options.behaviour.explicit_gc), (Some(64 << 20), false));
+}

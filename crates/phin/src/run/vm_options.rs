@@ -294,11 +294,12 @@ impl VmOptions {
     }
 }
 
-/// Replaces `-XX:VMOptionsFile=FILE` with the options in the file.
+/// Replaces `-XX:VMOptionsFile=FILE` with the options in the file, and `-XX:Flags=FILE` with the flags there.
 fn with_options_file(given: &[String]) -> Result<Vec<String>, Refusal> {
-    let expand = |option: &String| match option.strip_prefix("-XX:VMOptionsFile=") {
-        Some(file) => argument_file::read(file),
-        None => Ok(vec![option.clone()]),
+    let expand = |option: &String| match split_value(option) {
+        ("-XX:VMOptionsFile", Some(file)) => argument_file::read(file),
+        ("-XX:Flags", Some(file)) => Ok(argument_file::read(file)?.iter().map(|flag| format!("-XX:{flag}")).collect()),
+        _ => Ok(vec![option.clone()]),
     };
     Ok(given.iter().map(expand).collect::<Result<Vec<_>, _>>()?.concat())
 }

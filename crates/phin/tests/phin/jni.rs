@@ -83,6 +83,11 @@ fn exit_handlers_can_use_jni_and_wait_for_threads_that_do() {
 }
 
 #[test]
+fn a_thread_that_is_not_attached_can_delete_a_reference() {
+    assert_eq!(ending(jdks(17).next().unwrap(), Path::new("."), &[], "elsewhere").stdout, "main ends\n");
+}
+
+#[test]
 fn a_crash_is_reported_on_standard_error_and_in_a_file() {
     const SIGABRT: i32 = 6;
     let jdk = jdks(17).next().unwrap();
@@ -106,6 +111,9 @@ fn flags_choose_the_file_of_a_crash_and_what_follows_it() {
     let options = ["-XX:ErrorFile=crash-%p", "-XX:OnError=mv crash-%p seen", "-XX:-CreateCoredumpOnCrash"];
     assert_eq!(ending(jdks(17).next().unwrap(), folder.path(), &options, "readNull").end, End::Status(1));
     assert!(fs::read_to_string(folder.path().join("seen")).unwrap().contains("SIGSEGV"));
+
+    let outcome = ending(jdks(17).next().unwrap(), folder.path(), &["-XX:ErrorFile=/dev/stderr"], "readNull");
+    assert_eq!(outcome.stderr.matches("SIGSEGV").count(), 1, "{}", outcome.stderr);
 }
 
 #[test]
