@@ -87,7 +87,7 @@ pub fn check_fixture_with(name: &str, options: &[&str], shared: impl Fn(&Jdk) ->
 }
 
 /// The installed JDKs that can run a fixture, or else the spare old one. A test must not pass because it has run on none.
-fn jdks_for(fixture: &Fixture) -> Vec<Jdk> {
+pub fn jdks_for(fixture: &Fixture) -> Vec<Jdk> {
     let mut found: Vec<Jdk> = jdks(8).filter(|jdk| fixture.runs_on(jdk)).cloned().collect();
     if found.is_empty() && fixture.releases().contains(&8) && env::var_os("PHIN_NO_OLD_JDK").is_none() {
         found.push(phin_testkit::spare_jdk().expect("this needs an old JDK, which `cargo xtask test` installs"));

@@ -6,9 +6,9 @@ use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 
 use phin_classpath::Jdk;
-use phin_testkit::{End, Outcome, Vm};
+use phin_testkit::{End, Fixture, Outcome, Vm};
 
-use crate::harness::{classes, in_shell, jdks, phin, run, same_as_java};
+use crate::harness::{classes, in_shell, jdks, jdks_for, phin, run, same_as_java};
 
 fn jdk() -> &'static Jdk {
     jdks(17).next().unwrap()
@@ -121,4 +121,18 @@ fn crash_on_out_of_memory_leaves_a_report() {
     assert_eq!(run(program(&mut command, "Exhaustion", "heap")).end, End::Status(1));
     let report = fs::read_to_string(&file).unwrap();
     assert!(report.contains("Java heap space") && report.contains("at Exhaustion.main("), "{report}");
+}
+
+#[test]
+fn the_class_log_of_jdk_8_names_the_jars_that_it_opens() {
+    let fixture = Fixture::load("programs/OldInternals").unwrap();
+    for jdk in jdks_for(&fixture).iter().filter(|jdk| jdk.feature() == 8) {
+        let start = |vm: Vm| {
+            let log = run(vm.command(jdk).args(["-Xshare:off", "-verbose:class", "-version"])).stdout;
+            log.lines().take(2).map(String::from).collect::<Vec<_>>()
+        };
+        let lines = start(phin());
+        assert!(lines[0].starts_with("[Opened "), "{lines:?}");
+        assert_eq!(lines, start(Vm::HotSpot));
+    }
 }

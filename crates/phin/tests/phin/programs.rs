@@ -21,6 +21,7 @@ fixtures!("programs":
     OldInternals,
     OwnLoader,
     PackageAccess,
+    PolymorphicCalls,
     Records,
     RemoteManagement,
     ReservedStack,
