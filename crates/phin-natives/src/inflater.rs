@@ -13,6 +13,8 @@ use zlib_rs::{Inflate, InflateError, InflateFlush, Status};
 
 use crate::{Native, native};
 
+/// Collections do not wait for more output than this.
+const LONG_BYTES: usize = 64 << 10;
 const WINDOW_BITS: u8 = 15;
 const EMPTY_ADLER: u32 = 1;
 /// Twice the window, so that most back references stay within one step.
@@ -149,8 +151,13 @@ fn set_dictionary(env: &mut Env, id: i64, dictionary: Part) -> JavaResult<()> {
 /// The result holds the bytes read, the bytes written, whether the stream has ended and whether it needs a dictionary.
 fn inflate(env: &mut Env, this: Local, id: i64, input: Part, output: Part) -> JavaResult<i64> {
     let stream = stream(env, id)?;
-    // SAFETY: No safepoint comes until it has returned.
-    let (outcome, read, written) = unsafe { stream.lock().inflate(input.locate(env), output.locate(env)) };
+    let (from, to) = (input.locate(env), output.locate(env));
+    // SAFETY: No safepoint comes until it has returned, or else the arrays are pinned.
+    let run = || unsafe { stream.lock().inflate(from, to) };
+    let (outcome, read, written) = match input.array.zip(output.array).filter(|_| output.length > LONG_BYTES) {
+        Some(arrays) => env.blocking_with_pinned(&<[Local; 2]>::from(arrays), run),
+        None => run(),
+    };
     let flags = match outcome {
         Ok(Status::Ok | Status::BufError) => 0b00,
         Ok(Status::StreamEnd) => 0b01,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::{Kind, Mutator, Obj, Pointer, Ref, World};
+use crate::{Kind, Local, Mutator, Obj, Pointer, Ref, World};
 
 impl Mutator {
     /// Keeps a primitive array alive and in place until a matching [`unpin`](Self::unpin) on this thread, and returns
@@ -21,6 +21,14 @@ impl Mutator {
         if let Some(index) = pinned.iter().rposition(|&other| other == array.raw()) {
             pinned.remove(index);
         }
+    }
+
+    /// Runs `work` as [`blocking`](Self::blocking) does, while these primitive arrays stay where they are now.
+    pub fn blocking_with_pinned<T>(&mut self, arrays: &[Local], work: impl FnOnce() -> T) -> T {
+        arrays.iter().for_each(|&array| _ = self.pin(self.obj(array)).expect("it is a primitive array"));
+        let result = self.blocking(work);
+        arrays.iter().for_each(|&array| self.unpin(array));
+        result
     }
 }
 
