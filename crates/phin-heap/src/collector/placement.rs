@@ -58,6 +58,8 @@ impl Storage {
         let spaces = &mut self.generations;
         // The other half goes to the reserve.
         let room = Ref::at(spaces.unreserved() / 2).address();
+        // In a small eden, a few threads' buffers would otherwise take it all.
+        let spare = spare.min(Ref::at(self.policy.eden_limit / 128).address());
         let claim = (bytes <= room).then(|| spaces.eden.claim(bytes, room.min(bytes + spare)))??;
         let used = spaces.eden.used();
         if used > 2 * PAGER_REACH_BYTES && spaces.slack() > PAGER_REACH_BYTES {

@@ -147,7 +147,8 @@ impl Policy {
         self.resume(spaces, eden_bytes);
         let spare = match cause {
             Cause::Idle | Cause::Requested => 0,
-            _ => self.old_limit().saturating_sub(spaces.usage().old),
+            // The last minor collection before the next full one goes past the limit.
+            _ => (self.old_limit() + self.eden_limit).saturating_sub(spaces.usage().old),
         };
         if cause == Cause::Idle {
             spaces.trim_nursery(0);

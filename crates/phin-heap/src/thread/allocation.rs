@@ -4,20 +4,24 @@ use std::cell::Cell;
 use std::ops::Range;
 
 use crate::collector::placement::Request;
+use crate::memory::mapping;
 use crate::object::header::*;
 use crate::{Local, Mutator, OutOfMemory, Ref, Shape, World};
 
 /// Buffers start small, so that thousands of threads do not exhaust eden by asking once each.
 const MIN_BUFFER_BYTES: usize = 2 << 10;
-/// A buffer is zeroed whole, and should still be in the first-level cache when its objects are written.
-const MAX_BUFFER_BYTES: usize = 32 << 10;
+/// They double up to this, so that many busy threads seldom meet at the heap's lock.
+const MAX_BUFFER_BYTES: usize = 256 << 10;
+/// So much is zeroed at a time, and is still in the first-level cache when its objects are written.
+const SLICE_BYTES: usize = 32 << 10;
 
-/// Zeroed eden memory that one thread allocates from.
+/// Eden memory that one thread allocates from. It is zero from `top` to `end`, and the thread's up to `limit`.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Buffer {
     top: Cell<usize>,
     end: Cell<usize>,
+    limit: Cell<usize>,
     /// The size of the last buffer since a collection.
     last_bytes: Cell<usize>,
     /// All that the thread has allocated, and what remains of this buffer.
@@ -36,28 +40,45 @@ impl Buffer {
         Some(Ref::at(start))
     }
 
+    /// As `bump`, after zeroing what the object needs and a slice more.
+    fn extend_and_bump(&self, bytes: usize) -> Option<Ref> {
+        if bytes > self.remaining() {
+            return None;
+        }
+        let end = self.limit.get().min(self.top.get() + bytes + SLICE_BYTES);
+        // SAFETY: the range is this thread's, and above all its objects.
+        unsafe { mapping::fill(self.end.replace(end)..end, 0) };
+        self.bump(bytes)
+    }
+
+    fn remaining(&self) -> usize {
+        self.limit.get() - self.top.get()
+    }
+
     fn allocated_bytes(&self) -> u64 {
-        self.taken_bytes.get() - (self.end.get() - self.top.get()) as u64
+        self.taken_bytes.get() - self.remaining() as u64
     }
 
     pub fn discard(&self) {
         self.taken_bytes.set(self.allocated_bytes());
         self.top.set(0);
         self.end.set(0);
+        self.limit.set(0);
         self.last_bytes.set(0);
     }
 
     /// The size of the buffer to take along with an object of `bytes`; none if too much of this one would be lost.
     fn next_bytes(&self, bytes: usize) -> Option<usize> {
         let next = (self.last_bytes.get() * 2).clamp(MIN_BUFFER_BYTES, MAX_BUFFER_BYTES);
-        (bytes < MAX_BUFFER_BYTES && self.end.get() - self.top.get() <= next / 32).then_some(next)
+        (bytes < SLICE_BYTES && self.remaining() <= next / 32).then_some(next)
     }
 
     fn refill(&self, range: Range<usize>) {
         self.taken_bytes.set(self.allocated_bytes() + range.len() as u64);
         self.last_bytes.set(range.len());
         self.top.set(range.start);
-        self.end.set(range.end);
+        self.end.set(range.start);
+        self.limit.set(range.end);
     }
 }
 
@@ -139,17 +160,21 @@ impl Mutator {
     #[inline(never)]
     fn allocate_slowly(&mut self, shape: Shape, bytes: usize) -> Result<Ref, OutOfMemory> {
         assert!(self.is_running(), "the mutator is not running");
+        if let Some(object) = self.buffer.extend_and_bump(bytes) {
+            return Ok(object);
+        }
         let buffered = self.heap().config.stress.is_none();
         let spare = self.buffer.next_bytes(bytes).filter(|_| buffered).unwrap_or(0);
         self.allocating = Some(shape.owner());
         let claim = self.claim(Request { bytes, spare });
         self.allocating = None;
-        let range = claim?.zeroed();
-        self.buffer.taken_bytes.set(self.buffer.taken_bytes.get() + bytes as u64);
-        if range.len() > bytes {
-            self.buffer.refill(range.start + bytes..range.end);
+        let claim = claim?;
+        if claim.range.len() > bytes {
+            self.buffer.refill(claim.resident());
+            return Ok(self.buffer.extend_and_bump(bytes).expect("the new buffer has room"));
         }
-        Ok(Ref::at(range.start))
+        self.buffer.taken_bytes.set(self.buffer.taken_bytes.get() + bytes as u64);
+        Ok(Ref::at(claim.zeroed().start))
     }
 }
 
