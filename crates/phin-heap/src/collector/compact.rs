@@ -23,8 +23,9 @@ use crate::{OBJECT_ALIGNMENT, Ref, Strength, World};
 const STRIPE_BYTES: usize = 256 << 10;
 /// Walking from header to header is too irregular for the processor to fetch ahead by itself.
 const READ_AHEAD_BYTES: u32 = 2 << 10;
-/// A wait for a segment spins so often before it gives up the processor, which that segment's worker may need.
-const SPINS: u32 = 200;
+/// A wait for a segment spins for about as long as one takes. Then it gives up the processor, which that segment's worker
+/// may need.
+const SPINS: u32 = 5_000;
 
 /// `owners` holds only the live ones.
 pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<Ref>]) {
