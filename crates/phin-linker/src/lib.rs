@@ -62,8 +62,8 @@ pub use model::{
 pub use nest::{are_nestmates, nest_host};
 pub use phin_classfile::instruction::InvokeKind;
 pub use resolve::{
-    FieldUse, Lookup, check_field_use, check_instantiable, find_class, find_field, find_method, resolve_class,
-    resolve_field, resolve_method,
+    FieldUse, HandleTarget, Lookup, check_field_use, check_instantiable, find_class, find_field, find_handle_target,
+    find_method, resolve_class, resolve_field, resolve_method,
 };
 pub use select::{Dispatch, ResolvedMethod, check_special_receiver};
 pub use vtable::{ItableIndex, VtableIndex};

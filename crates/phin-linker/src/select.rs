@@ -112,7 +112,7 @@ fn default_problem<A: Attachments>(class: Class<A>, signature: Signature<'_>) ->
 
 impl<A: Attachments> Class<A> {
     /// The nearest method in the class or its superclasses that could implement an interface's.
-    fn instance_method(self, signature: Signature<'_>) -> Option<Method<A>> {
+    pub(crate) fn instance_method(self, signature: Signature<'_>) -> Option<Method<A>> {
         self.ancestry().find_map(|class| class.declared_method(signature).filter(|method| method.is_virtual()))
     }
 
@@ -122,6 +122,24 @@ impl<A: Attachments> Class<A> {
             return self.implementation(method);
         }
         method.vtable_index().map_or(Some(method), |index| self.vtable().get(index.0 as usize).copied().flatten())
+    }
+
+    /// Each method of its supertypes that cannot be called on an instance, with the error that the call throws.
+    pub fn failing_calls(self) -> Vec<(Method<A>, LinkageError)> {
+        let unimplemented = self.unimplemented_methods().map(|method| ResolvedMethod {
+            class: self,
+            method,
+            kind: InvokeKind::Virtual,
+        });
+        // A method that is not public keeps the interface's from being called, whether or not it has a slot.
+        let own = self.ancestry().flat_map(Self::methods).filter(|method| method.is_virtual() && !method.is_public());
+        let hidden = own.filter(|_| !self.all_interfaces().is_empty()).filter_map(|own| {
+            let mut declared = self.all_interfaces().iter().filter_map(|it| it.declared_method(own.signature()));
+            let method = declared.find(|method| method.is_virtual())?;
+            Some(ResolvedMethod { class: method.holder(), method, kind: InvokeKind::Interface })
+        });
+        let failure = |call: ResolvedMethod<A>| Some((call.method, call.select(self).err()?));
+        unimplemented.chain(hidden).filter_map(failure).collect()
     }
 
     /// What `invokeinterface` of `method` runs on an instance, unless the call fails. It builds no table.

@@ -176,7 +176,8 @@ impl<A: Attachments> Builder<A> {
         let mut contested = FxHashSet::default();
         for method in class.added_interfaces().iter().flat_map(|interface| interface.methods()) {
             let signature = method.signature();
-            if !method.is_virtual() || class.declared_method(signature).is_some_and(Method::is_virtual) {
+            // A class's method needs no slot of the interface's, nor any at all if it is final.
+            if !method.is_virtual() || class.instance_method(signature).is_some() {
                 continue;
             }
             let at = *positions.entry(signature).or_insert(added.len());

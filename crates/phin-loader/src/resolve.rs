@@ -106,6 +106,16 @@ impl<A: Attachments> Registry<A> {
         phin_linker::find_method(&mut self.environment(host), lookup, kind)
     }
 
+    /// Resolves the member of a method handle by name.
+    pub fn find_handle_target<H: Host<A>>(
+        &self,
+        host: &mut H,
+        lookup: Lookup<'_, A>,
+        kind: phin_classfile::ReferenceKind,
+    ) -> Result<phin_linker::HandleTarget<A>, H::Exception> {
+        phin_linker::find_handle_target(&mut self.environment(host), lookup, kind)
+    }
+
     /// The validated host of `class`'s nest, which is the class itself if its claim fails.
     pub fn nest_host<H: Host<A>>(&self, host: &mut H, class: Class<A>) -> Result<Class<A>, H::Exception> {
         phin_linker::nest_host(&mut self.environment(host), class)

@@ -5,10 +5,12 @@
 
 mod class;
 mod field;
+mod handle;
 mod method;
 
 pub use class::{check_instantiable, find_class, resolve_class};
 pub use field::{FieldUse, check_field_use, find_field, resolve_field};
+pub use handle::{HandleTarget, find_handle_target};
 pub use method::{find_method, resolve_method};
 use phin_classfile::{MemberKind, MemberRef, PoolIndex};
 

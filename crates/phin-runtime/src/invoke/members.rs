@@ -1,7 +1,7 @@
 //! `MemberName`: the JDK's name for a field or a method, which the VM resolves and gives the member's address.
 
 use phin_classfile::{Mutf8, Mutf8Buf, ReferenceKind};
-use phin_linker::{Dispatch, InvokeKind, Lookup, ResolvedMethod, Signature};
+use phin_linker::{Dispatch, HandleTarget, InvokeKind, Lookup, ResolvedMethod, Signature};
 
 use super::describe_handles;
 use crate::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
@@ -194,33 +194,21 @@ pub fn member_kind(env: &Env, member: Local) -> Option<ReferenceKind> {
 type MemberLookup<'a> = Lookup<'a, phin_interpreter::Running>;
 
 fn resolve_as(env: &mut Env, member: Local, lookup: MemberLookup<'_>, kind: ReferenceKind) -> JavaResult<()> {
-    if kind.is_field() { resolve_field(env, member, lookup, kind) } else { resolve_method(env, member, lookup, kind) }
+    if !kind.is_field() && (lookup.signature.name() == Mutf8::from_ascii("<clinit>") || lookup.class.is_primitive()) {
+        return env.throw_new("java/lang/NoSuchMethodError", "method resolution failed");
+    }
+    // The JDK checks access to a field itself.
+    let lookup = Lookup { checks_field_access: false, ..lookup };
+    match classes::ask(env, |registry, host| registry.find_handle_target(host, lookup, kind))? {
+        HandleTarget::Field(field) => {
+            set_field(env, member, field, matches!(kind, ReferenceKind::PutField | ReferenceKind::PutStatic))
+        }
+        HandleTarget::Method(resolved) => set_method(env, member, resolved),
+    }
+    Ok(())
 }
 
 fn has_method(lookup: MemberLookup<'_>) -> bool {
     let is_polymorphic = |method: Method| method.is_signature_polymorphic() && method.name() == lookup.signature.name();
     lookup.class.lookup_method(lookup.signature).is_some() || lookup.class.methods().any(is_polymorphic)
-}
-
-/// The JDK checks access to a field itself.
-fn resolve_field(env: &mut Env, member: Local, lookup: MemberLookup<'_>, kind: ReferenceKind) -> JavaResult<()> {
-    let field =
-        classes::ask(env, |registry, host| registry.find_field(host, Lookup { checks_field_access: false, ..lookup }))?;
-    set_field(env, member, field, matches!(kind, ReferenceKind::PutField | ReferenceKind::PutStatic));
-    Ok(())
-}
-
-fn resolve_method(env: &mut Env, member: Local, lookup: MemberLookup<'_>, kind: ReferenceKind) -> JavaResult<()> {
-    if lookup.signature.name() == Mutf8::from_ascii("<clinit>") || lookup.class.is_primitive() {
-        return env.throw_new("java/lang/NoSuchMethodError", "method resolution failed");
-    }
-    let kind = match kind {
-        ReferenceKind::InvokeStatic => InvokeKind::Static,
-        ReferenceKind::InvokeVirtual => InvokeKind::Virtual,
-        ReferenceKind::InvokeInterface => InvokeKind::Interface,
-        _ => InvokeKind::Special,
-    };
-    let resolved = classes::ask(env, |registry, host| registry.find_method(host, lookup, kind))?;
-    set_method(env, member, resolved);
-    Ok(())
 }
