@@ -6,7 +6,7 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rustc-check-cfg=cfg(can_run)");
     let target = |key| env::var(format!("CARGO_CFG_TARGET_{key}")).unwrap_or_default();
-    if target("OS") != "linux" || target("ARCH") != "x86_64" {
+    if target("OS") != "linux" || target("ARCH") != "x86_64" || target("ENV") != "gnu" {
         return;
     }
     println!("cargo::rustc-cfg=can_run");

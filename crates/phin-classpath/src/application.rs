@@ -1,11 +1,14 @@
 //! Packaged applications, and the loaders that their launchers and containers give them.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use crate::{ClassPath, Error, ErrorKind, Source};
 
 const EAR_DESCRIPTOR: &str = "META-INF/application.xml";
+const QUARKUS_LAUNCHER: &str = "io.quarkus.bootstrap.runner.QuarkusEntryPoint";
+const QUARKUS_INDEX: &str = "quarkus/quarkus-application.dat";
 
 /// How an application is packaged. Each may be an archive or an unpacked folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,8 @@ pub enum Layout {
     Ear,
     /// An executable jar or war of Spring Boot.
     SpringBoot,
+    /// The `quarkus-run.jar` of a fast-jar, with the folders beside it.
+    Quarkus,
 }
 
 /// Where a loader looks first.
@@ -40,8 +45,8 @@ pub struct LoaderPlan {
     pub delegation: Delegation,
     /// What it searches.
     pub class_path: ClassPath,
-    /// How many of the first sources are the application's own code. The rest are libraries.
-    pub own_sources: usize,
+    /// Which sources are the application's own code. The rest are libraries.
+    pub own_sources: Range<usize>,
 }
 
 /// A packaged application.
@@ -49,7 +54,7 @@ pub struct LoaderPlan {
 pub struct Application {
     /// How it is packaged.
     pub layout: Layout,
-    /// What it puts on the application class loader's path: a plain input, or Spring Boot's launcher.
+    /// What it puts on the application class loader's path: a plain input, or a framework's launcher.
     pub class_path: ClassPath,
     /// The loaders below the application class loader, parents first.
     pub loaders: Vec<LoaderPlan>,
@@ -66,6 +71,10 @@ impl Application {
         let start_class = manifest.get("Start-Class").map(str::trim);
         let has_extension = |extension| root.short_name().to_ascii_lowercase().ends_with(extension);
 
+        if let Some(folder) = root.path().parent().filter(|_| manifest.main_class() == Some(QUARKUS_LAUNCHER)) {
+            let folder = Source::open(Path::new(".").join(folder), release)?;
+            return Self::of_quarkus(root, &folder, release);
+        }
         let (layout, loaders) = if root.has_folder("BOOT-INF/") {
             (Layout::SpringBoot, vec![inner_loader(&root, "BOOT-INF/", &["lib/"], release)])
         } else if root.has_folder("WEB-INF/") && start_class.is_some() {
@@ -85,6 +94,36 @@ impl Application {
         }
         Ok(Self { layout, class_path, loaders, main_class: main_class.map(str::to_owned) })
     }
+
+    /// Classes that the build has rewritten or generated come before those in the jars.
+    fn of_quarkus(launcher: Source, folder: &Source, release: u32) -> Result<Self, Error> {
+        let absent = || Error::new(folder.name(), std::io::Error::from(std::io::ErrorKind::NotFound));
+        let index = folder.read(QUARKUS_INDEX)?.ok_or_else(|| absent().in_entry(QUARKUS_INDEX))?;
+        let mut inner = ClassPath::default();
+        let mut add = |name: &str, is_reversed: bool| {
+            let (start, mut jars) = (inner.sources.len(), archives_in(folder, name, ".jar", &mut inner));
+            if is_reversed {
+                jars.reverse();
+            }
+            add_nested(folder, &jars, release, &mut inner);
+            start..inner.sources.len()
+        };
+        // `transformed-bytecode.jar` comes before `generated-bytecode.jar`.
+        add("quarkus/", true);
+        let own_sources = add("app/", false);
+        add("lib/main/", false);
+        let (name, delegation) = (launcher.name().into(), Delegation::ParentFirst);
+        let loaders = vec![LoaderPlan { name, parent: None, delegation, class_path: inner, own_sources }];
+        let mut class_path = ClassPath::default();
+        class_path.add_source(launcher, release);
+        Ok(Self { layout: Layout::Quarkus, class_path, loaders, main_class: quarkus_main_class(&index) })
+    }
+}
+
+/// The index starts with a magic number, a version and the main class, as `DataOutput` writes them.
+fn quarkus_main_class(index: &[u8]) -> Option<String> {
+    let (length, rest) = index.get(8..)?.split_first_chunk()?;
+    Some(str::from_utf8(rest.get(..u16::from_be_bytes(*length).into())?).ok()?.to_owned())
 }
 
 /// A loader over `base/classes` and the jars in the `libraries` folders beside it.
@@ -101,7 +140,7 @@ fn inner_loader(root: &Source, base: &str, libraries: &[&str], release: u32) -> 
         parent: None,
         delegation: Delegation::ParentFirst,
         class_path,
-        own_sources: 1,
+        own_sources: 0..1,
     }
 }
 
@@ -120,7 +159,7 @@ fn ear_loaders(ear: &Source, release: u32) -> Result<Vec<LoaderPlan>, Error> {
     };
     let (jars, wars) = (modules(".jar"), modules(".war"));
     add_nested(ear, &jars, release, &mut class_path);
-    let own_sources = class_path.sources.len();
+    let own_sources = 0..class_path.sources.len();
     if let Some(folder) = &descriptor.library_folder {
         let libraries = archives_in(ear, folder, ".jar", &mut class_path);
         add_nested(ear, &libraries, release, &mut class_path);

@@ -137,19 +137,18 @@ impl Archive {
         }
     }
 
+    /// The checksum is not compared, because Java's loaders do not compare it.
     fn contents(&self, entry: &ZipFileEntry<'_>, limit: u64) -> Result<Cow<'_, [u8]>, ErrorKind> {
         let size = within_limit(entry.size(), limit)?;
         let data = &self.bytes.as_ref()[self.data_range(entry)?];
-        let contents = match entry.compression() {
-            _ if entry.encrypted() => return Err(CorruptEntry("it is encrypted")),
-            CompressionMethod::STORE => Cow::Borrowed(data),
-            CompressionMethod::DEFLATE => Cow::Owned(inflate(data, size).ok_or(CorruptEntry("it does not inflate"))?),
-            _ => return Err(CorruptEntry("it is neither stored nor deflated")),
-        };
-        if libdeflater::crc32(&contents) != entry.crc32() {
-            return Err(CorruptEntry("its checksum is wrong"));
+        match entry.compression() {
+            _ if entry.encrypted() => Err(CorruptEntry("it is encrypted")),
+            CompressionMethod::STORE => Ok(Cow::Borrowed(data)),
+            CompressionMethod::DEFLATE => {
+                inflate(data, size).map(Cow::Owned).ok_or(CorruptEntry("it does not inflate"))
+            }
+            _ => Err(CorruptEntry("it is neither stored nor deflated")),
         }
-        Ok(contents)
     }
 
     /// The data follows the entry's local header, whose name and extra field need not match the directory's.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use crate::manifest::MANIFEST_NAME;
 use crate::{Error, Source, expand_wildcards};
@@ -99,13 +99,25 @@ impl Reference {
             Some((scheme, _)) if !scheme.contains('/') => return None,
             _ => url,
         };
+        let path = path.split('#').next()?;
+        let path = path.strip_prefix("//localhost").filter(|rest| rest.starts_with('/')).unwrap_or(path);
         let path = percent_encoding::percent_decode_str(path).decode_utf8_lossy();
-        Some(Self { path: jar.parent()?.join(&*path), is_folder: path.ends_with('/') || path == "." || path == ".." })
+        let is_folder = matches!(path.rsplit('/').next(), Some("" | "." | ".."));
+        // In a URL `..` cancels the name before it, whether or not there is such a folder.
+        let mut resolved = jar.parent()?.to_owned();
+        for part in Path::new(&*path).components() {
+            match part {
+                Component::ParentDir => _ = resolved.pop(),
+                _ => resolved.push(part),
+            }
+        }
+        Some(Self { path: resolved, is_folder })
     }
 
     fn open(&self, release: u32) -> Result<Source, Error> {
-        if self.path.is_dir() && !self.is_folder {
-            let cause = io::Error::new(io::ErrorKind::NotFound, "a folder in Class-Path counts only with a final `/`");
+        if self.path.exists() && self.path.is_dir() != self.is_folder {
+            let cause =
+                io::Error::new(io::ErrorKind::NotFound, "in Class-Path a final `/` marks a folder, and only that");
             return Err(Error::new(self.path.display(), cause));
         }
         Source::open(&self.path, release)

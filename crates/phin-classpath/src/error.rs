@@ -79,6 +79,12 @@ impl Error {
         matches!(self.kind(), ErrorKind::Io(cause) if cause.kind() == io::ErrorKind::NotFound)
     }
 
+    /// Whether the file is no jar and is not named as one, such as a POM or a native library that a build tool has put
+    /// on a class path. `java` passes over those too.
+    pub fn is_foreign(&self) -> bool {
+        matches!(self.kind(), ErrorKind::CorruptArchive(_)) && !self.file().to_ascii_lowercase().ends_with(".jar")
+    }
+
     /// The cause.
     pub fn kind(&self) -> &ErrorKind {
         &self.0.kind

@@ -7,7 +7,9 @@
 //! | [`BootClassPath`] | What the bootstrap loader of any JDK sees |
 //! | [`Source`] | One class path entry: a folder, a jar, a jmod, or a part of a larger archive |
 //! | [`ClassPath`] | Sources in the order of `java`'s search, with wildcards and manifest `Class-Path` |
-//! | [`Application`] | A jar, war, ear or Spring Boot archive, as the loaders that it implies |
+//! | [`Application`] | A jar, war, ear, Spring Boot or Quarkus application, as the loaders that it implies |
+//! | [`PomReader`] | The dependencies that a jar declares |
+//! | [`Signatures`] | Who signed a jar, and whether it has changed since |
 //!
 //! Everything can be read from many threads at once. Damaged input is an [`Error`], never a panic.
 //!
@@ -35,6 +37,7 @@ pub mod limits;
 mod manifest;
 mod mapping;
 mod maven;
+mod signature;
 mod source;
 mod wildcard;
 
@@ -44,7 +47,8 @@ pub use class_path::ClassPath;
 pub use error::{Error, ErrorKind};
 pub use jdk::{Jdk, JdkError};
 pub use jimage::{Jimage, Resource};
-pub use manifest::Manifest;
-pub use maven::Coordinates;
+pub use manifest::{Import, Manifest};
+pub use maven::{Coordinates, Dependency, Need, Pom, PomReader, compare_versions};
+pub use signature::{Signatures, Signers};
 pub use source::Source;
 pub use wildcard::expand_wildcards;

@@ -11,3 +11,9 @@ pub const MAX_INFLATED_ARCHIVE_BYTES: u64 = 1 << 30;
 
 /// How many archives may lie around an archive. A jar in a war in an ear has two.
 pub const MAX_NESTING: u32 = 4;
+
+/// How many parents a POM may have, how deep BOMs may import each other, and how many properties one value may expand.
+pub const MAX_POM_DEPTH: usize = 32;
+
+/// The longest property that is put into a POM's coordinates.
+pub const MAX_POM_VALUE_BYTES: usize = 1024;

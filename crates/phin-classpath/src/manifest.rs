@@ -1,45 +1,139 @@
-//! The main section of `META-INF/MANIFEST.MF` (JAR File Specification), read as strictly as Java reads it.
+//! `META-INF/MANIFEST.MF` (JAR File Specification), read as strictly as Java reads it.
+
+use std::ops::Range;
 
 use crate::ErrorKind;
 
 pub(crate) const MANIFEST_NAME: &str = "META-INF/MANIFEST.MF";
 const MAX_NAME_BYTES: usize = 70;
+/// The specification allows 72 bytes, and Java reads this many.
+const MAX_LINE_BYTES: usize = 511;
 
-/// A jar's main attributes.
+/// A jar's main attributes, and those of single entries.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Manifest {
-    attributes: Vec<(String, String)>,
+    pub(crate) main: Section,
+    pub(crate) sections: Vec<Section>,
     unterminated_line: Option<usize>,
 }
 
-impl Manifest {
-    /// Parses a manifest, whose lines may end in LF, CRLF or CR and go on in lines that start with a space.
-    pub fn parse(mut text: &[u8]) -> Result<Self, ErrorKind> {
+/// The attributes up to an empty line.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Section {
+    attributes: Vec<(String, String)>,
+    /// Where it is in the file, with the empty line.
+    pub range: Range<usize>,
+}
+
+/// A package in an OSGi header.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Import {
+    /// Its name, with dots.
+    pub package: String,
+    /// Its version, or the lower end of its range.
+    pub version: Option<String>,
+    /// Whether it has `resolution:=optional`.
+    pub is_optional: bool,
+}
+
+impl Section {
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.attributes.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+    }
+
+    /// The entry that it is about.
+    pub(crate) fn name(&self) -> &str {
+        self.attributes.first().map_or("", |(_, name)| name)
+    }
+}
+
+/// A manifest's text, a line at a time.
+struct Lines<'a> {
+    text: &'a [u8],
+    offset: usize,
+    /// The number of the line that was read last.
+    number: usize,
+}
+
+impl<'a> Lines<'a> {
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let rest = &self.text[self.offset..];
+        let length = rest.iter().position(|&byte| matches!(byte, b'\r' | b'\n'))?;
+        self.offset += length + if rest[length..].starts_with(b"\r\n") { 2 } else { 1 };
+        self.number += 1;
+        Some(&rest[..length])
+    }
+
+    fn section(&mut self, is_main: bool) -> Result<Section, &'static str> {
         // Values stay bytes until they are whole, because a fold can fall inside a character.
-        let mut attributes: Vec<(&[u8], Vec<u8>)> = Vec::new();
-        let mut unterminated_line = None;
-        for number in 1.. {
-            let bad = |problem| ErrorKind::BadManifest { line: number, problem };
-            match next_line(&mut text) {
-                None => {
-                    unterminated_line = (!text.is_empty()).then_some(number);
-                    break;
+        let (start, mut attributes) = (self.offset, Vec::<(&[u8], Vec<u8>)>::new());
+        while let Some(line) = self.next() {
+            match line {
+                [] => break,
+                _ if line.len() > MAX_LINE_BYTES => return Err("it is too long: fold it into lines of 72 bytes"),
+                [b' ', more @ ..] => {
+                    attributes.last_mut().ok_or("it starts with a space, but continues nothing")?.1.extend(more);
                 }
-                Some([]) => break,
-                Some([b' ', more @ ..]) => {
-                    attributes.last_mut().ok_or(bad("it starts with a space, but continues nothing"))?.1.extend(more);
-                }
-                Some(line) => attributes.push(split_attribute(line).map_err(bad)?),
+                _ => attributes.push(split_attribute(line)?),
+            }
+            if !is_main && !attributes[0].0.eq_ignore_ascii_case(b"Name") {
+                return Err("after an empty line Java expects `Name: ENTRY`; remove the empty line");
             }
         }
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let attributes = attributes.iter().map(|(name, value)| (text(name), text(value))).collect();
-        Ok(Self { attributes, unterminated_line })
+        Ok(Section { attributes, range: start..self.offset })
+    }
+}
+
+impl Manifest {
+    /// Parses a manifest, whose lines may end in LF, CRLF or CR and go on in lines that start with a space.
+    pub fn parse(text: &[u8]) -> Result<Self, ErrorKind> {
+        let mut lines = Lines { text, offset: 0, number: 0 };
+        let mut read =
+            |is_main| lines.section(is_main).map_err(|problem| ErrorKind::BadManifest { line: lines.number, problem });
+        let (main, mut sections) = (read(true)?, Vec::new());
+        loop {
+            match read(false)? {
+                section if section.range.is_empty() => break,
+                section if section.attributes.is_empty() => {}
+                section => sections.push(section),
+            }
+        }
+        Ok(Self { main, sections, unterminated_line: (lines.offset < text.len()).then_some(lines.number + 1) })
     }
 
-    /// The value of an attribute. Names ignore case, and the last of two wins.
+    /// The value of a main attribute. Names ignore case, and the last of two wins.
     pub fn get(&self, name: &str) -> Option<&str> {
-        self.attributes.iter().rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| value.as_str())
+        self.main.get(name)
+    }
+
+    /// Whether any package may be sealed.
+    pub fn mentions_sealing(&self) -> bool {
+        self.sections.iter().chain([&self.main]).any(|section| section.get("Sealed").is_some())
+    }
+
+    /// Whether all classes of `package` (`acme/db`) must come from this jar.
+    pub fn seals(&self, package: &str) -> bool {
+        let own = self.sections.iter().filter(|section| section.name().strip_suffix('/') == Some(package));
+        let sealed = own.filter_map(|section| section.get("Sealed")).next_back().or(self.get("Sealed"));
+        !package.is_empty() && sealed.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+    }
+
+    /// The packages in an OSGi header: `Import-Package` or `Export-Package`.
+    pub fn packages(&self, header: &str) -> Vec<Import> {
+        let mut packages = Vec::new();
+        for clause in split_unquoted(self.get(header).unwrap_or_default(), ',') {
+            let parts = || split_unquoted(clause, ';').map(str::trim);
+            let value = |key: &str| {
+                let (_, value) = parts().filter_map(|part| part.split_once('=')).find(|pair| pair.0.trim() == key)?;
+                value.trim().trim_matches(['"', '[', '(']).split(',').next()
+            };
+            let (version, is_optional) = (value("version"), value("resolution:") == Some("optional"));
+            let import = |name: &str| Import { package: name.into(), version: version.map(Into::into), is_optional };
+            packages.extend(parts().filter(|part| !part.is_empty() && !part.contains('=')).map(import));
+        }
+        packages
     }
 
     /// `Main-Class`, as a binary name such as `acme.App`.
@@ -64,10 +158,12 @@ impl Manifest {
     }
 }
 
-fn next_line<'a>(text: &mut &'a [u8]) -> Option<&'a [u8]> {
-    let (line, rest) = text.split_at(text.iter().position(|&byte| matches!(byte, b'\r' | b'\n'))?);
-    *text = rest.strip_prefix(b"\r\n").unwrap_or(&rest[1..]);
-    Some(line)
+fn split_unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    text.split(move |c| {
+        is_quoted ^= c == '"';
+        c == separator && !is_quoted
+    })
 }
 
 fn split_attribute(line: &[u8]) -> Result<(&[u8], Vec<u8>), &'static str> {

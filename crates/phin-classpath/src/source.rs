@@ -86,6 +86,11 @@ impl Source {
         &self.path
     }
 
+    /// The file on disk that this is, unless it is a folder or lies inside another archive.
+    pub fn own_file(&self) -> Option<&Path> {
+        (!self.is_folder() && Path::new(&self.name) == self.path).then_some(&self.path)
+    }
+
     /// Whether this is a folder on disk.
     pub fn is_folder(&self) -> bool {
         matches!(self.store, Store::Folder)
@@ -104,6 +109,16 @@ impl Source {
     /// The class `name` (`java/lang/Object`), or `None` if it is not here.
     pub fn read_class(&self, name: &str) -> Result<Option<Cow<'_, [u8]>>, Error> {
         self.read(&[name, ".class"].concat())
+    }
+
+    /// Whether the class `name` is here. Nothing is read.
+    pub fn has_class(&self, name: &str) -> bool {
+        let name = [name, ".class"].concat();
+        match &self.store {
+            Store::Folder => self.file(&name).is_some_and(|file| file.is_file()),
+            Store::Archive { archive, prefix } => archive.contains(&[prefix, &*self.stored_name(&name)].concat()),
+            Store::Single { name: only, .. } => *only == name,
+        }
     }
 
     /// The resource `name` (`META-INF/services/acme.Plugin`), or `None` if it is not here.

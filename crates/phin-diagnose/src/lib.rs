@@ -1,9 +1,12 @@
 //! Finds the linkage errors on a class path before they happen, and explains those that do.
 //!
-//! [`check`] loads, verifies and resolves every class with the virtual machine's own loader, linker and verifier, and
-//! runs none of it. Reachability and guards then give each [`Finding`] its [`Severity`]. [`advice`] turns one linkage
-//! error into a cause and a fix, for the checker and for a running virtual machine alike. [`story`] tells what
-//! such a machine has seen.
+//! It has three parts. Both of the first two use the third, and neither knows the other.
+//!
+//! | Part | Its job |
+//! | --- | --- |
+//! | [`check`] | Loads, verifies and resolves every class with the virtual machine's own loader, linker and verifier, runs none of it, and gives each [`Finding`] its [`Severity`] |
+//! | [`story`] | Tells what a running virtual machine has seen |
+//! | [`advice`] | Turns one linkage error into a cause and a fix, with the help of [`words`] |
 //!
 //! ```no_run
 //! use phin_classpath::Jdk;
@@ -19,14 +22,13 @@
 #![forbid(unsafe_code)]
 
 pub mod advice;
-mod baseline;
 mod check;
-mod options;
-mod report;
 pub mod story;
 pub mod words;
 
-pub use baseline::{Baseline, BaselineError};
+pub use check::baseline::{Baseline, BaselineError};
+pub use check::options::{CheckError, Options, Resolved, Stage};
+pub use check::report::{
+    Conflict, Evidence, Finding, Location, Reachability, Report, Severity, SourceLine, Unlinkable,
+};
 pub use check::{ClassVisitor, MAX_HIERARCHY_DEPTH, check, with_class};
-pub use options::{CheckError, Options, Stage};
-pub use report::{Finding, Location, Report, Severity, Unlinkable};

@@ -33,6 +33,8 @@ pub struct Case {
     jdk_max: Option<u32>,
     pub hotspot: Option<String>,
     pub check: Option<Vec<BTreeMap<String, String>>>,
+    #[serde(default)]
+    pub silent: bool,
     pub explain: Option<Vec<String>>,
 }
 

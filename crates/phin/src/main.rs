@@ -1,5 +1,6 @@
 //! The `phin` command. Each subcommand has a folder, with a `main` that takes its arguments and gives the exit status.
 
+mod argument_file;
 mod check;
 #[cfg(can_run)]
 mod explain;
@@ -47,7 +48,9 @@ mod run {
     }
 
     pub fn main(_arguments: &[OsString]) -> i32 {
-        eprintln!("Error: running Java programs needs Linux on x86-64. `phin check` and `phin inspect` work here.");
+        eprintln!(
+            "Error: running Java programs needs Linux with glibc on x86-64. `phin check` and `phin inspect` work here."
+        );
         1
     }
 }

@@ -65,7 +65,7 @@ fn an_ear_gives_each_war_a_loader_below_the_shared_one() {
     assert_eq!(ear.layout, Layout::Ear);
     assert_eq!(ear.loaders.iter().map(|loader| loader.parent).collect::<Vec<_>>(), [None, Some(0), Some(0)]);
     assert_eq!(
-        (short_names(&ear.loaders[0].class_path), ear.loaders[0].own_sources),
+        (short_names(&ear.loaders[0].class_path), ear.loaders[0].own_sources.len()),
         (vec!["beans.jar", "tool.jar"], 1)
     );
     assert_eq!(text(&ear.loaders[2].class_path.sources[1], "lib/Tool").unwrap(), "tool");

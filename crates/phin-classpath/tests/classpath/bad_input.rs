@@ -26,12 +26,16 @@ fn a_file_that_is_no_jar_is_named_with_the_cause() {
 fn a_corrupt_entry_leaves_the_others_readable() {
     let scratch = Scratch::new();
     let mut bytes = jar(&[("A\x1b.class", b"needle"), ("B.class", b"sound")]);
-    let at = bytes.windows(6).position(|window| window == b"needle").unwrap();
-    bytes[at] ^= 1;
+    let at = bytes.windows(5).position(|window| window == b"sound").unwrap();
+    bytes[at] = b'r';
+    bytes[0] = b'?';
     let source = Source::open(scratch.write("a.jar", bytes), 17).unwrap();
     let message = source.read_class("A\x1b").unwrap_err().to_string();
-    assert!(message.ends_with(r"a.jar: A\u{1b}.class: corrupt entry: its checksum is wrong"), "{message}");
-    assert_eq!(text(&source, "B").unwrap(), "sound");
+    assert!(
+        message.ends_with(r"a.jar: A\u{1b}.class: corrupt entry: its data is not where the directory says"),
+        "{message}"
+    );
+    assert_eq!(text(&source, "B").unwrap(), "round", "Java reads an entry whose checksum is wrong");
 }
 
 #[test]
@@ -79,7 +83,7 @@ proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn a_damaged_jar_gives_the_original_bytes_or_an_error(edits in edits(40), cut in prop::option::weighted(0.1, any::<Index>())) {
+    fn a_damaged_jar_gives_an_entry_of_the_right_size_or_an_error(edits in edits(40), cut in prop::option::weighted(0.1, any::<Index>())) {
         static JAR: std::sync::LazyLock<std::path::PathBuf> =
             std::sync::LazyLock::new(|| modular_jdks()[0].home().join("lib/jrt-fs.jar"));
         let scratch = Scratch::new();
@@ -88,7 +92,7 @@ proptest! {
         for source in Application::open(path, 17).iter().flat_map(|app| &app.class_path.sources) {
             for name in source.class_names().unwrap() {
                 if let (Ok(Some(read)), Some(expected)) = (source.read_class(&name), original.read_class(&name).unwrap()) {
-                    prop_assert!(read == expected, "{name}");
+                    prop_assert_eq!(read.len(), expected.len(), "{}", name);
                 }
             }
         }

@@ -139,3 +139,25 @@ fn a_shaded_jar_has_the_coordinates_that_it_is_named_after() {
     assert_eq!(coordinates("shop-2.1.jar").unwrap().to_string(), "acme:shop:2.1");
     assert_eq!(coordinates("bundle.jar"), None);
 }
+
+#[test]
+fn class_path_entries_are_urls() {
+    let scratch = Scratch::new();
+    let paths = ["a b.jar", "c.jar", "d.jar", "e.jar", "f.jar"].map(|name| scratch.write(name, jar(&[])));
+    let urls = format!("a%20b.jar absent/../c.jar d.jar#part\n  file://localhost{} f.jar/", paths[3].display());
+    let launcher = scratch.write("launcher.jar", jar(&[(MANIFEST, format!("Class-Path: {urls}\n").as_bytes())]));
+    let class_path = ClassPath::open([launcher], 17);
+    assert_eq!(short_names(&class_path), ["launcher.jar", "a b.jar", "c.jar", "d.jar", "e.jar"]);
+    assert!(class_path.errors.is_empty());
+}
+
+#[test]
+fn a_manifest_is_refused_for_a_fault_after_its_main_section() {
+    let long = format!("Title: {}\n", "x".repeat(600));
+    for (text, problem) in
+        [("Title: a\n\nMain-Class: App\n", "line 3: after an empty line"), (&long, "line 1: it is too long")]
+    {
+        let message = phin_classpath::Manifest::parse(text.as_bytes()).unwrap_err().to_string();
+        assert!(message.starts_with(problem), "{message}");
+    }
+}

@@ -17,6 +17,16 @@ const REMOVED: [(&str, u16, &str); 9] = [
     ("jdk.nashorn", 15, "org.openjdk.nashorn:nashorn-core, where it is org.openjdk.nashorn"),
 ];
 
+fn is_under(package: &str, prefix: &str) -> bool {
+    package.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+/// Whether this JDK or another has `package`, so that a library may use it without declaring a dependency.
+pub(crate) fn was_in_jdk<A: Attachments>(package: &str, surroundings: &impl Surroundings<A>) -> bool {
+    REMOVED.iter().map(|removed| removed.0).chain(["java", "sun", "jdk"]).any(|prefix| is_under(package, prefix))
+        || surroundings.jdk_module_of_package(&package.replace('.', "/")).is_some()
+}
+
 /// The end of the sentence "A needs B, …", and the fix. `ours` is the referring jar.
 pub(super) fn explain<A: Attachments>(
     target: &Party,
@@ -42,8 +52,7 @@ pub(super) fn explain<A: Attachments>(
         }
         None => {}
     }
-    let is_under =
-        |prefix: &str| package.strip_prefix(prefix).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+    let is_under = |prefix: &str| is_under(package, prefix);
     if let Some(source) = surroundings.source_of_package(&slashed) {
         let fix = match source == ours {
             true => format!("Rebuild {ours} from clean, or add the jar that has the class."),
@@ -52,6 +61,16 @@ pub(super) fn explain<A: Attachments>(
             ),
         };
         return (format!("which is not on the class path, though {source} has other classes of its package."), fix);
+    }
+    let twin = name.strip_prefix("javax.").map(|rest| format!("jakarta.{rest}"));
+    let copy_of = |twin: &String| surroundings.copies(&twin.replace('.', "/")).into_iter().next();
+    if let Some((twin, copy)) = twin.and_then(|twin| copy_of(&twin).map(|copy| (twin, copy))) {
+        return (
+            format!("which is not on the class path. {} has its successor, {twin}.", copy.source),
+            format!(
+                "Use a version of {ours} that was built for the jakarta packages, or add a release of the API that has {name}."
+            ),
+        );
     }
     if let Some((_, since, artifact)) =
         REMOVED.iter().find(|(prefix, since, _)| is_under(prefix) && release.0 >= *since)
@@ -73,6 +92,19 @@ pub(super) fn explain<A: Attachments>(
                 "Add the dependency of {ours} that has the package {package}; it may have been excluded, or be optional or provided."
             ),
         ),
+    }
+}
+
+/// As [`explain`], for a class that the jar `ours` asks for by a name that may come from anywhere.
+pub(crate) fn of_name<A: Attachments>(
+    target: &Party,
+    ours: &str,
+    surroundings: &impl Surroundings<A>,
+) -> (String, String) {
+    let usual = || format!("Add the jar that has {}, or correct the name where it is configured.", target.name);
+    match explain(target, ours, surroundings) {
+        (reason, fix) if target.has_jdk_name() => (reason.replacen("and JDK", "but JDK", 1), fix),
+        (reason, _) => (reason, usual()),
     }
 }
 

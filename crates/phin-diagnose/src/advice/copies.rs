@@ -28,17 +28,26 @@ pub(super) fn that_would_link<A: Attachments>(
     sources
 }
 
+/// The class that lacks a member or a supertype, and all its supertypes, any of which may have had it.
+pub(crate) fn supertypes<A: Attachments>(fault: &Fault, surroundings: &impl Surroundings<A>) -> Vec<Party> {
+    let class = match fault {
+        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference } => {
+            Some(&reference.class).filter(|_| reference.name.as_mutf8() != "<init>")
+        }
+        Fault::Verify { misfit: Some((class, _)), .. } => Some(class),
+        _ => None,
+    };
+    let class = class.and_then(|class| surroundings.class(class)).into_iter();
+    class.flat_map(|class| class.ancestry().chain(class.all_interfaces().iter().copied())).map(Party::of).collect()
+}
+
 /// The classes of which another copy could make the difference.
 fn suspects<A: Attachments>(fault: &Fault, subject: &Subject, surroundings: &impl Surroundings<A>) -> Vec<Party> {
     match fault {
         Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference }
             if reference.name.as_mutf8() != "<init>" =>
         {
-            let class = surroundings.class(&reference.class).into_iter();
-            class
-                .flat_map(|class| class.ancestry().chain(class.all_interfaces().iter().copied()))
-                .map(Party::of)
-                .collect()
+            supertypes(fault, surroundings)
         }
         Fault::Selection { .. } => subject.from.iter().cloned().collect(),
         _ => Some(&subject.target).filter(|target| target.source.is_some()).cloned().into_iter().collect(),

@@ -2,13 +2,17 @@
 //!
 //! Nothing here depends on the checker: a running virtual machine gives its own [`Surroundings`].
 
-mod absent;
+pub(crate) mod absent;
 mod copies;
+pub(crate) mod lambda;
 mod nearest;
 pub(crate) mod provider;
+pub(crate) mod security;
 mod subject;
 mod wording;
 
+pub(crate) use absent::was_in_jdk;
+pub(crate) use copies::supertypes;
 use phin_classfile::Release;
 use phin_linker::error::ClassInfo;
 use phin_linker::{Attachments, Class, LinkageError};

@@ -8,7 +8,7 @@ use phin_linker::error::{
 use phin_linker::{Attachments, Fault, LinkageError};
 
 use super::nearest::Nearest;
-use super::{Party, Subject, Surroundings, absent};
+use super::{Party, Subject, Surroundings, absent, copies};
 
 pub(super) struct Story<'a, S> {
     pub error: &'a LinkageError,
@@ -52,6 +52,10 @@ impl<S> Story<'_, S> {
             let fix = format!("Put {better} first on the class path, or remove the copy that shadows it.");
             return (format!("{cause} The copy in {better} would link, but an earlier one shadows it."), fix);
         }
+        // A jar agrees with itself, so what its class has lost was inherited from another jar.
+        let above = copies::supertypes(self.error.fault(), self.surroundings);
+        let foreign = above.iter().map(source_of).find(|&source| source != ours && !self.surroundings.is_jdk(source));
+        let theirs = foreign.filter(|_| ours == theirs).unwrap_or(theirs);
         let usual = || match self.surroundings.coordinates(theirs) {
             _ if self.surroundings.is_jdk(theirs) => {
                 format!("Use a version of {ours} that supports JDK {release}, or the JDK that it was built for.")
@@ -80,6 +84,23 @@ impl<S> Story<'_, S> {
         let (who, target) = (self.who(), placed(&self.subject.target));
         let usual = |cause| (cause, None);
         match self.error.fault() {
+            Fault::MemberAccess { from, member, .. }
+                if !member.flags.contains(MethodFlags::PRIVATE) && is_split(from, &member.class) =>
+            {
+                self.split_package(
+                    &format!("the {} {} of {target}", access(member), named(member)),
+                    from,
+                    &member.class,
+                )
+            }
+            Fault::ClassAccess { from, target: class, denial: Denial::NotPublic }
+            | Fault::Supertype {
+                class: from,
+                supertype: class,
+                problem: SupertypeProblem::Inaccessible(Denial::NotPublic),
+            } if is_split(from, class) => {
+                self.split_package(&format!("the package-private class {target}"), from, class)
+            }
             Fault::NotFound { .. } => {
                 let (reason, fix) = absent::explain(&self.subject.target, self.ours(), self.surroundings);
                 let comma = if reason.starts_with("and ") { "" } else { "," };
@@ -187,6 +208,15 @@ impl<S> Story<'_, S> {
         }
     }
 
+    fn split_package(&self, what: &str, from: &ClassInfo, class: &ClassInfo) -> Telling {
+        let (who, package, theirs) = (self.who(), self.subject.target.package(), source_of(&self.subject.target));
+        let cause = format!(
+            "{who} uses {what}. Both are in {package}, but a run-time package belongs to one loader, and theirs are {} and {}.",
+            from.module.loader, class.module.loader
+        );
+        (cause, Some(format!("Have one loader load both {} and {theirs}, or make what is shared public.", self.ours())))
+    }
+
     fn absent_member<A: Attachments>(&self, reference: &MemberInfo) -> Telling
     where
         S: Surroundings<A>,
@@ -237,6 +267,11 @@ impl<S> Story<'_, S> {
             )),
         )
     }
+}
+
+/// Whether two classes have one package name and two loaders.
+fn is_split(first: &ClassInfo, second: &ClassInfo) -> bool {
+    Party::from(first).package() == Party::from(second).package() && first.module.loader != second.module.loader
 }
 
 fn access(member: &MemberInfo) -> &'static str {

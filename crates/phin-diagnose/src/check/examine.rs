@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use phin_linker::{Attachments, Class, Error, InvokeKind, Method, ResolvedMethod};
+use phin_linker::{Attachments, Class, Error, Method};
 
 use super::inputs::EntryId;
 use super::probe::Facts;
@@ -141,17 +141,5 @@ fn gaps<A: Attachments>(class: Class<A>) -> Box<[(Method<A>, Arc<Problem>)]> {
     if class.is_abstract() {
         return Box::default();
     }
-    let unimplemented =
-        class.unimplemented_methods().map(|method| ResolvedMethod { class, method, kind: InvokeKind::Virtual });
-    let non_public = class.vtable().iter().flatten().filter(|method| !method.is_public());
-    let hidden = non_public.filter_map(|own| {
-        let method = class
-            .all_interfaces()
-            .iter()
-            .find_map(|it| it.declared_method(own.signature()).filter(|it| it.is_virtual()))?;
-        Some(ResolvedMethod { class: method.holder(), method, kind: InvokeKind::Interface })
-    });
-    let fail =
-        |call: ResolvedMethod<A>| Some((call.method, Problem::linkage(call.select(class).err()?, Stage::Resolve)));
-    unimplemented.chain(hidden).filter_map(fail).collect()
+    class.failing_calls().into_iter().map(|(method, error)| (method, Problem::linkage(error, Stage::Resolve))).collect()
 }

@@ -1,21 +1,26 @@
 //! From problems and sightings to the findings of a report.
 
+use std::cmp::Reverse;
+
 use indexmap::IndexMap;
 use phin_linker::error::Denial;
 use phin_linker::{Attachments, Fault};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
-use super::guard::Guard;
-use super::inputs::{Catalog, EntryId};
-use super::leniency::{Leniency, is_absence};
+use super::conflict;
+use super::evidence::{Artifacts, Case, Examiner, Library};
+use super::inputs::{Catalog, EntryId, SECURITY_EXCEPTION};
+use super::lines::Locator;
 use super::problem::Problem;
 use super::program::Program;
-use super::reach::{Arrival, Reach, Sighting};
+use super::project::Project;
+use super::reach::{Reach, Sighting};
 use super::summary::MemberId;
+use super::verdict::{Judge, Verdict};
 use super::world::World;
-use crate::advice::{Advice, Party, Subject, Surroundings};
-use crate::{Finding, Location, Options, Severity, Unlinkable};
+use crate::advice::{Advice, Party, Subject};
+use crate::{Evidence, Finding, Location, Options, Reachability, Severity, SourceLine, Unlinkable};
 
 pub(super) fn findings<A: Attachments>(
     world: &World<'_, A>,
@@ -23,29 +28,64 @@ pub(super) fn findings<A: Attachments>(
     mut reach: Reach<'_, A>,
     options: &Options,
 ) -> Vec<Finding> {
-    let mut sightings = std::mem::take(&mut reach.sightings);
+    let (inputs, mut sightings) = (world.inputs, std::mem::take(&mut reach.sightings));
     add_unreached(program, &mut sightings);
-    let leniency = Leniency::new(world, program, &reach.is_library, options);
-    let writer = Writer { program, reach, catalog: Catalog::new(world, world.inputs), leniency };
+    for fault in &inputs.modules.faults {
+        let unreached = Sighting::unreached(fault.clone(), None);
+        let sighting = Sighting { severity: Severity::Error, reachability: Reachability::Direct, ..unreached };
+        sightings.insert(fault.subject.clone(), sighting);
+    }
+    let (catalog, artifacts) = (&Catalog::new(world, inputs), &Artifacts::new(inputs, &options.resolved));
+    let project = &Project::find(inputs, options);
+    let writer = Writer {
+        program,
+        reach: &reach,
+        catalog,
+        examiner: Examiner::new(artifacts, catalog, project, &reach.is_library),
+        judge: Judge::new(artifacts, catalog, program, &reach, options),
+        locator: Locator { world, program, artifacts, project },
+        finds_lines: options.finds_lines,
+    };
     let wanted: Vec<_> = sightings.values().filter(|sighting| sighting.problem.stage <= options.through).collect();
     let mut findings: Vec<_> = wanted.into_par_iter().map(|sighting| writer.finding(sighting)).collect();
-    findings.sort_by(|a, b| order(a).cmp(&order(b)));
-    findings
+    findings.sort_by(|a, b| (a.severity, &a.group, order(a)).cmp(&(b.severity, &b.group, order(b))));
+    let mut groups = Vec::<Vec<Finding>>::new();
+    for finding in findings {
+        match groups.last_mut().filter(|group| group[0].is_grouped_with(&finding)) {
+            Some(group) => group.push(finding),
+            None => groups.push(vec![finding]),
+        }
+    }
+    groups.iter_mut().for_each(|group| conflict::advise(group, project));
+    groups.sort_by_key(|group| urgency(group));
+    groups.into_iter().flatten().collect()
 }
 
-/// Within a group, the finding with the shortest path comes first.
+/// Within a group, the finding that the program is surest and soonest to meet comes first.
 fn order(it: &Finding) -> impl Ord {
-    (it.severity, &it.group, it.path.len(), &it.from, &it.target, &it.member, &it.target_source)
+    (it.reachability, it.path.len(), it.evidence, &it.from, &it.target, &it.member, &it.target_source)
+}
+
+/// What keeps the program from starting comes first. Then a conflict that the jars' declarations bear out, in code that runs, is likelier to be real than one or the other.
+fn urgency(group: &[Finding]) -> impl Ord + use<> {
+    let (first, evidence) = (&group[0], group.iter().map(|finding| finding.evidence).min());
+    let is_borne_out = first.reachability <= Reachability::Configured && evidence <= Some(Evidence::Required);
+    let is_direct = first.reachability == Reachability::Direct;
+    (
+        first.severity,
+        !(is_direct && first.path.is_empty()),
+        !is_direct,
+        !is_borne_out,
+        first.reachability,
+        evidence,
+        Reverse(group.len()),
+    )
 }
 
 fn add_unreached<A: Attachments>(program: &Program<A>, sightings: &mut IndexMap<Subject, Sighting, FxBuildHasher>) {
     let mut note = |problem: &std::sync::Arc<Problem>, place| {
         if !sightings.contains_key(&problem.subject) {
-            let arrival = Arrival { guard: Guard::NONE, step: None };
-            sightings.insert(
-                problem.subject.clone(),
-                Sighting { problem: problem.clone(), severity: Severity::Note, arrival, place },
-            );
+            sightings.insert(problem.subject.clone(), Sighting::unreached(problem.clone(), place));
         }
     };
     let is_own = |problem: &Problem, method: MemberId| {
@@ -60,25 +100,29 @@ fn add_unreached<A: Attachments>(program: &Program<A>, sightings: &mut IndexMap<
         alone.into_iter().filter(|(it, _)| !listed.contains(&(it.subject.error.clone(), it.subject.target.clone())))
     {
         let problem = problem.clone().blamed_on(|| problem.subject.target.clone());
-        let arrival = Arrival { guard: Guard::NONE, step: None };
-        sightings.insert(problem.subject.clone(), Sighting { problem, severity: Severity::Note, arrival, place: None });
+        sightings.insert(problem.subject.clone(), Sighting::unreached(problem, None));
     }
 }
 
 struct Writer<'a, A: Attachments> {
     program: &'a Program<A>,
-    reach: Reach<'a, A>,
-    catalog: Catalog<'a, A>,
-    leniency: Leniency<'a>,
+    reach: &'a Reach<'a, A>,
+    catalog: &'a Catalog<'a, A>,
+    examiner: Examiner<'a, A>,
+    judge: Judge<'a, A>,
+    locator: Locator<'a, A>,
+    finds_lines: bool,
 }
 
 impl<A: Attachments> Writer<'_, A> {
     fn finding(&self, sighting: &Sighting) -> Finding {
-        let subject = &sighting.problem.subject;
+        let (problem, subject) = (&sighting.problem, &sighting.problem.subject);
         let (from, target) = (subject.from.as_ref().unwrap_or(&subject.target), &subject.target);
-        let Advice { cause, fix, nearest, shadowed } = sighting.problem.advice(&self.catalog);
+        let Advice { cause, fix, nearest, shadowed } = problem.advice(self.catalog);
+        let place_of = |party: &Party| self.catalog.place_of(party.source.as_ref()?);
         let source = |party: &Party| party.source.as_deref().map(str::to_owned);
-        let coordinates = |party: &Party| self.catalog.coordinates(party.source.as_ref()?);
+        let coordinates = |party: &Party| self.examiner.artifacts.at(place_of(party)?).coordinates();
+        let path = self.reach.path(sighting.arrival);
         let mut finding = Finding {
             severity: sighting.severity,
             error: subject.error.clone(),
@@ -92,19 +136,62 @@ impl<A: Attachments> Writer<'_, A> {
             nearest,
             shadowed,
             location: sighting.place.map(|(method, line)| self.location(method, line)),
-            path: self.reach.path(sighting.arrival).into_iter().map(|method| self.method_name(method)).collect(),
+            path: path.iter().map(|&method| self.method_name(method)).collect(),
+            reachability: sighting.reachability,
+            evidence: Evidence::None,
+            conflict: None,
+            lines: Vec::new(),
             guard: (sighting.severity == Severity::Warning).then(|| sighting.arrival.guard.description()),
-            message: sighting.problem.error().and_then(|error| error.message()),
+            message: problem.error().and_then(|error| error.message()),
             cause,
             fix,
-            group: group(&sighting.problem, from),
+            group: group(problem, from),
         };
-        if let Some(excuse) =
-            self.leniency.excuse(sighting, &self.catalog).filter(|_| finding.severity == Severity::Error)
-        {
-            (finding.severity, finding.guard, finding.fix) = (Severity::Warning, Some(excuse.guard), excuse.fix.into());
+        let place = place_of(from);
+        if let Some(place) = place.filter(|_| subject.error != Finding::DUPLICATE) {
+            self.weigh(&mut finding, sighting, place);
+        }
+        if self.finds_lines {
+            finding.lines = self.lines(&finding, sighting, &path, place);
         }
         finding
+    }
+
+    /// Gives the finding its severity, and the conflict that it belongs to. `from` is the place that has it.
+    fn weigh(&self, finding: &mut Finding, sighting: &Sighting, from: usize) {
+        let case = match sighting.problem.is_between_versions() {
+            true => self.examiner.case(&sighting.problem, from, !finding.shadowed.is_empty()),
+            false => Case::plain(Evidence::None, from),
+        };
+        finding.evidence = case.evidence;
+        (finding.severity, finding.guard) = match self.judge.verdict(sighting, from, &case) {
+            Verdict::Error => (Severity::Error, None),
+            Verdict::Note => (Severity::Note, None),
+            Verdict::Warning(excuse) => {
+                excuse.fix.into_iter().for_each(|fix| finding.fix = fix.into());
+                (Severity::Warning, Some(excuse.guard))
+            }
+        };
+        if finding.severity == Severity::Note {
+            return;
+        }
+        finding.conflict = self.examiner.conflict(&case);
+        match case.library.filter(|_| finding.conflict.is_some() || case.evidence.is_skew()) {
+            Some(Library::Present(place)) => {
+                finding.group = self.examiner.artifacts.inputs.places[place].label.to_string()
+            }
+            Some(Library::Absent(name)) => finding.group = name,
+            None => {}
+        }
+    }
+
+    fn lines(&self, finding: &Finding, sighting: &Sighting, path: &[MemberId], from: Option<usize>) -> Vec<SourceLine> {
+        let locator = &self.locator;
+        let last_line = sighting.place.filter(|place| path.last() == Some(&place.0)).and_then(|place| place.1);
+        let declared = finding.conflict.as_ref().and_then(|conflict| conflict.declared_at.clone());
+        let in_source = || sighting.place.and_then(|(method, line)| locator.in_source(method, None, line));
+        let to_change = declared.or_else(in_source).or_else(|| Some(locator.of_place(from?)));
+        locator.steps(path, last_line).into_iter().chain(to_change.or_else(|| locator.project.start())).collect()
     }
 
     fn method_name(&self, method: MemberId) -> String {
@@ -127,8 +214,9 @@ fn group(problem: &Problem, from: &Party) -> String {
     let is_unexported =
         matches!(problem.error().map(|it| it.fault()), Some(Fault::ClassAccess { denial: Denial::NotExported, .. }));
     let what = match &target.source {
+        Some(source) if error == SECURITY_EXCEPTION => return format!("{error} {source}"),
         Some(source) if whole_jar => source,
-        _ if is_absence(problem) || is_unexported => target.package(),
+        _ if problem.is_absence() || is_unexported => target.package(),
         _ => &target.name,
     };
     [from.source.as_deref().unwrap_or_default(), error, what, member.as_deref().unwrap_or_default()].join(" ")

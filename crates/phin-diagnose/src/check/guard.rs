@@ -105,8 +105,14 @@ impl Guard {
     }
 
     pub(super) fn covers(self, problem: &Problem) -> bool {
-        let error = ERRORS.iter().position(|error| error.0 == problem.subject.error).unwrap_or(ERRORS.len() - 1);
+        let name = if problem.subject.error == "BootstrapMethodError" { ERRORS[0].0 } else { &problem.subject.error };
+        let error = ERRORS.iter().position(|error| error.0 == name).unwrap_or(ERRORS.len() - 1);
         self.now & 1 << (error + if problem.subject.target.has_jdk_name() { ERRORS.len() } else { 0 }) != 0
+    }
+
+    /// Whether the code shows that it knows of such a problem, by a probe or by a handler for linkage errors.
+    pub(super) fn expects(self, problem: &Problem) -> bool {
+        self.later().covers(problem) || self.now & BY_PROBE != 0
     }
 
     pub(super) fn description(self) -> &'static str {

@@ -3,21 +3,30 @@
 //! `inputs` opens the archives as the loaders that they imply, and `world` is the host through which the virtual
 //! machine's loader reads them. In `program` each class gets its turn: it is loaded, verified and `scan`ned, which
 //! resolves its references and keeps a `summary` with the `guard`s that handlers and `probe`s give. `reach` then walks
-//! the summaries from the entry points, and `findings` words what it met and what it did not.
+//! the summaries from the entry points, and through what `frameworks` read. `evidence` adds what the jars declare,
+//! `verdict` weighs the two, and `findings` words the result, in the terms of the user's `project`.
 
+pub(crate) mod baseline;
+mod conflict;
+mod evidence;
 mod examine;
 mod findings;
+mod frameworks;
 mod guard;
 mod inputs;
-mod leniency;
+mod lines;
+pub(crate) mod options;
 mod probe;
 mod problem;
 mod program;
+mod project;
 mod reach;
+pub(crate) mod report;
 mod scan;
 mod services;
 mod single;
 mod summary;
+mod verdict;
 mod world;
 
 use std::time::{Duration, Instant};
@@ -78,7 +87,7 @@ fn run<A: Attachments>(
     mut clock: Clock,
 ) -> Result<Report, CheckError> {
     let classes = inputs.checked_realms().map(|realm| inputs.realms[realm].classes.len()).sum();
-    if classes == 0 {
+    if classes == 0 && inputs.modules.faults.is_empty() {
         return Err(CheckError::NoClasses([&inputs.unreadable[..], &inputs.skipped].concat()));
     }
     let world = World::new(inputs, registry);
@@ -105,6 +114,7 @@ fn run<A: Attachments>(
         entry_points: entries.descriptions,
         findings,
         baselined: 0,
+        stale: Vec::new(),
         unlinkable,
         unreadable: inputs.unreadable.iter().cloned().chain(std::mem::take(&mut *world.unreadable.lock())).collect(),
         skipped: inputs.skipped.clone(),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use phin_linker::{Attachments, Error, LinkageError};
+use phin_linker::error::Denial;
+use phin_linker::{Attachments, Error, Fault, LinkageError};
 
 use crate::Stage;
 use crate::advice::{Advice, Party, Subject, Surroundings, explain};
@@ -52,6 +53,22 @@ impl Problem {
         match &self.explanation {
             Explanation::Linkage(error) => explain(error, self.subject.from.as_ref(), surroundings),
             Explanation::Given(advice) => Advice::clone(advice),
+        }
+    }
+
+    /// Whether a class is nowhere to be found.
+    pub(super) fn is_absence(&self) -> bool {
+        self.error().is_some_and(|error| matches!(error.fault(), Fault::NotFound { .. }))
+    }
+
+    /// Whether another version of a library could be the cause, as it cannot of a damaged class or a loader's rules.
+    pub(super) fn is_between_versions(&self) -> bool {
+        match self.error().map(LinkageError::fault) {
+            Some(Fault::Format { .. } | Fault::ProhibitedPackage { .. } | Fault::Verify { misfit: None, .. }) => false,
+            Some(Fault::Constraint { .. } | Fault::ConstrainedLoad { .. }) => false,
+            Some(Fault::ClassAccess { denial, .. }) => *denial == Denial::NotPublic,
+            Some(_) => true,
+            None => ["AbstractMethodError", "BootstrapMethodError"].contains(&self.subject.error.as_str()),
         }
     }
 

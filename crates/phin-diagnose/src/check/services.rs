@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use phin_linker::{Attachments, Class, ClassId, Method, Package, Signature};
+use phin_linker::{Attachments, Class, ClassId, Loader, Method, Package, Signature};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::inputs::{Catalog, PLATFORM, Place};
+use super::inputs::{Catalog, Descriptor, PLATFORM, Place};
 use super::problem::Problem;
 use super::world::{Session, World};
 use crate::Stage;
@@ -30,20 +30,45 @@ impl<A: Attachments> Services<A> {
         let mut services = Self { providers: IndexMap::default(), in_jdk: FxHashMap::default() };
         let complain = |error: phin_classpath::Error| _ = world.unreadable.lock().insert(error.to_string());
         for place in world.inputs.places.iter().filter(|place| place.realm != PLATFORM) {
+            if let Some(module) = world.inputs.module_in(&place.source).filter(|module| !module.is_automatic) {
+                services.add_declared(&mut session, module, world.loaders[place.realm]);
+                continue;
+            }
             for file in place.source.names_under(FOLDER).map_err(complain).unwrap_or_default() {
                 let name = file[FOLDER.len()..].replace('.', "/");
                 let Ok(Some(service)) = session.load(world.loaders[place.realm], &name) else { continue };
                 let Some(text) = place.source.read(&file).map_err(complain).unwrap_or_default() else { continue };
-                if world.is_jdk(service) && !services.has(service) {
-                    services.in_jdk.entry(service.package()).or_default().push(service);
-                }
                 let text = String::from_utf8_lossy(&text);
                 let listing = Listing { service, place, file: &file, catalog: &catalog };
                 let providers = provider::names(&text).map(|line| listing.provider(&mut session, line));
-                services.providers.entry(service.id()).or_default().extend(providers);
+                services.of(service, world).extend(providers);
             }
         }
         services
+    }
+
+    fn of(&mut self, service: Class<A>, world: &World<'_, A>) -> &mut Vec<Provider<A>> {
+        if world.is_jdk(service) && !self.has(service) {
+            self.in_jdk.entry(service.package()).or_default().push(service);
+        }
+        self.providers.entry(service.id()).or_default()
+    }
+
+    /// The providers in a module's descriptor, which its compiler has checked. Its service files are ignored.
+    fn add_declared(&mut self, session: &mut Session<'_, A>, module: &Descriptor, loader: Loader<A>) {
+        for (service, providers) in &module.provides {
+            let Ok(Some(service)) = session.load(loader, service) else { continue };
+            let world = session.world;
+            let provider = |name: &String| match session.load(loader, name) {
+                Ok(class) => {
+                    let class = class?;
+                    let factory = class.methods().find(|it| it.is_static() && it.name() == "provider");
+                    factory.or_else(|| class.declared_method(Signature::of("<init>", "()V"))).map(Ok)
+                }
+                Err(error) => Some(Err(Problem::met(error, Stage::Resolve, || Party::of(service)))),
+            };
+            self.of(service, world).extend(providers.iter().filter_map(provider));
+        }
     }
 
     pub(super) fn has(&self, class: Class<A>) -> bool {

@@ -33,10 +33,24 @@ pub(super) enum Action {
     Initialize,
     /// Makes an instance of the class, or a lambda of the interface.
     Instantiate,
-    /// Looks up the providers of the service.
+    /// Names a service, whose providers `ServiceLoader` or a framework's own loader may look up.
     Service,
+    /// Calls into a package of the JDK that looks up the providers of the service.
+    JdkService,
+    /// Calls `ServiceLoader.load`.
+    LoadServices,
+    /// Passes the service to the call that is the next use.
+    PassService,
+    /// Names the class in a literal, so reflection may use it.
+    Mention,
     /// Fails. The index is that of the site, in the method's own class.
     Fail,
+}
+
+impl Action {
+    pub(super) fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::Dispatch | Self::Capture | Self::CaptureVirtual)
+    }
 }
 
 /// One thing that a method does. Spark has ten million, so it is small.

@@ -16,6 +16,7 @@ use phin_loader::{ClassBytes, Definition, Host, Registry};
 use rustc_hash::FxHashMap;
 
 use super::MAX_HIERARCHY_DEPTH;
+use super::frameworks::is_container_api;
 use super::inputs::{APPLICATION, BOOT, EntryId, Inputs, PLATFORM, Place};
 use super::problem::Problem;
 use crate::Stage;
@@ -23,16 +24,6 @@ use crate::advice::{Advice, Party, Subject};
 
 /// A class that another needs is loaded ahead of its turn. Up to this many bytes of such files wait for it in memory.
 const WAITING_BYTES: usize = 96 << 20;
-
-/// The packages that a servlet container supplies, whatever the web application brings.
-const CONTAINER_PACKAGES: [&str; 4] = ["el/", "security/auth/message/", "servlet/", "websocket/"];
-
-pub(super) fn is_container_api(name: &str) -> bool {
-    let rest = name.strip_prefix("javax/").or_else(|| name.strip_prefix("jakarta/"));
-    rest.is_some_and(|rest| {
-        CONTAINER_PACKAGES.iter().any(|it| rest.starts_with(it)) && !rest.starts_with("servlet/jsp/jstl/")
-    })
-}
 
 pub(super) type Loaded<T> = phin_linker::Result<T, Arc<Problem>>;
 
@@ -198,6 +189,10 @@ impl<A: Attachments> Session<'_, A> {
             return Err(refuse(message));
         }
         let bytes = world.read(place, &name.to_str_lossy()).map_err(refuse)?;
+        if let Some(problem) = world.inputs.security_refusal(&world.inputs.places[place], &name.to_str_lossy(), &bytes)
+        {
+            return Err(problem);
+        }
         let definition = Definition {
             source: Some(label.clone()),
             reuse: true,

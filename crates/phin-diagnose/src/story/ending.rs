@@ -102,13 +102,12 @@ impl Story {
         self.journal.close(self.ended);
     }
 
-    /// Caught linkage errors, initialization cycles and live loaders, closed ones first.
+    /// Linkage errors, initialization cycles, and loaders that are closed and still alive.
     pub(super) fn findings<A: Attachments>(&self, library: &Library<'_, A>, with_uncaught: bool) -> Vec<Note> {
         let incidents = self.incidents.iter().filter(|it| with_uncaught || it.count > it.uncaught);
-        let (closed, open): (Vec<_>, Vec<_>) = self.survivors.iter().partition(|survivor| survivor.is_closed);
         let mut notes: Vec<Note> = incidents.map(|incidents| incidents.note(library)).collect();
         notes.extend(self.unset_reads.iter().map(UnsetRead::note));
-        notes.extend(closed.into_iter().chain(open).map(Survivor::note));
+        notes.extend(self.survivors.iter().filter(|survivor| survivor.is_closed).map(Survivor::note));
         notes
     }
 
@@ -121,7 +120,8 @@ impl Story {
             counted(self.unset_reads.len(), "initialization cycle"),
             counted(self.survivors.len(), "user-defined loader")
         );
-        std::iter::once(Note::new(Topic::Fact, summary)).chain(self.findings(library, false)).collect()
+        let open = self.survivors.iter().filter(|survivor| !survivor.is_closed).map(Survivor::note);
+        std::iter::once(Note::new(Topic::Fact, summary)).chain(self.findings(library, false)).chain(open).collect()
     }
 
     /// What `--explain` says: each matching class's life and each failed search, and the errors that concern them.

@@ -7,7 +7,7 @@ use phin_linker::{Attachments, Fault, LinkageError};
 
 use super::library::View;
 use super::site::placed;
-use super::{Library, LoaderProfile, Need, Note, Site, Topic, location};
+use super::{Library, LoaderProfile, NativeTrouble, Need, Note, Refusal, Site, Topic, location};
 use crate::advice::{self, Advice, Party, Subject, Surroundings};
 
 /// How many of a loader's jars a short note names.
@@ -22,10 +22,23 @@ pub struct Incident {
     pub from: Option<Site>,
     /// The program's code that was running, if that is another class's.
     pub trigger: Option<Site>,
+    /// What the code was doing.
+    pub occasion: Occasion,
     /// The loader whose view of the classes counts.
     pub loader: Arc<LoaderProfile>,
     /// The thread's name.
     pub thread: String,
+}
+
+/// How a program has come to a faulty reference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// By running or loading code that has it.
+    Code,
+    /// By listing the members of a class, one of whose signatures has it.
+    Reflection,
+    /// By looking up a method handle with a name and a type of its own choosing.
+    HandleLookup,
 }
 
 /// The sorts of [`Incident`].
@@ -46,6 +59,34 @@ pub enum Trouble {
         /// The provider's name.
         provider: String,
     },
+    /// A loader that was asked for a class by name has not found it.
+    NotFound {
+        /// The class's name.
+        name: String,
+        /// The name of the thread that asked, if the loader is its context class loader.
+        context_of: Option<String>,
+    },
+    /// A loader has refused a class with a `SecurityException`.
+    Refused {
+        /// Why.
+        refusal: Refusal,
+        /// The classes that it may be, likeliest first, each with the loader that was asked.
+        suspects: Vec<(String, Arc<LoaderProfile>)>,
+    },
+    /// A lambda or method reference is given a type that its method does not take.
+    Misfit {
+        /// The name of the type that it is given.
+        given: String,
+        /// The name of the type that the method needs.
+        needed: String,
+    },
+    /// A bootstrap method has failed in another way.
+    Bootstrap {
+        /// The exception that it threw.
+        failure: String,
+    },
+    /// A native library or method could not be linked.
+    Native(NativeTrouble),
 }
 
 /// Why a class could not be initialized.
@@ -74,6 +115,10 @@ impl Incident {
             Trouble::Initializer(_) => "ExceptionInInitializerError",
             Trouble::Erroneous(_) => "NoClassDefFoundError",
             Trouble::AbsentProvider { .. } => "ServiceConfigurationError",
+            Trouble::NotFound { .. } => "ClassNotFoundException",
+            Trouble::Refused { .. } => "SecurityException",
+            Trouble::Misfit { .. } | Trouble::Bootstrap { .. } => "BootstrapMethodError",
+            Trouble::Native(_) => "UnsatisfiedLinkError",
         }
     }
 
@@ -83,8 +128,20 @@ impl Incident {
             Trouble::Linkage(error) => Subject::of(error).target,
             Trouble::Namesakes(classes) => (&classes[0]).into(),
             Trouble::Initializer(failure) | Trouble::Erroneous(failure) => failure.class.class.clone(),
-            Trouble::AbsentProvider { provider, .. } => Party { name: provider.clone(), source: None },
+            Trouble::AbsentProvider { provider: name, .. }
+            | Trouble::NotFound { name, .. }
+            | Trouble::Misfit { given: name, .. } => Party { name: name.clone(), source: None },
+            Trouble::Native(trouble) => Party { name: trouble.subject().to_owned(), source: None },
+            Trouble::Refused { .. } | Trouble::Bootstrap { .. } => {
+                self.from.as_ref().map(|from| from.class.clone()).unwrap_or_default()
+            }
         }
+    }
+
+    /// Whether its note says all that there is to say of `cause`, which its exception was made from.
+    pub fn covers(&self, cause: &Self) -> bool {
+        let is_same_class = || self.target().name == cause.target().name;
+        self.signature() == cause.signature() || (matches!(cause.trouble, Trouble::NotFound { .. }) && is_same_class())
     }
 
     /// What incidents with one cause have in common, wherever they happen.
@@ -106,6 +163,29 @@ impl Incident {
                 self.initializer(failure, "failed earlier, and never runs again", library, &view)
             }
             Trouble::AbsentProvider { service, provider } => self.absent_provider(service, provider, &view),
+            Trouble::NotFound { context_of, .. } => self.not_found(context_of.as_deref(), library, &view),
+            Trouble::Refused { refusal, suspects } => {
+                let found =
+                    suspects.iter().find_map(|(name, loader)| Some((refusal.of(name, loader, library)?, loader)));
+                let Some(((class, advice), loader)) = found else {
+                    return self.open("A loader has refused a class that a jar seals or has signed.", &view, &[]);
+                };
+                self.advised(&class, &advice, &library.view(loader))
+            }
+            Trouble::Misfit { given, needed } => {
+                let source = view.copies(&given.replace('.', "/")).into_iter().next().map(|copy| copy.source.into());
+                let (from, given) =
+                    (self.from.as_ref().map(|it| it.class.clone()), Party { name: given.clone(), source });
+                self.advised(&given, &advice::lambda::misfit(&from.unwrap_or_default(), &given, needed), &view)
+            }
+            Trouble::Bootstrap { failure } => {
+                let cause = "The bootstrap method of a dynamic call site or constant has failed, and never runs again.";
+                let mut note = self.open(cause, &view, &[]);
+                note.row("failure", failure);
+                note.row("fix", "Run the class with the version of its language's library that it was compiled for.");
+                note
+            }
+            Trouble::Native(trouble) => trouble.note(|cause| self.open(cause, &view, &[]), &self.loader, &view),
         }
     }
 
@@ -114,6 +194,44 @@ impl Incident {
         let mut note = Note::new(Topic::Error, view.shorten(cause, sources));
         self.from.iter().for_each(|from| note.row("from", from.in_full()));
         self.trigger.iter().for_each(|trigger| note.row("needed by", trigger.in_full()));
+        note
+    }
+
+    fn advised<A: Attachments>(&self, target: &Party, advice: &Advice, view: &View<'_, '_, A>) -> Note {
+        let sources = self.sources([&target.source]);
+        let mut note = self.open(&advice.cause, view, &sources);
+        note.row("target", placed(&target.name, target.source.as_deref(), None));
+        note.row("fix", view.shorten(&advice.fix, &sources));
+        note
+    }
+
+    fn not_found<A: Attachments>(
+        &self,
+        context_of: Option<&str>,
+        library: &Library<'_, A>,
+        view: &View<'_, '_, A>,
+    ) -> Note {
+        let (target, asked, sources) = (self.target(), &self.loader.name, self.sources([]));
+        let ours = self.from.as_ref().and_then(|from| from.class.source.as_deref()).unwrap_or("the program");
+        let elsewhere = self.out_of_sight(&target, library, view);
+        let (reason, fix) = match (&elsewhere, context_of) {
+            (None, _) => advice::absent::of_name(&target, ours, view),
+            (Some((loader, _)), _) if context_of.is_none() => {
+                (format!("which only the loader {loader} has."), format!("Ask {loader} for the class."))
+            }
+            (Some((loader, _)), _) => (
+                format!("which only the loader {loader} has."),
+                format!(
+                    "Make {loader} the context class loader of that thread while it runs this code, or ask {loader} itself."
+                ),
+            ),
+        };
+        let mut note =
+            self.open(&format!("The loader {asked} was asked for {}, {reason}", target.name), view, &sources);
+        note.rows("asked", context_of.map(|thread| format!("{asked}, the context class loader of thread {thread}")));
+        note.rows("searched", view.searched(PLACES_NAMED));
+        note.rows("elsewhere", elsewhere.map(|(loader, url)| placed(&target.name, Some(&url), Some(&loader))));
+        note.row("fix", view.shorten(&fix, &sources));
         note
     }
 
@@ -169,6 +287,20 @@ impl Incident {
             note.rows("shadowed", shadowed);
         }
         note.rows("defined", definitions.into_iter().map(definition));
+        match (self.occasion, error.fault()) {
+            (Occasion::Reflection, _) => {
+                note.row("because", "reflection resolves the signatures of all of a class's members, even to find one");
+            }
+            (Occasion::HandleLookup, Fault::NoSuchMethod { .. } | Fault::NoSuchField { .. })
+                if advice.shadowed.is_empty() =>
+            {
+                advice.fix =
+                    "Give the lookup a name and a type that a member has exactly, its return type included, or \
+                    use a version of the class that has this one."
+                        .into();
+            }
+            _ => {}
+        }
         advice.nearest.iter().for_each(|nearest| note.row("nearest", nearest));
         note.row("fix", view.shorten(&advice.fix, &sources));
         note
@@ -240,6 +372,11 @@ impl Incident {
             Some(root) => {
                 note.row("because", root.headline);
                 note.rows.extend(root.rows.into_iter().filter(|row| matches!(row.label, "nearest" | "fix")));
+            }
+            None if failure.class.loader.is_of_jdk() || source.as_ref().is_some_and(|source| view.is_jdk(source)) => {
+                let fix = "The initializer is the JDK's. Mend what it reads, such as a system property or a configuration \
+                    file, or the state of the thread that first needs the class.";
+                note.row("fix", fix);
             }
             None => note.row("fix", "Mend that failure, or move the work that can fail out of the static initializer."),
         }

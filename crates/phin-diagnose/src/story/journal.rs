@@ -82,6 +82,8 @@ pub(super) struct ThreadLog {
     /// The name that it had first. `main` ends as `DestroyJavaVM`.
     pub title: Option<Arc<str>>,
     name: Arc<str>,
+    /// Its name, with its title if that is another, so that a class's life leads to the right track of the timeline.
+    label: Arc<str>,
     /// In the order in which they ended.
     pub spans: Vec<Span>,
     open: Vec<Open>,
@@ -152,7 +154,10 @@ impl Journal {
         let thread = self.threads.entry(step.thread).or_default();
         if *thread.name != *step.thread_name {
             thread.name = step.thread_name.into();
-            thread.title.get_or_insert_with(|| thread.name.clone());
+            thread.label = match thread.title.get_or_insert_with(|| thread.name.clone()) {
+                title if *title == thread.name => title.clone(),
+                title => format!("{} (at first {title})", thread.name).into(),
+            };
         }
         thread
     }
@@ -176,7 +181,7 @@ impl Journal {
         }
         let search = Search {
             need,
-            thread: thread.name.clone(),
+            thread: thread.label.clone(),
             at: step.at,
             asked: vec![step.loader.clone()],
             was_refused: false,
@@ -207,7 +212,7 @@ impl Journal {
         match step.activity {
             Activity::Load => open.is_probe |= self.ask(step, need),
             Activity::Initialize => {
-                let (thread, timing) = (thread.name.clone(), Timing { at: step.at, took: Duration::ZERO });
+                let (thread, timing) = (thread.label.clone(), Timing { at: step.at, took: Duration::ZERO });
                 let started =
                     Initialization { need, thread, within, timing, own: Duration::ZERO, outcome: Edge::Begin };
                 if let Some(life) = self.life(step) {
@@ -253,7 +258,7 @@ impl Journal {
         let thread = self.thread(step);
         let mut search = thread.searches.remove(&open.name).unwrap_or_else(|| Search {
             need: std::mem::take(&mut open.need),
-            thread: thread.name.clone(),
+            thread: thread.label.clone(),
             at: open.at,
             asked: Vec::new(),
             was_refused: false,

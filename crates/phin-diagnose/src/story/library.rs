@@ -36,7 +36,7 @@ pub(super) struct Place {
 
 impl Place {
     pub fn has(&self, class: &str) -> bool {
-        matches!(self.source.read_class(class), Ok(Some(_)))
+        self.source.has_class(class)
     }
 }
 
@@ -72,6 +72,20 @@ impl<'a, A: Attachments> Library<'a, A> {
         let defined = self.registry.loaders().into_iter().filter_map(|loader| loader.find_loaded(name.as_mutf8()));
         let mut same = defined.filter(|class| class.provenance().source == party.source);
         same.next().map(|class| class.loader().name().to_owned())
+    }
+
+    /// A source other than `besides` from which a class of `package` has been loaded.
+    pub(super) fn source_of_loaded_package(&self, package: &str, besides: &str) -> Option<Arc<str>> {
+        let in_package = self.classes.values().map(|&class| Party::of(class)).filter(|it| it.package() == package);
+        in_package.filter_map(|class| class.source).filter(|source| **source != *besides).min()
+    }
+
+    /// Whether the class `name` can have come from `source`. A generated class takes on the source of the class that
+    /// it is made for, with its protection domain.
+    pub(super) fn may_hold(&self, source: &str, name: &str) -> bool {
+        let is_file = ["file:", "jar:", "nested:"].iter().any(|scheme| source.starts_with(scheme));
+        let opened = is_file.then(|| self.open(&location(source)));
+        opened.as_deref().and_then(<[_]>::first).is_none_or(|source| source.has_class(&name.replace('.', "/")))
     }
 
     /// What cannot be opened has no classes, as for Java.

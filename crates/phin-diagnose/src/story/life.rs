@@ -26,7 +26,8 @@ impl Life {
     pub fn note<A: Attachments>(&self, library: &Library<'_, A>) -> Note {
         let mut note = open(format!("{}, of the loader {}", self.name, self.loader.name), &self.search);
         let origin = match self.source.as_deref().filter(|source| is_place(source)) {
-            Some(source) => format!("from {}", location(source)),
+            Some(source) if library.may_hold(source, &self.name) => format!("from {}", location(source)),
+            Some(source) => format!("from bytes that Java code supplied, with the permissions of {}", location(source)),
             None => "from bytes that Java code supplied".to_owned(),
         };
         let (defined, loader) = (self.defined, &self.loader.name);

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use indexmap::{IndexMap, IndexSet};
+use phin_classpath::Source;
 use phin_linker::{Attachments, LoaderKind};
 use rustc_hash::FxHashMap;
 use serde::Serialize;
 
 use super::journal::ThreadLog;
 use super::life::is_place;
-use super::{Library, LoaderProfile, Note, Story, location};
+use super::{Library, LoaderProfile, Note, Story, Topic, location};
 
 /// What `--report` shows.
 #[derive(Debug, Serialize)]
@@ -22,6 +23,7 @@ pub struct Overview {
     /// The classes in the order of definition, and then the searches that failed.
     classes: Vec<ClassSummary>,
     threads: Vec<Track>,
+    /// Errors come first.
     findings: Vec<Note>,
     /// The labels and texts of the classes' rows, each once.
     texts: Vec<String>,
@@ -34,6 +36,8 @@ struct LoaderSummary {
     name: String,
     class: Option<String>,
     state: &'static str,
+    /// Its paths from the roots, if it is user-defined and alive.
+    kept_by: Vec<String>,
 }
 
 #[derive(Debug, Serialize)]
@@ -42,6 +46,9 @@ struct Jar {
     used: usize,
     /// The JDK's modules have none.
     total: Option<usize>,
+    /// Its service files and other resources. The JDK reads those without the VM, so any of them may have been used.
+    services: usize,
+    resources: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -81,10 +88,11 @@ impl Story {
         let mut jars = jars_of(loaders.values().copied(), library);
         let (mut texts, mut classes) = (IndexSet::new(), Vec::new());
         for life in self.journal.lives.values() {
-            let jar = life.source.as_deref().filter(|source| is_place(source)).map(|source| {
+            let jar = life.source.as_deref().filter(|source| is_place(source) && library.may_hold(source, &life.name));
+            let jar = jar.map(|source| {
                 let entry = jars.entry(location(source));
                 let position = entry.index();
-                entry.or_default().0.insert(&life.name);
+                entry.or_default().used.insert(&life.name);
                 position
             });
             let initialization = life.initialization.as_ref().filter(|_| life.has_initializer);
@@ -106,13 +114,15 @@ impl Story {
         }
         let alive: IndexSet<u32> = library.loaders.iter().map(|loader| loader.id).collect();
         let busy = self.journal.threads.values().filter(|thread| !thread.spans.is_empty());
+        let mut findings: Vec<_> = self.alerts.iter().cloned().chain(self.findings(library, true)).collect();
+        findings.sort_by_key(|note| note.topic != Topic::Error);
         Overview {
             duration: self.ended.as_micros(),
             loaders: loaders.values().map(|loader| self.summarize(loader, alive.contains(&loader.id))).collect(),
-            jars: jars.into_iter().map(|(location, (used, total))| Jar { location, used: used.len(), total }).collect(),
+            jars: jars.into_iter().map(|(location, contents)| contents.of_jar(location)).collect(),
             classes,
             threads: busy.map(|thread| self.track(thread, &missed)).collect(),
-            findings: self.alerts.iter().cloned().chain(self.findings(library, true)).collect(),
+            findings,
             texts: texts.into_iter().collect(),
         }
     }
@@ -127,7 +137,8 @@ impl Story {
             _ => "alive",
         };
         let parent = loader.parent.as_ref().map(|parent| parent.id);
-        LoaderSummary { id: loader.id, parent, name: loader.name.clone(), class: loader.class.clone(), state }
+        let kept_by = survivor.map(|position| self.survivors[position].told_paths()).unwrap_or_default();
+        LoaderSummary { id: loader.id, parent, name: loader.name.clone(), class: loader.class.clone(), state, kept_by }
     }
 
     fn track(&self, thread: &ThreadLog, missed: &FxHashMap<&str, usize>) -> Track {
@@ -147,8 +158,47 @@ impl Story {
     }
 }
 
-/// The names that were used of a jar, and how many classes it has.
-type Use<'a> = (IndexSet<&'a String>, Option<usize>);
+/// What a jar has, and the classes that were used of it.
+#[derive(Default)]
+struct Use<'a> {
+    used: IndexSet<&'a String>,
+    total: Option<usize>,
+    services: usize,
+    resources: usize,
+}
+
+impl Use<'_> {
+    fn of(source: &Source) -> Self {
+        let names = source.names_under("").unwrap_or_default();
+        let resources = names.iter().filter(|name| !name.ends_with(".class") && !is_about_the_jar(name));
+        let (services, resources): (Vec<_>, Vec<_>) =
+            resources.partition(|name| name.starts_with("META-INF/services/"));
+        let total = source.class_names().ok().map(|names| names.len());
+        Self { used: IndexSet::new(), total, services: services.len(), resources: resources.len() }
+    }
+
+    fn of_jar(self, location: String) -> Jar {
+        Jar { location, used: self.used.len(), total: self.total, services: self.services, resources: self.resources }
+    }
+}
+
+/// Whether a file only describes its jar, so that no program needs it.
+fn is_about_the_jar(name: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let name = name.strip_prefix("META-INF/").unwrap_or(&name);
+    let starts = [
+        "MANIFEST.MF",
+        "MAVEN/",
+        "INDEX.LIST",
+        "LICENSE",
+        "NOTICE",
+        "DEPENDENCIES",
+        "README",
+        "COPYRIGHT",
+        "PROGUARD/",
+    ];
+    starts.iter().any(|start| name.starts_with(start)) || [".SF", ".RSA", ".DSA"].iter().any(|end| name.ends_with(end))
+}
 
 /// The loaders' places, none of them used yet.
 fn jars_of<'a, 'u, A: Attachments>(
@@ -158,8 +208,7 @@ fn jars_of<'a, 'u, A: Attachments>(
     let mut jars = IndexMap::new();
     for loader in loaders {
         for place in library.shelf(loader).iter() {
-            let count = || (IndexSet::new(), place.source.class_names().ok().map(|names| names.len()));
-            jars.entry(location(&place.url)).or_insert_with(count);
+            jars.entry(location(&place.url)).or_insert_with(|| Use::of(&place.source));
         }
     }
     jars

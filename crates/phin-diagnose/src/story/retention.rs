@@ -7,6 +7,7 @@ use indexmap::IndexMap;
 use super::{LoaderProfile, Note, Topic, location};
 use crate::words::{counted, listed};
 
+const SHUTDOWN_HOOKS: &str = "the shutdown hooks";
 const PATHS_TOLD: usize = 10;
 const PLACES_NAMED: usize = 3;
 /// A longer path is told by its two ends.
@@ -57,6 +58,8 @@ pub enum Origin {
         /// The thread's name.
         thread: String,
     },
+    /// The shutdown hooks, which have run by now.
+    ShutdownHooks,
     /// A JNI global reference.
     Native,
     /// A resolved constant of a class that is never unloaded.
@@ -210,7 +213,7 @@ fn member_of(collection: &Object, last: &Hop) -> String {
 
 fn single(holder: &Object, link: &Link, target: &Object) -> String {
     match link {
-        Link::Static(_) if holder.name == "java.lang.ApplicationShutdownHooks" => "the shutdown hooks".to_owned(),
+        Link::Static(_) if holder.name == "java.lang.ApplicationShutdownHooks" => SHUTDOWN_HOOKS.to_owned(),
         Link::Static(name) => format!("static field {}.{name}", holder.name),
         Link::Field { name, .. } if holder.kind == ObjectKind::Thread && name == "contextClassLoader" => {
             format!("the context class loader of {}", holder.describe())
@@ -246,6 +249,7 @@ impl Path {
             Origin::Itself => None,
             Origin::Code { method, thread } => Some(format!("thread {thread}, which is running {method}")),
             Origin::Variable { method, thread } => Some(format!("a variable of {method} on thread {thread}")),
+            Origin::ShutdownHooks => Some(SHUTDOWN_HOOKS.to_owned()),
             Origin::Native => Some("a JNI global reference".to_owned()),
             Origin::Constant => Some("a constant of a class that is never unloaded".to_owned()),
             Origin::Vm => Some("a call in the virtual machine".to_owned()),
@@ -293,6 +297,9 @@ impl Survivor {
             let is_thread_local = |hop: &Hop| matches!(hop.link, Link::ThreadLocal(_) | Link::StaleThreadLocal);
             let how = match self.paths.iter().any(|path| path.hops.iter().any(is_thread_local)) {
                 true => " Call ThreadLocal.remove before a thread returns to its pool.",
+                false if self.told_paths().iter().any(|path| path.starts_with(SHUTDOWN_HOOKS)) => {
+                    " Call Runtime.removeShutdownHook for each hook that its classes have added."
+                }
                 false => "",
             };
             note.row("fix", format!("Cut each of these paths when the loader is closed.{how}"));

@@ -20,7 +20,7 @@ fn class(name: &str, superclass: &str) -> (String, Vec<u8>) {
 fn each_unreadable_file_is_named_and_the_rest_is_checked() {
     let (scratch, whole) = (Scratch::new(), fs::read(jar_of("scenarios", "extra")).unwrap());
     let mut flipped = whole.clone();
-    flipped[100] ^= 1;
+    flipped[2] ^= 1;
     let damaged = [
         ("empty.jar", &[][..]),
         ("cut.jar", &whole[..whole.len() / 2]),

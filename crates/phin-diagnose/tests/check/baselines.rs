@@ -31,3 +31,19 @@ fn an_anonymous_class_is_known_whatever_its_number() {
 fn other_text_is_refused_by_line() {
     assert!("# fine\n{\"version\": 1}\n".parse::<Baseline>().unwrap_err().to_string().starts_with("line 2 is not"));
 }
+
+#[test]
+fn comments_are_kept_and_stale_lines_are_reported() {
+    let mut report = check(&options("method-only-in-newer-version"));
+    let entry = report.findings[0].fingerprint();
+    let text = format!("{entry}\t# until guard 2.0\r\nNoSuchFieldError acme.Job$# acme.Gone size:I # mended\r\n");
+    let baseline: Baseline = text.parse().unwrap();
+    assert!(
+        Baseline::of(&report)
+            .with_comments_of(&baseline)
+            .to_string()
+            .ends_with(&format!("{entry}  # until guard 2.0\n"))
+    );
+    baseline.apply(&mut report);
+    assert_eq!((report.baselined, report.stale), (1, vec![(2, "NoSuchFieldError acme.Job$# acme.Gone size:I".into())]));
+}

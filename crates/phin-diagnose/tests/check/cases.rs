@@ -20,7 +20,9 @@ fn every_static_case_gives_exactly_its_errors() {
             expected.iter().map(|it| format!("{} {} {}", it["error"], it["from"], it["target"])).collect();
         for jdk in JDKS.iter().filter(|jdk| case.runs_on(jdk)) {
             let options = options(&case.name);
-            assert_eq!(errors(&check_on(jdk, &options)), expected, "{} on {}", case.name, jdk.version());
+            let report = check_on(jdk, &options);
+            assert_eq!(errors(&report), expected, "{} on {}", case.name, jdk.version());
+            assert!(!case.silent || report.findings.is_empty(), "{}: {:?}", case.name, report.findings);
             assert!(ends_with(jdk, &options, case.hotspot.as_deref()), "{} on HotSpot {}", case.name, jdk.version());
         }
     }

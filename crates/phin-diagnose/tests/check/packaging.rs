@@ -3,9 +3,9 @@
 use std::fs;
 
 use phin_diagnose::{Options, Severity};
-use phin_testkit::{Entries, entries_of, jar, javac};
+use phin_testkit::{Entries, jar};
 
-use crate::support::{Scratch, check, errors, files_of, inputs, jar_of, listed, newest_jdk};
+use crate::support::{Scratch, check, compiled, errors, files_of, inputs, jar_of, listed};
 
 const CASE: &str = "method-only-in-newer-version";
 const ERROR: &str = "NoSuchMethodError fennel.client.Login fennel.guard.Require";
@@ -14,14 +14,6 @@ const ERROR: &str = "NoSuchMethodError fennel.client.Login fennel.guard.Require"
 fn packaged(base: &str, libraries: &[&str]) -> Entries {
     let library = |unit: &&str| (format!("{base}lib/{unit}.jar"), fs::read(jar_of(CASE, unit)).unwrap());
     files_of(CASE, "app", &format!("{base}classes/")).into_iter().chain(libraries.iter().map(library)).collect()
-}
-
-/// Compiles the sources, each a path and its text.
-fn compiled(sources: &[(&str, &str)], options: &[&str]) -> Entries {
-    let (scratch, out) = (Scratch::new(), Scratch::new());
-    let files = sources.iter().map(|(name, text)| scratch.file(name, text).into_os_string());
-    javac(newest_jdk(), out.0.path(), options.iter().map(Into::into).chain(files)).unwrap();
-    entries_of(out.0.path()).unwrap()
 }
 
 #[test]
@@ -103,4 +95,25 @@ fn a_jmod_is_a_named_module() {
         errors(&check(&inputs([app, jmod("lib-2.jmod", library(""))]))),
         ["IllegalAccessError app.Main lib.Api"]
     );
+}
+
+#[test]
+fn a_quarkus_fast_jar_is_checked_with_the_folders_beside_it() {
+    let scratch = Scratch::new();
+    for (unit, folder) in [("app", "app"), ("client", "lib/main"), ("guard-1.0", "lib/main")] {
+        scratch.file(&format!("{folder}/{unit}.jar"), fs::read(jar_of(CASE, unit)).unwrap());
+    }
+    scratch.file("quarkus/quarkus-application.dat", b"\xF0\x31\x54\x32\0\0\0\x02\0\x0Ffennel.app.Main");
+    let manifest =
+        ("META-INF/MANIFEST.MF".into(), "Main-Class: io.quarkus.bootstrap.runner.QuarkusEntryPoint\n".into());
+    let report = check(&inputs([scratch.jar("quarkus-run.jar", [manifest])]));
+    assert_eq!((errors(&report), &*report.entry_points[0]), (vec![ERROR.to_owned()], "fennel.app.Main"));
+}
+
+#[test]
+fn all_of_a_class_folder_is_reachable() {
+    let (scratch, case) = (Scratch::new(), "ok-optional-unreachable");
+    files_of(case, "net", "classes/").into_iter().for_each(|(name, bytes)| _ = scratch.file(&name, bytes));
+    let folder = Options { inputs: vec![scratch.0.path().join("classes")], ..crate::support::options(case) };
+    assert_eq!(errors(&check(&folder)).len(), 2);
 }

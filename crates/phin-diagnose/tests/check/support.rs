@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use phin_classpath::Jdk;
 use phin_diagnose::{Options, Report, Severity};
-use phin_testkit::{Case, Entries, Outcome, Vm, entries_of};
+use phin_testkit::{Case, Entries, Outcome, Vm, entries_of, javac};
 
 pub static JDKS: LazyLock<Vec<Jdk>> = LazyLock::new(Jdk::installed);
 
@@ -76,6 +76,7 @@ impl Scratch {
 
     pub fn file(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
         let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(&path, contents).unwrap();
         path
     }
@@ -83,4 +84,12 @@ impl Scratch {
     pub fn jar(&self, name: &str, entries: impl IntoIterator<Item = (String, Vec<u8>)>) -> PathBuf {
         self.file(name, phin_testkit::jar(entries).unwrap())
     }
+}
+
+/// Compiles the sources, each a path and its text.
+pub fn compiled(sources: &[(&str, &str)], options: &[&str]) -> Entries {
+    let (scratch, out) = (Scratch::new(), Scratch::new());
+    let files = sources.iter().map(|(name, text)| scratch.file(name, text).into_os_string());
+    javac(newest_jdk(), out.0.path(), options.iter().map(Into::into).chain(files)).unwrap();
+    entries_of(out.0.path()).unwrap()
 }

@@ -33,6 +33,30 @@ pub fn urls_of_loader(loader: Obj<'_>) -> Vec<String> {
     urls.flat_map(|urls| (0..urls.length()).filter_map(move |index| urls.element_ref(index))).filter_map(text).collect()
 }
 
+/// The files of the native libraries that a loader has loaded.
+pub fn libraries_of_loader(loader: Obj<'_>) -> Vec<String> {
+    fn elements(array: Option<Obj<'_>>) -> impl Iterator<Item = Obj<'_>> {
+        array.into_iter().flat_map(|array| (0..array.length()).filter_map(move |index| array.element_ref(index)))
+    }
+    // JDK 8 has a vector of libraries, and later releases a map by file.
+    let listed = elements(follow(loader, &["nativeLibraries", "elementData"])).filter_map(|it| follow(it, &["name"]));
+    let table =
+        follow(loader, &["libraries", "libraries", "table"]).or_else(|| follow(loader, &["nativeLibraries", "table"]));
+    let nodes = elements(table).flat_map(|first| std::iter::successors(Some(first), |&node| follow(node, &["next"])));
+    listed.chain(nodes.filter_map(|node| follow(node, &["key"]))).map(text_of).collect()
+}
+
+/// The context class loader of a `Thread`.
+pub fn context_loader(thread: Obj<'_>) -> Option<Obj<'_>> {
+    follow(thread, &["contextClassLoader"])
+}
+
+/// The field with the program's shutdown hooks, if `class` is the one that keeps them. It is cleared when they start.
+pub fn shutdown_hooks(class: Class) -> Option<Field> {
+    let is_keeper = class.name() == "java/lang/ApplicationShutdownHooks";
+    is_keeper.then(|| class.fields().find(|field| field.is_static() && field.name() == "hooks")).flatten()
+}
+
 /// Whether it is a `URLClassLoader` that has been closed.
 pub fn is_closed_loader(loader: Obj<'_>) -> bool {
     let flag = |path: Obj<'_>| Some(path.get::<u8>(field_named(path, "closed")?.offset()) != 0);
@@ -76,14 +100,22 @@ pub fn definition_arguments(method: Method) -> Option<(u16, u16)> {
     (is_definer && jdk::class_loader::CLASS.is(method.holder())).then_some((1, 6))
 }
 
+/// Whether `method` lists the members of the class that it is called on, and so resolves their signatures.
+pub fn lists_members(method: Method) -> bool {
+    let natives = ["getDeclaredMethods0", "getDeclaredConstructors0", "getDeclaredFields0"];
+    jdk::class::CLASS.is(method.holder()) && natives.iter().any(|name| method.name() == *name)
+}
+
+/// Whether the class's code looks up method handles.
+pub fn is_member_lookup(class: &Class) -> bool {
+    let name = class.name().as_bytes().strip_prefix(b"java/lang/invoke/");
+    matches!(name, Some(b"MethodHandleNatives" | b"MemberName$Factory" | b"MethodHandles$Lookup"))
+}
+
 /// Whether the JDK is looking up a method handle for itself, as it does for members that may well be absent.
 pub fn is_own_member_lookup(frames: impl Iterator<Item = phin_interpreter::Frame>) -> bool {
-    let is_lookup = |class: &Class| {
-        let name = class.name().as_bytes().strip_prefix(b"java/lang/invoke/");
-        matches!(name, Some(b"MethodHandleNatives" | b"MemberName$Factory" | b"MethodHandles$Lookup"))
-    };
     let mut classes = frames.map(|frame| frame.method.holder()).peekable();
-    classes.next_if(is_lookup).is_some() && classes.find(|class| !is_lookup(class)).is_some_and(is_jdk)
+    classes.next_if(is_member_lookup).is_some() && classes.find(|class| !is_member_lookup(class)).is_some_and(is_jdk)
 }
 
 /// Whether `method` is the launcher's way to print an error and exit.
@@ -102,10 +134,70 @@ pub enum Complaint<'a> {
         /// The name that the configuration has.
         provider: &'a str,
     },
+    /// A loader has not found the class of this name.
+    NotFound(&'a str),
+    /// A class of this package comes from a second jar, and one of the two seals it.
+    Sealed(&'a str),
+    /// This class has other signers than its package.
+    OtherSigners(&'a str),
+    /// A jar has changed since it was signed.
+    StaleSignature,
+    /// A lambda is given a type that its method does not take.
+    Misfit {
+        /// The type that it is given.
+        given: &'a str,
+        /// The type that the method needs.
+        needed: &'a str,
+    },
+    /// A bootstrap method has failed, as the exception's cause says.
+    Bootstrap,
+    /// Another loader has loaded the native library in this file.
+    LibraryTaken(&'a str),
+    /// A native library is not in `java.library.path`.
+    NoLibrary {
+        /// The name that `System.loadLibrary` was given.
+        name: &'a str,
+        /// The folders searched, which JDK 8 does not tell.
+        folders: Option<&'a str>,
+    },
+    /// A native library's file is absent, or the dynamic linker has refused it.
+    UnusableLibrary,
+    /// The native method that made the exception has no code.
+    NoNativeMethod,
 }
 
 /// Reads the message of an exception of the class `exception`.
 pub fn complaint(exception: Class, message: &str) -> Option<Complaint<'_>> {
+    let between = |start: &str, end: &str| Some(message.split_once(start)?.1.split_once(end)?.0);
+    match exception.name().as_bytes() {
+        b"java/lang/ClassNotFoundException" if !message.is_empty() && !message.contains(' ') => {
+            return Some(Complaint::NotFound(message));
+        }
+        b"java/lang/SecurityException" => {
+            let sealed = between("sealing violation: package ", " ").or_else(|| between("can't seal package ", ":"));
+            let is_stale = ["signature file", " digest error for "].iter().any(|part| message.contains(part));
+            let signed = between("class \"", "\"'s signer information").map(Complaint::OtherSigners);
+            return sealed.map(Complaint::Sealed).or(signed).or(is_stale.then_some(Complaint::StaleSignature));
+        }
+        b"java/lang/invoke/LambdaConversionException" => {
+            let mut types = message.split(" class ").flat_map(|part| part.split(" interface ")).skip(1);
+            let mut next = || types.next()?.split([' ', ';']).next();
+            return next().zip(next()).map(|(given, needed)| Complaint::Misfit { given, needed });
+        }
+        b"java/lang/BootstrapMethodError" => return Some(Complaint::Bootstrap),
+        b"java/lang/UnsatisfiedLinkError" => {
+            let folders = message.split_once("java.library.path: ").map(|(_, folders)| folders);
+            let absent = between("no ", " in java.library.path").map(|name| Complaint::NoLibrary { name, folders });
+            let taken = between("Native Library ", " already loaded").map(Complaint::LibraryTaken);
+            let is_method = message.contains('(') && !message.contains(": ");
+            return taken.or(absent).or(Some(if is_method {
+                Complaint::NoNativeMethod
+            } else {
+                Complaint::UnusableLibrary
+            }));
+        }
+        _ => {}
+    }
     if class_cast_exception::CLASS.is(exception) {
         let (from, to) = message.strip_prefix("Cannot cast ")?.split_once(" to ")?;
         return (from == to).then_some(Complaint::Namesakes(from));

@@ -5,18 +5,18 @@ use std::sync::Arc;
 
 use indexmap::IndexMap;
 use phin_diagnose::advice::{Party, Subject};
-use phin_diagnose::story::{Incident, InitializerFailure, Occurrences, Site, Trouble};
+use phin_diagnose::story::{Incident, InitializerFailure, Occasion, Occurrences, Site, Trouble};
 use phin_heap::Weak;
-use phin_interpreter::Frame;
+use phin_interpreter::{Frame, mirrored_class};
 use phin_linker::error::ClassInfo;
 use phin_linker::{ClassId, Error, Fault, LinkageError, Reason};
-use phin_runtime::jdk::inspect::{self, Complaint};
+use phin_runtime::jdk::inspect;
 use phin_runtime::prelude::*;
 use phin_runtime::strings::text_of;
 use phin_runtime::{backtrace, classes, exceptions};
 use rustc_hash::FxHashMap;
 
-use super::{observer, sites, tell, with_library};
+use super::{complaints, observer, sites, tell, with_library};
 
 /// How many different causes are kept for `--diagnose`.
 const MAX_CAUSES: usize = 10_000;
@@ -105,14 +105,14 @@ fn chain(env: &Env, exception: Local) -> impl Iterator<Item = Local> {
     std::iter::successors(Some(exception), |&exception| exceptions::exception_cause(env, exception)).take(MAX_CHAIN)
 }
 
-fn incident(env: &Env, trouble: Trouble, from: Option<Site>, trigger: Option<Site>) -> Incident {
+pub(super) fn incident(env: &Env, trouble: Trouble, from: Option<Site>, trigger: Option<Site>) -> Incident {
     let fallback = || {
         let mut loaders = vm().registry.loaders().into_iter();
         let application = loaders.find(|loader| loader.kind() == phin_linker::LoaderKind::Application);
         sites::profile(env, application.unwrap_or(vm().registry.boot())).clone()
     };
     let loader = from.as_ref().map_or_else(fallback, |from| from.loader.clone());
-    Incident { trouble, from, trigger, loader, thread: sites::thread_name(env, env) }
+    Incident { trouble, from, trigger, occasion: Occasion::Code, loader, thread: sites::thread_name(env, env) }
 }
 
 /// The program's code that is running, looking through its loaders unless one of them is at fault itself.
@@ -130,6 +130,16 @@ fn class_being_defined(env: &Env) -> Option<Site> {
     Some(Site { class, loader: sites::profile(env, loader).clone(), method: None, line: None })
 }
 
+/// The member whose signature names the absent class, if reflection is listing the members of its class.
+fn member_being_listed(env: &Env, error: &LinkageError) -> Option<Site> {
+    env.frames().next().filter(|frame| inspect::lists_members(frame.method))?;
+    let class = mirrored_class(env.reference_argument(0, 0)?)?;
+    let wanted = format!("L{};", Subject::of(error).target.internal_name());
+    let mut members = class.methods().map(|it| it.signature()).chain(class.fields().map(|it| it.signature()));
+    let member = members.find(|member| member.descriptor().to_str_lossy().contains(&wanted))?;
+    Some(Site { method: Some(member.name().to_string()), ..sites::class_site(env, class) })
+}
+
 /// The VM has made `exception` for `error`.
 #[cold]
 pub(crate) fn linkage_error(env: &Env, error: &LinkageError, exception: Local) {
@@ -139,12 +149,18 @@ pub(crate) fn linkage_error(env: &Env, error: &LinkageError, exception: Local) {
     }
     let (running, mut incidents) = (running_site(env), observer().incidents.lock());
     let as_before = || incidents.replayed(error)?.from.clone().filter(|from| from.method.is_none());
-    let (from, trigger) = match unverified.or_else(|| class_being_defined(env)).or_else(as_before) {
+    let listed = member_being_listed(env, error);
+    let occasion = match env.frames().next() {
+        _ if listed.is_some() => Occasion::Reflection,
+        Some(frame) if inspect::is_member_lookup(&frame.method.holder()) => Occasion::HandleLookup,
+        _ => Occasion::Code,
+    };
+    let (from, trigger) = match unverified.or_else(|| class_being_defined(env)).or(listed).or_else(as_before) {
         Some(class) => (Some(class), running),
         None => (running, None),
     };
     if let Some(trouble) = incidents.trouble(error) {
-        incidents.attach(env, exception, incident(env, trouble, from, trigger));
+        incidents.attach(env, exception, Incident { occasion, ..incident(env, trouble, from, trigger) });
     }
 }
 
@@ -197,7 +213,7 @@ pub(crate) fn initializer_failed(env: &Env, class: Class, error: &Error<Local>) 
     incidents.failures.insert(class.id(), failure);
 }
 
-fn describe(env: &Env, exception: Local) -> String {
+pub(super) fn describe(env: &Env, exception: Local) -> String {
     let message =
         exceptions::exception_message(env, exception).map(|message| format!(": {message}")).unwrap_or_default();
     env.class_of(exception).java_name() + &message
@@ -209,34 +225,25 @@ pub(super) fn forget(class: Class) {
     observer().incidents.lock().failures.remove(&class.id());
 }
 
-/// What is behind an exception that the library has made itself.
-fn incident_in_library(env: &Env, exception: Local) -> Option<Incident> {
-    let trouble = match inspect::complaint(env.class_of(exception), &exceptions::exception_message(env, exception)?)? {
-        Complaint::AbsentProvider { service, provider } => {
-            Trouble::AbsentProvider { service: service.to_owned(), provider: provider.to_owned() }
-        }
-        Complaint::Namesakes(name) => {
-            let classes = vm().registry.classes().into_iter().filter(|class| class.java_name() == name);
-            Trouble::Namesakes(Some(classes.map(ClassInfo::of).collect::<Vec<_>>()).filter(|all| all.len() > 1)?)
-        }
-    };
-    let from =
-        sites::program_frame(backtrace::backtrace_frames(env, exception)).map(|frame| sites::frame_site(env, frame));
-    Some(incident(env, trouble, from, None))
-}
-
 /// `exception` has ended a thread, and its stack trace has been printed.
 #[cold]
 pub(crate) fn uncaught(env: &mut Env, exception: Local) {
-    let mut incidents = observer().incidents.lock();
     let mut found: Vec<Arc<Incident>> = Vec::new();
-    for exception in chain(env, exception) {
-        let incident = incidents.of(env, exception).or_else(|| {
-            incident_in_library(env, exception).map(Arc::new).inspect(|incident| incidents.count(incident))
-        });
-        found.extend(incident.filter(|new| found.iter().all(|known| known.signature() != new.signature())));
+    for exception in chain(env, exception).collect::<Vec<_>>() {
+        let known = observer().incidents.lock().of(env, exception);
+        let incident = known.or_else(|| complaints::incident_in_library(env, exception).map(Arc::new));
+        found.extend(incident.filter(|new| !found.iter().any(|known| known.covers(new))));
     }
-    drop(incidents);
+    // A bootstrap method's failure has no more to say than its cause.
+    if found.len() > 1 {
+        found.retain(|incident| !matches!(incident.trouble, Trouble::Bootstrap { .. }));
+    }
+    for incident in &found {
+        let mut incidents = observer().incidents.lock();
+        if !incidents.exceptions.iter().any(|(_, known)| Arc::ptr_eq(known, incident)) {
+            incidents.count(incident);
+        }
+    }
     explain(env, &found);
 }
 

@@ -1,19 +1,22 @@
 //! Watching the VM, so that it can explain itself. This module looks; `phin_diagnose::story` finds the words; and an
 //! [`Audience`] shows them.
 //!
-//! With no option given, only a failure costs anything.
+//! With no option given, it notes each request to a loader, and otherwise only a failure costs anything.
 //!
 //! | Module | What it looks at |
 //! | --- | --- |
 //! | `steps` | The events of the lifecycle |
 //! | `sites` | Loaders, and the code that a thread is in |
 //! | `incidents` | Linkage errors and failed initializers |
+//! | `complaints`, `requests` | The exceptions that loaders make in Java, and the loaders that were asked |
 //! | `waits` | Threads that wait for an initializer |
 //! | `unset` | Static fields that are read too early |
 //! | `retention`, `paths` | What keeps each loader alive |
 
+mod complaints;
 mod incidents;
 mod paths;
+mod requests;
 mod retention;
 mod sites;
 mod steps;
@@ -25,6 +28,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use phin_diagnose::story::{Journal, Library, Note, Overview, Step, Story, UnsetRead};
+use phin_heap::Global;
 use phin_interpreter::Running;
 use phin_linker::LoaderKind;
 use phin_runtime::options::Diagnostics;
@@ -61,6 +65,9 @@ struct Observer {
     /// It is there from the start if the options need it, until the end takes it.
     journal: Mutex<Option<Journal>>,
     incidents: Mutex<incidents::Incidents>,
+    requests: Mutex<requests::Requests>,
+    /// The map of the shutdown hooks, which the JDK lets go of before the program ends.
+    shutdown_hooks: OnceLock<Global>,
     watch: Mutex<waits::Watch>,
     alerts: Mutex<Vec<Note>>,
     unset_reads: Mutex<Vec<UnsetRead>>,
@@ -89,7 +96,7 @@ pub fn install(audience: Box<dyn Audience>) {
     let (diagnostics, has_follower) = (&vm().options.diagnostics, audience.follows_steps());
     let follows_steps = has_follower || needs_findings(diagnostics);
     let journal = Mutex::new(needs_journal(diagnostics).then(Journal::default));
-    let (is_concluding, incidents, watch, alerts, unset_reads) = Default::default();
+    let (is_concluding, incidents, requests, shutdown_hooks, watch, alerts, unset_reads) = Default::default();
     vm().state::<OnceLock<Observer>>().get_or_init(|| Observer {
         audience,
         has_follower,
@@ -97,6 +104,8 @@ pub fn install(audience: Box<dyn Audience>) {
         is_concluding,
         journal,
         incidents,
+        requests,
+        shutdown_hooks,
         watch,
         alerts,
         unset_reads,

@@ -15,7 +15,7 @@ use phin_runtime::prelude::*;
 use phin_runtime::threads;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{paths, sites};
+use super::{observer, paths, sites};
 
 /// How many different ways into one loader are kept.
 const MAX_WAYS: usize = 64;
@@ -97,6 +97,15 @@ pub(super) fn survivors(env: &mut Env) -> Vec<Survivor> {
     survivors
 }
 
+/// Keeps the map of the shutdown hooks once `class` has made it. They have run by the time that the survivors are
+/// looked for, and until then they kept their loaders.
+pub(super) fn remember_hooks(env: &Env, class: Class) {
+    let Some((statics, offset)) = jdk::inspect::shutdown_hooks(class).map(|field| env.static_field(field)) else {
+        return;
+    };
+    statics.get_ref(offset).into_iter().for_each(|map| _ = observer().shutdown_hooks.set(env.new_global(map)));
+}
+
 /// Whether no path to a loader leads through the node, as is so of most objects. What permanent owners hold is walked
 /// from the roots.
 fn is_dead_end(node: Node<'_>) -> bool {
@@ -140,6 +149,9 @@ impl<'w> Walk<'w> {
         let objects: indexmap::IndexSet<Obj<'w>> = objects.filter_map(|thread| mutator.load(thread)).collect();
         mirrors.chain(objects.iter().copied()).for_each(|object| self.start(Origin::Itself, Node::Object(object)));
         self.drain(false);
+        let hooks = observer().shutdown_hooks.get().and_then(|&hooks| mutator.load(hooks));
+        hooks.into_iter().for_each(|hooks| self.start(Origin::ShutdownHooks, Node::Object(hooks)));
+        self.drain(false);
         threads.iter().for_each(|thread| self.start_at_frames(thread));
         self.drain(false);
 
@@ -147,10 +159,13 @@ impl<'w> Walk<'w> {
         for (root, node) in graph.roots() {
             match (root, node) {
                 (Root::Global, Node::Object(object)) if objects.contains(&object) => {}
+                (Root::Global, Node::Object(object)) if hooks == Some(object) => {}
                 (Root::Global, _) => self.start(Origin::Native, node),
                 (Root::Pinned, Node::Owner(owner)) if owner.is_permanent() => {
                     graph.edges(node).into_iter().for_each(|(_, held)| self.start(Origin::Constant, held));
                 }
+                // An uncaught exception, which the VM holds only because the program is ending with it.
+                (_, Node::Object(object)) if jdk::throwable::CLASS.is_supertype_of(class_of(object)) => {}
                 _ => others.push(node),
             }
         }

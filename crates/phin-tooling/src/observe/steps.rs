@@ -8,7 +8,7 @@ use phin_loader::Event;
 use phin_runtime::classes;
 use phin_runtime::prelude::*;
 
-use super::{follows_steps, incidents, observer, sites, unset};
+use super::{follows_steps, incidents, observer, requests, retention, sites, unset};
 
 /// Stands for the collector, which unloads classes on whichever thread runs it.
 const COLLECTOR: (ThreadId, &str) = (ThreadId(0), "Collector");
@@ -29,6 +29,9 @@ pub(crate) fn report(env: Option<&Env>, event: Event<'_, Running>) {
 /// Java code has asked `loader` whether it has the class already.
 #[inline]
 pub(crate) fn consulted(env: &Env, loader: Option<Local>, name: Local, found: Option<Class>) {
+    if found.is_none() {
+        requests::record(env, loader, &env.text(name));
+    }
     if follows_steps() && super::needs_journal(&vm().options.diagnostics) {
         let subject = found.map_or_else(|| Subject::Name(env.text(name)), Subject::Class);
         let occasion = Occasion { activity: Activity::Load, edge: Edge::Instant, reason: None };
@@ -119,7 +122,10 @@ fn follow(env: Option<&Env>, event: Event<'_, Running>) {
     match (env, &event) {
         (_, Event::Unloaded { class }) if class.is_array() => return,
         (Some(_), &Event::Initializing { class, .. }) if super::needs_findings(diagnostics) => unset::begin(class),
-        (Some(env), &Event::Initialized { .. }) if super::needs_findings(diagnostics) => unset::end(env),
+        (Some(env), &Event::Initialized { class, .. }) if super::needs_findings(diagnostics) => {
+            unset::end(env);
+            retention::remember_hooks(env, class);
+        }
         _ => {}
     }
     if !observer.has_follower && !super::needs_journal(diagnostics) {

@@ -5,7 +5,7 @@ use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
 use phin_diagnose::words::{counted, listed};
-use phin_diagnose::{Finding, Location, Report, Severity};
+use phin_diagnose::{Conflict, Finding, Location, Reachability, Report, Severity, SourceLine};
 
 use crate::terminal::inert;
 
@@ -17,20 +17,35 @@ const OTHERS_NAMED: usize = 3;
 #[derive(Clone, Copy)]
 pub struct Look {
     pub is_coloured: bool,
+    pub shows_warnings: bool,
     pub shows_all: bool,
 }
 
 /// Writes all but the last newline.
 pub fn write(out: &mut impl Write, report: &Report, look: Look) -> Result<()> {
     let mut page = Page { out, look };
-    for group in groups(report).filter(|group| look.shows_all || group[0].severity != Severity::Note) {
+    let is_shown = |group: &&[Finding]| match group[0].severity {
+        Severity::Error => true,
+        Severity::Warning => look.shows_warnings,
+        Severity::Note => look.shows_all,
+    };
+    for group in report.groups().filter(is_shown) {
         page.entry(group)?;
     }
     page.summary(report)
 }
 
-fn groups(report: &Report) -> impl Iterator<Item = &[Finding]> {
-    report.findings.chunk_by(|a, b| (a.severity, &a.group) == (b.severity, &b.group))
+/// `, through a -> b`, for the artifact at the end of `trail`.
+fn through(trail: &[String]) -> String {
+    match trail {
+        [] | [_] => String::new(),
+        [above @ .., _] => format!(", through {}", above.join(" -> ")),
+    }
+}
+
+fn line_in_file(SourceLine { file, line }: &SourceLine) -> String {
+    let here = std::env::current_dir().unwrap_or_default();
+    format!("{}:{line}", file.strip_prefix(here).unwrap_or(file).display())
 }
 
 fn sourced(class: &str, source: Option<&String>, coordinates: Option<&String>) -> String {
@@ -66,8 +81,17 @@ impl<W: Write> Page<'_, W> {
             Severity::Warning => ("warning", AnsiColor::Yellow),
             Severity::Note => ("note", AnsiColor::Blue),
         };
+        let headline = first.headline();
         let heading = self.styled(colour.on_default().bold(), &format!("{severity}[{}]", first.error));
-        writeln!(self.out, "{heading}: {}", self.styled(Style::new().bold(), &first.cause))?;
+        writeln!(
+            self.out,
+            "{heading}: {}",
+            self.styled(Style::new().bold(), headline.as_ref().unwrap_or(&first.cause))
+        )?;
+        if headline.is_some() {
+            self.conflict(group)?;
+            self.row("cause:", &first.cause)?;
+        }
         if first.error != Finding::DUPLICATE {
             let from = first.location.as_ref().map_or_else(|| first.from.clone(), position);
             self.row("from:", &sourced(&from, first.from_source.as_ref(), first.from_coordinates.as_ref()))?;
@@ -79,9 +103,37 @@ impl<W: Write> Page<'_, W> {
         first.nearest.iter().try_for_each(|nearest| self.row("nearest:", nearest))?;
         self.others(group)?;
         self.path(&first.path)?;
+        match first.reachability {
+            Reachability::Configured => {
+                self.row("reached:", "through a class that a framework's configuration names")?
+            }
+            Reachability::Mentioned => self.row("reached:", "if reflection creates a class that the code names")?,
+            _ => {}
+        }
         first.guard.iter().try_for_each(|guard| self.row("guard:", guard))?;
         self.row("fix:", &first.fix)?;
+        let declared = first.conflict.as_ref().and_then(|conflict| conflict.declared_at.as_ref());
+        declared.iter().try_for_each(|line| self.row("change:", &line_in_file(line)))?;
         writeln!(self.out)
+    }
+
+    /// Each artifact that asks for the library, and the version that won.
+    fn conflict(&mut self, group: &[Finding]) -> Result<()> {
+        let mut askers = BTreeSet::new();
+        let conflicts = group.iter().filter_map(|it| it.conflict.as_ref()).filter(|it| askers.insert(&it.wanted_by));
+        let conflicts: Vec<&Conflict> = conflicts.collect();
+        let most = if self.look.shows_all { usize::MAX } else { OTHERS_NAMED };
+        for (position, conflict) in conflicts.iter().enumerate().take(most) {
+            let version = conflict.wanted.as_ref().map(|version| format!("{version} ")).unwrap_or_default();
+            let text = format!("{version}by {}{}", conflict.wanted_by, through(&conflict.wanted_through));
+            self.row(if position == 0 { "wanted:" } else { "" }, &text)?;
+        }
+        if conflicts.len() > most {
+            self.row("", &format!("and by {} more", conflicts.len() - most))?;
+        }
+        let found =
+            conflicts.first().and_then(|it| Some(format!("{}{}", it.found.as_ref()?, through(&it.found_through))));
+        found.iter().try_for_each(|found| self.row("found:", found))
     }
 
     fn others(&mut self, group: &[Finding]) -> Result<()> {
@@ -115,7 +167,8 @@ impl<W: Write> Page<'_, W> {
 
     fn summary(&mut self, report: &Report) -> Result<()> {
         let count = |severity, duplicates: bool| {
-            groups(report)
+            report
+                .groups()
                 .filter(|it| it[0].severity == severity && (it[0].error == Finding::DUPLICATE) == duplicates)
                 .count()
         };
@@ -135,11 +188,18 @@ impl<W: Write> Page<'_, W> {
         let extras = [
             (duplicates > 0).then(|| format!("{} with a copy that differs", counted(duplicates, "class"))),
             (report.baselined > 0).then(|| format!("{} in the baseline", counted(report.baselined, "known error"))),
+            (!report.stale.is_empty()).then(|| format!("{} there", counted(report.stale.len(), "stale line"))),
             (!report.unreadable.is_empty())
                 .then(|| format!("{} could not be read", counted(report.unreadable.len(), "file"))),
         ];
         let extras: String = extras.into_iter().flatten().map(|extra| format!(", {extra}")).collect();
-        let hint = if unreachable + duplicates > 0 && !self.look.shows_all { " --all shows the notes." } else { "" };
+        let hint = match self.look {
+            Look { shows_warnings: false, .. } if count(Severity::Warning, false) > 0 => {
+                " --warnings and --all show more."
+            }
+            Look { shows_all: false, .. } if unreachable + duplicates > 0 => " --all shows the notes.",
+            _ => "",
+        };
         let tally = self.styled(Style::new().bold(), &tally);
         write!(self.out, "{tally}; {} set aside as unreachable{extras}.{hint}", counted(unreachable, "finding"))
     }

@@ -1,12 +1,14 @@
 //! The shape of `java`'s command line: options, then what to run, then the program's arguments.
 
 use std::collections::VecDeque;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 
 use phin_runtime::system::{bytes_of, text_of};
 
+use super::Refusal;
 use super::vm_options::split_value;
-use super::{Refusal, argument_file};
+use crate::argument_file;
 
 /// Options whose value may be the next argument: the long name, other spellings, and what the value is.
 const TAKE_A_VALUE: &[(&str, &[&str], &str)] = &[
@@ -117,10 +119,14 @@ impl Words {
             let word = text_of(word);
             match word.strip_prefix('@').filter(|rest| self.read_files && !rest.is_empty()) {
                 Some(escaped) if escaped.starts_with('@') => return Ok(Some(escaped.into())),
-                Some(path) => self.from_file = argument_file::read(path)?.into(),
+                Some(path) => self.from_file = read_argument_file(path)?.into(),
                 None => return Ok(Some(word)),
             }
         }
         Ok(self.from_file.pop_front())
     }
+}
+
+pub fn read_argument_file(path: &str) -> Result<Vec<String>, Refusal> {
+    argument_file::read(bytes_of(path).as_ref(), |bytes| text_of(OsStr::from_bytes(bytes))).map_err(Refusal::Launcher)
 }

@@ -1,6 +1,5 @@
 //! `phin run`: from `java`'s command line and environment to the runtime's [`Options`].
 
-mod argument_file;
 mod command_line;
 mod environment;
 mod flags;

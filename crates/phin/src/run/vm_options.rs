@@ -9,8 +9,9 @@ use phin_runtime::Options;
 use phin_runtime::options::{Agent, Launch, Stream, Verify};
 use phin_runtime::system::{bytes_of, warn};
 
+use super::command_line::read_argument_file;
 use super::refusal::printable;
-use super::{Refusal, argument_file, flags};
+use super::{Refusal, flags};
 
 /// Options that the JDK reads from a system property: the option, the property, and the first release that has it.
 /// A property that ends in a dot is numbered, one for each time that the option is given.
@@ -297,8 +298,8 @@ impl VmOptions {
 /// Replaces `-XX:VMOptionsFile=FILE` with the options in the file, and `-XX:Flags=FILE` with the flags there.
 fn with_options_file(given: &[String]) -> Result<Vec<String>, Refusal> {
     let expand = |option: &String| match split_value(option) {
-        ("-XX:VMOptionsFile", Some(file)) => argument_file::read(file),
-        ("-XX:Flags", Some(file)) => Ok(argument_file::read(file)?.iter().map(|flag| format!("-XX:{flag}")).collect()),
+        ("-XX:VMOptionsFile", Some(file)) => read_argument_file(file),
+        ("-XX:Flags", Some(file)) => Ok(read_argument_file(file)?.iter().map(|flag| format!("-XX:{flag}")).collect()),
         _ => Ok(vec![option.clone()]),
     };
     Ok(given.iter().map(expand).collect::<Result<Vec<_>, _>>()?.concat())

@@ -136,6 +136,31 @@ fn a_linkage_error_is_explained_as_a_cause_too() {
 }
 
 #[test]
+fn what_the_library_throws_is_explained_and_the_advice_can_be_followed() {
+    for (way, facts) in [
+        ("by-name", ["The loader 'app' was asked for optional.Codec", "correct the name"]),
+        ("no-library", ["has the native library libabsent.so", "-Djava.library.path"]),
+        ("unbound", ["the native method Mishaps.unbound", "Call System.loadLibrary first"]),
+        ("lookup", ["nearest: int length()", "Give the lookup a name and a type"]),
+        ("jdk-initializer", ["jdk.tls.acknowledgeCloseNotify", "The initializer is the JDK's"]),
+    ] {
+        let stderr = try_out(&format!("Mishaps {way}"), &[]).stderr;
+        assert_says(notes(&stderr), &facts);
+        assert_eq!(stderr.matches("\nphin: ").count(), 1, "{stderr}");
+    }
+}
+
+#[test]
+fn the_uncaught_exceptions_own_backtrace_is_no_leak() {
+    assert_says(&try_out("Mishaps closed", &["--diagnose"]).stderr, &["0 user-defined loaders alive"]);
+}
+
+#[test]
+fn a_generated_class_is_not_credited_to_a_jar() {
+    assert_says(&try_out("Mishaps generated", &["--explain", "Made"]).stderr, &["from bytes that Java code supplied"]);
+}
+
+#[test]
 fn a_resolution_that_fails_again_is_blamed_on_the_same_class() {
     assert_says(notes(&try_out("Mishaps again", &[]).stderr), &["Orphan needs gone.Parent", "needed by: Main.run"]);
 }

@@ -2,18 +2,25 @@
 
 mod catalog;
 mod modules;
+mod security;
 
+use std::ops::Range;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub(super) use catalog::Catalog;
 use indexmap::IndexMap;
-pub(super) use modules::define_modules;
+use modules::Graph;
+pub(super) use modules::{Descriptor, define_modules};
 use phin_classfile::ClassFile;
 use phin_classpath::limits::MAX_ENTRY_BYTES;
-use phin_classpath::{Application, BootClassPath, BootOverrides, ClassPath, Delegation, Jdk, Layout, Source};
+use phin_classpath::{
+    Application, BootClassPath, BootOverrides, ClassPath, Delegation, Jdk, Layout, Signatures, Source,
+};
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use security::Clash;
+pub(super) use security::SECURITY_EXCEPTION;
 
 use crate::{CheckError, Options};
 
@@ -23,9 +30,13 @@ pub(super) struct Place {
     /// Its shortest name that no other place has.
     pub label: Arc<str>,
     pub realm: usize,
-    /// Whether it is a packaged application's own code, which frameworks may call anywhere.
+    /// Whether it is the application's own code, which frameworks may call anywhere: a folder, or a packaged
+    /// application's classes.
     pub is_own: bool,
-    coordinates: OnceLock<Option<String>>,
+    /// Whether it is on the module path.
+    pub is_module: bool,
+    /// Read when the classes are listed.
+    signatures: Signatures,
 }
 
 /// The places that have a class of one name, in one loader.
@@ -65,6 +76,8 @@ pub(super) struct Inputs {
     /// What the first input's manifest says: the main class, and the packages that the JDK is to export.
     pub main_class: Option<String>,
     pub exports: Vec<String>,
+    pub modules: Graph,
+    clashes: FxHashMap<EntryId, Clash>,
     pub unreadable: Vec<String>,
     pub skipped: Vec<String>,
     /// Until then only the jmods that stand in for the JDK's have entries.
@@ -76,14 +89,24 @@ impl Inputs {
     pub(super) fn open(jdk: &Jdk, options: &Options) -> Result<Self, CheckError> {
         let boot =
             BootClassPath::open(jdk, &BootOverrides::default()).map_err(|error| CheckError::Jdk(error.to_string()))?;
-        let (places, realms, exports, unreadable, skipped) = Default::default();
-        let mut inputs =
-            Self { boot, places, realms, main_class: None, exports, unreadable, skipped, is_listed: false };
+        let (places, realms, exports, modules, clashes, unreadable, skipped) = Default::default();
+        let mut inputs = Self {
+            boot,
+            places,
+            realms,
+            main_class: None,
+            exports,
+            modules,
+            clashes,
+            unreadable,
+            skipped,
+            is_listed: false,
+        };
         for (name, parent) in [("'bootstrap'", BOOT), ("'platform'", BOOT), ("'app'", PLATFORM)] {
             inputs.add_realm(name.to_owned(), parent, Delegation::ParentFirst, Layout::Plain);
         }
         for folder in jdk.extension_dirs().into_iter().filter(|folder| folder.is_dir()) {
-            inputs.add_places(ClassPath::parse(folder.join("*"), jdk.feature()), PLATFORM, 0);
+            inputs.add_places(ClassPath::parse(folder.join("*"), jdk.feature()), PLATFORM, 0..0);
         }
         let opened: Vec<_> = options.inputs.par_iter().map(|path| open_input(path, jdk.feature())).collect();
         for (position, input) in opened.into_iter().enumerate() {
@@ -94,11 +117,11 @@ impl Inputs {
         }
         if let Some(class_path) = &options.class_path {
             let mut class_path = ClassPath::parse(class_path, jdk.feature());
-            inputs
-                .skipped
-                .extend(class_path.errors.extract_if(.., |error| error.is_absent()).map(|error| error.to_string()));
-            inputs.add_places(class_path, APPLICATION, 0);
+            let passed_over = class_path.errors.extract_if(.., |error| error.is_absent() || error.is_foreign());
+            inputs.skipped.extend(passed_over.map(|error| error.to_string()));
+            inputs.add_places(class_path, APPLICATION, 0..0);
         }
+        inputs.resolve_modules(jdk, options)?;
         inputs.label_places();
         inputs.index_classes(|realm| realm == BOOT);
         Ok(inputs)
@@ -107,7 +130,37 @@ impl Inputs {
     /// Gives every class an entry.
     pub(super) fn listed(mut self) -> Self {
         self.index_classes(|realm| realm != BOOT);
-        Self { is_listed: true, ..self }
+        let on_class_path = self.places.par_iter_mut().filter(|place| place.realm == APPLICATION);
+        on_class_path.for_each(|place| place.signatures = Signatures::of(&place.source));
+        Self { is_listed: true, clashes: self.find_clashes(), ..self }
+    }
+
+    /// Resolves the modules, and puts those of the module path before the class path.
+    fn resolve_modules(&mut self, jdk: &Jdk, options: &Options) -> Result<(), CheckError> {
+        let Some(image) = self.boot.image() else {
+            let has_modules = options.module_path.is_some() || options.main_module.is_some();
+            return if has_modules { Err(CheckError::NoModules) } else { Ok(()) };
+        };
+        let found = options.module_path.as_ref().map(|path| modules::find(path, jdk.feature()));
+        let modules::Found { modules, faults, errors } = found.unwrap_or_default();
+        for error in errors {
+            if error.is_absent() { &mut self.skipped } else { &mut self.unreadable }.push(error.to_string());
+        }
+        let (sources, on_path): (Vec<_>, Vec<_>) = modules.into_iter().unzip();
+        let jmods = self.places.iter().filter_map(|place| Descriptor::of_jmod(&place.source)).collect();
+        self.modules = Graph::resolve(image, jmods, on_path, options)?;
+        self.modules.faults.extend(faults);
+        self.main_class = self.modules.main_class.take().or(self.main_class.take());
+        let resolved = sources.into_iter().filter(|source| self.module_in(source).is_some());
+        let places: Vec<_> =
+            resolved.map(|it| Place { is_module: true, ..Place::new(it, APPLICATION, false) }).collect();
+        self.places.splice(0..0, places);
+        Ok(())
+    }
+
+    /// The resolved module that a source holds.
+    pub(super) fn module_in(&self, source: &Source) -> Option<&Descriptor> {
+        self.modules.modules.values().find(|module| module.source.as_deref() == Some(source.name()))
     }
 
     fn add_realm(&mut self, name: String, parent: usize, delegation: Delegation, layout: Layout) {
@@ -121,7 +174,7 @@ impl Inputs {
             self.exports = lists.flat_map(str::split_whitespace).map(str::to_owned).collect();
             self.main_class = application.main_class;
         }
-        self.add_places(application.class_path, APPLICATION, 0);
+        self.add_places(application.class_path, APPLICATION, 0..0);
         let first = self.realms.len();
         for plan in application.loaders {
             let parent = plan.parent.map_or(APPLICATION, |parent| first + parent);
@@ -130,21 +183,21 @@ impl Inputs {
         }
     }
 
-    fn add_places(&mut self, class_path: ClassPath, realm: usize, own: usize) {
+    fn add_places(&mut self, class_path: ClassPath, realm: usize, own: Range<usize>) {
         self.unreadable.extend(class_path.errors.iter().map(ToString::to_string));
         for (position, source) in class_path.sources.into_iter().enumerate() {
             let is_jdk_module = |name: String| {
                 self.boot.image().is_some_and(|image| image.find_class_in(&name, "module-info").is_some())
             };
-            let realm = if modules::name_of(&source).is_some_and(is_jdk_module) { BOOT } else { realm };
-            let label = source.name().into();
-            self.places.push(Place { source, label, realm, is_own: position < own, coordinates: OnceLock::new() });
+            let realm =
+                if Descriptor::of_jmod(&source).is_some_and(|it| is_jdk_module(it.name)) { BOOT } else { realm };
+            self.places.push(Place::new(source, realm, own.contains(&position)));
         }
     }
 
     /// Drops a file that a loader has twice, and shortens the labels of archives whose file name is unique.
     fn label_places(&mut self) {
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         self.places.retain(|place| {
             place.realm != APPLICATION
                 || seen.insert(place.source.path().canonicalize().ok().ok_or(place.label.clone()))
@@ -163,9 +216,17 @@ impl Inputs {
         let places: Vec<_> = (0..self.places.len()).filter(|&place| in_realm(self.places[place].realm)).collect();
         let listings: Vec<_> =
             places.par_iter().map(|&place| (place, self.places[place].source.class_names())).collect();
+        let on_path = self.places.iter().filter(|place| place.is_module).filter_map(|it| self.module_in(&it.source));
+        let in_modules: FxHashSet<String> = on_path.flat_map(|module| module.packages.iter().cloned()).collect();
         for (place, names) in listings {
-            let classes = &mut self.realms[self.places[place].realm].classes;
-            for name in names.map_err(|error| self.unreadable.push(error.to_string())).unwrap_or_default() {
+            let Place { realm, is_module, .. } = self.places[place];
+            let mut names = names.map_err(|error| self.unreadable.push(error.to_string())).unwrap_or_default();
+            if realm == APPLICATION && !is_module && !in_modules.is_empty() {
+                // A module's package is looked for in that module alone.
+                names.retain(|name| name.rsplit_once('/').is_none_or(|(package, _)| !in_modules.contains(package)));
+            }
+            let classes = &mut self.realms[realm].classes;
+            for name in names {
                 classes
                     .entry(name)
                     .and_modify(|entry| entry.shadowed.push(place))
@@ -185,6 +246,20 @@ impl Inputs {
 
     pub(super) fn find(&self, realm: usize, name: &str) -> Option<EntryId> {
         self.realms[realm].classes.get_index_of(name).map(|index| EntryId { realm, index })
+    }
+
+    /// The class `name` of a realm, or else of its parents.
+    pub(super) fn visible(&self, realm: usize, name: &str) -> Option<EntryId> {
+        self.lineage(realm).find_map(|realm| self.find(realm, name))
+    }
+
+    /// Whether the classes of one place can load those of the `other`.
+    pub(super) fn sees(&self, place: usize, other: usize) -> bool {
+        self.lineage(self.places[place].realm).any(|realm| realm == self.places[other].realm)
+    }
+
+    fn lineage(&self, realm: usize) -> impl Iterator<Item = usize> {
+        std::iter::successors(Some(realm), |&realm| (realm > APPLICATION).then(|| self.realms[realm].parent))
     }
 
     /// The first place of a realm with the class `name`, if the classes have not been listed.
@@ -208,14 +283,20 @@ impl Inputs {
 }
 
 impl Place {
+    fn new(source: Source, realm: usize, is_own: bool) -> Self {
+        let is_own = is_own || (realm == APPLICATION && source.is_folder() && !is_launcher(&source));
+        Self { label: source.name().into(), source, realm, is_own, is_module: false, signatures: Signatures::default() }
+    }
+
     pub(super) fn read_class(&self, name: &str) -> Result<Vec<u8>, String> {
         let bytes = self.source.read_class(name).map_err(|error| error.to_string())?;
         bytes.map(Into::into).ok_or_else(|| format!("{}: {name}.class has disappeared", self.source.name()))
     }
+}
 
-    pub(super) fn coordinates(&self) -> Option<String> {
-        self.coordinates.get_or_init(|| self.source.coordinates().map(|coordinates| coordinates.to_string())).clone()
-    }
+/// Whether a folder is an unpacked application, whose own classes are further in.
+fn is_launcher(folder: &Source) -> bool {
+    ["BOOT-INF", "WEB-INF/classes"].iter().any(|name| folder.path().join(name).is_dir())
 }
 
 fn open_input(path: &Path, release: u32) -> Result<Application, String> {

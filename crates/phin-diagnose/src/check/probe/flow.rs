@@ -8,8 +8,9 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, stack_effect};
 use super::regions::{self, Fork, Successors};
-use super::{Doubt, Named, Prober, Step, Target, Value};
+use super::{Doubt, Listing, Named, Prober, Step, Target, Value};
 use crate::check::guard::Guard;
+use crate::check::scan::signatures::Members;
 use crate::check::summary::MemberId;
 
 /// A value chosen under doubt is doubtful itself and may decide another branch. That is followed this many times.
@@ -34,7 +35,10 @@ pub(super) struct Outcome {
     pub may_return_null: bool,
     /// What live code stores in static fields.
     pub stored: FxHashMap<MemberId, Value>,
+    /// Each `int` and enum constant that live code stores in a static field.
+    pub states: Vec<(MemberId, Value)>,
     pub named: Vec<Named>,
+    pub listings: Vec<Listing>,
     pub probed_parameter: Option<u16>,
     /// Whether any probe had an outcome.
     pub is_affected: bool,
@@ -165,6 +169,7 @@ impl<'a, 'data> Flow<'a, 'data> {
         }
         let taken =
             if let Instruction::If(condition, _) = decoded.instruction { frame.decides(condition) } else { None };
+        let selector = frame.peek(0);
         match decoded.instruction {
             Instruction::Stack(operation) => frame.shuffle(operation),
             Instruction::Store(_, local) => frame.set_local(local.into(), frame.peek(0)),
@@ -180,7 +185,8 @@ impl<'a, 'data> Flow<'a, 'data> {
         if decoded.instruction.falls_through() && taken != Some(true) {
             self.go(at, decoded.next, &frame);
         }
-        for target in decoded.instruction.targets().filter(|_| taken != Some(false)) {
+        let is_possible = |target: &Bci| taken != Some(false) && may_select(&decoded.instruction, selector, *target);
+        for target in decoded.instruction.targets().filter(is_possible) {
             self.go(at, target, &frame);
         }
     }
@@ -203,6 +209,7 @@ impl<'a, 'data> Flow<'a, 'data> {
             (Target::Probes(prober), _) => return self.probe(prober, name_for(prober, frame, popped)),
             (Target::Variant(variant), _) => Value::Variant(variant),
             (Target::Text(index), _) => Value::Text(index),
+            (Target::Class(index), _) => Value::Class(index),
             (_, Instruction::Null) => Value::Int(0),
             (_, Instruction::New(_)) => Value::Object,
             (_, Instruction::Int(value)) => Value::Int(value),
@@ -300,9 +307,18 @@ impl<'a, 'data> Flow<'a, 'data> {
                     outcome.may_return_null |= value == Value::Int(0);
                 }
                 // A store that may not happen leaves the field's default as a possible value.
-                (Instruction::PutStatic(_), Target::Field(field, _)) => {
+                (Instruction::PutStatic(index), Target::Field(field, _)) => {
+                    let is_int = self.pool.member_ref(index).is_ok_and(|field| field.descriptor == "I");
+                    outcome.states.extend((is_int || matches!(top, Value::Variant(_))).then_some((field, top)));
                     let value = doubt.map_or(top, Value::Doubtful);
                     outcome.stored.entry(field).and_modify(|known| *known = known.join(value, None)).or_insert(value);
+                }
+                (instruction @ Instruction::Invoke(_, method), Target::ProbesMember | Target::ListsMembers) => {
+                    let members = self.pool.member_ref(method).ok().and_then(|it| Members::listed_by(it.name));
+                    let receiver = frame.peek(stack_effect(&instruction, self.pool).0.saturating_sub(1));
+                    if let (Value::Class(class), Some(members)) = (receiver, members) {
+                        outcome.listings.push(Listing { bci: decoded.bci, class, members });
+                    }
                 }
                 (instruction, Target::Probes(prober)) => {
                     match (name_for(prober, frame, stack_effect(&instruction, self.pool).0), prober.initializes) {
@@ -319,6 +335,20 @@ impl<'a, 'data> Flow<'a, 'data> {
             }
         }
         outcome
+    }
+}
+
+/// Whether a switch on `selector` can go to `target`. Any other instruction can.
+fn may_select(instruction: &Instruction<'_>, selector: Value, target: Bci) -> bool {
+    let (cases, default): (Vec<(i32, Bci)>, Bci) = match instruction {
+        _ if !matches!(selector, Value::Int(_) | Value::Not(_)) => return true,
+        Instruction::TableSwitch(switch) => (switch.cases().collect(), switch.default()),
+        Instruction::LookupSwitch(switch) => (switch.cases().collect(), switch.default()),
+        _ => return true,
+    };
+    match selector {
+        Value::Int(key) => cases.iter().find(|case| case.0 == key).map_or(default, |case| case.1) == target,
+        _ => default == target || cases.iter().any(|case| case.1 == target && selector != Value::Not(case.0)),
     }
 }
 

@@ -103,7 +103,13 @@ impl Frame {
             Condition::NonNull => (self.peek(0), Value::Int(0), Relation::Ne),
             Condition::Same | Condition::NotSame => return None,
         };
-        let (Value::Int(left), Value::Int(right)) = (left, right) else { return None };
+        let (left, right) = match (left, right) {
+            (Value::Int(left), Value::Int(right)) => (left, right),
+            (Value::Not(never), Value::Int(other)) | (Value::Int(other), Value::Not(never)) if never == other => {
+                return matches!(relation, Relation::Eq | Relation::Ne).then_some(relation == Relation::Ne);
+            }
+            _ => return None,
+        };
         Some(match relation {
             Relation::Eq => left == right,
             Relation::Ne => left != right,

@@ -17,6 +17,7 @@ use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
 use super::problem::Problem;
+use super::scan::signatures::Members;
 use super::summary::MemberId;
 
 /// A method is not analysed if its instructions, times its slots and handlers, come to more than this.
@@ -67,6 +68,10 @@ pub(super) enum Value {
     Object,
     /// A string constant.
     Text(PoolIndex),
+    /// A class literal.
+    Class(PoolIndex),
+    /// An `int` that is anything but this, which only dead code would store.
+    Not(i32),
     /// An enum constant.
     Variant(MemberId),
     /// The argument in that slot.
@@ -96,6 +101,8 @@ pub(super) enum Target {
     Fails,
     /// A string constant.
     Text(PoolIndex),
+    /// A class literal.
+    Class(PoolIndex),
     /// An enum constant.
     Variant(MemberId),
     /// A call or constant whose value comes from a probe.
@@ -103,13 +110,15 @@ pub(super) enum Target {
     Probes(Prober),
     /// Reflection that throws if a member is absent.
     ProbesMember,
+    /// Reflection that lists a class's members.
+    ListsMembers,
     /// A static field, with its value if that comes from a probe.
     Field(MemberId, Option<Value>),
 }
 
 impl Target {
     pub(super) fn is_probe(self) -> bool {
-        matches!(self, Self::Yields(_) | Self::Probes(_) | Self::ProbesMember)
+        matches!(self, Self::Yields(_) | Self::Probes(_) | Self::ProbesMember | Self::ListsMembers)
     }
 }
 
@@ -167,6 +176,7 @@ fn jdk_probe<A: Attachments>(method: Method<A>) -> Option<Target> {
             b"getMethod" | b"getDeclaredMethod" | b"getField" | b"getDeclaredField" | b"getConstructor",
         )
         | (b"java/lang/invoke/MethodHandles$Lookup", b"findVirtual" | b"findStatic") => Target::ProbesMember,
+        (b"java/lang/Class", _) if Members::listed_by(method.name()).is_some() => Target::ListsMembers,
         (b"java/lang/Runtime$Version", b"feature" | b"major") => {
             Target::Yields(Value::Int(method.holder().loader().release().0.into()))
         }
@@ -201,11 +211,19 @@ pub(super) struct Named {
     pub initializes: bool,
 }
 
+/// A call in live code that lists the members of the class that a literal names.
+pub(super) struct Listing {
+    pub bci: Bci,
+    pub class: PoolIndex,
+    pub members: Members,
+}
+
 /// What the analysis of one method gives.
 #[derive(Default)]
 pub(super) struct Findings {
     guards: FxHashMap<Bci, Guard>,
     pub named: Vec<Named>,
+    pub listings: Vec<Listing>,
     pub facts: Facts,
 }
 
@@ -229,7 +247,8 @@ pub(super) fn analyse<A: Attachments>(
     }
     let mut flow = Flow::new(code, pool, steps, method.argument_slots(), is_present);
     let mut actual = flow.run(Assumption::ClassPath);
-    let mut findings = Findings { named: std::mem::take(&mut actual.named), ..Findings::default() };
+    let (named, listings) = (std::mem::take(&mut actual.named), std::mem::take(&mut actual.listings));
+    let mut findings = Findings { named, listings, ..Findings::default() };
     if actual.is_affected {
         let guarded = steps.iter().zip(&actual.guards).filter(|(_, guard)| **guard != Guard::NONE);
         findings.guards = guarded.map(|(step, &guard)| (step.decoded.bci, guard)).collect();
@@ -246,13 +265,23 @@ pub(super) fn analyse<A: Attachments>(
 fn facts<A: Attachments>(method: Method<A>, actual: &Outcome, baseline: &Outcome) -> Facts {
     let decided = |value: Value, without: Option<Value>| match value {
         _ if Some(value) == without => None,
-        Value::Int(_) | Value::Object | Value::Doubtful(_) => Some(value),
+        Value::Int(_) | Value::Not(_) | Value::Object | Value::Doubtful(_) => Some(value),
         // A switch on an enum goes through a table that is not followed.
         Value::Variant(_) => Some(Value::Doubtful(Doubt::Class)),
         _ => None,
     };
-    let stored = |(&field, &without)| {
-        Some((field, decided(actual.stored.get(&field).copied().unwrap_or(Value::Int(0)), Some(without))?))
+    // A field that keeps a state has other values before and after this method, so all that is known is one that it
+    // never gets.
+    let is_initializer = method.name() == "<clinit>";
+    let stored = |(&field, &without): (&MemberId, &Value)| {
+        let value = actual.stored.get(&field).copied().unwrap_or(Value::Int(0));
+        let dead = baseline.states.iter().find(|state| state.0 == field && !actual.states.contains(state));
+        match (dead.map(|state| state.1), decided(value, Some(without))) {
+            (_, Some(decided)) if is_initializer => Some((field, decided)),
+            (Some(Value::Int(never)), _) if never != 0 => Some((field, Value::Not(never))),
+            (Some(Value::Variant(_)), _) => Some((field, Value::Doubtful(Doubt::Class))),
+            (_, decided) => Some((field, decided?)),
+        }
     };
     let returned = actual.returned.and_then(|value| decided(value, baseline.returned));
     let returned = returned.filter(|value| value.doubt().is_none_or(|doubt| doubt.is_carried_by(method.return_type())));

@@ -1,5 +1,6 @@
 //! Where reachability starts: `main` methods, and classes that outside code may call anywhere.
 
+use phin_classpath::PomReader;
 use phin_linker::{Attachments, Class, ClassId, Error, Method};
 use rustc_hash::{FxHashMap, FxHashSet};
 use wildmatch::WildMatch;
@@ -9,12 +10,11 @@ use crate::advice::Party;
 use crate::check::examine::Node;
 use crate::check::guard::Guard;
 use crate::check::inputs::{APPLICATION, EntryId};
-use crate::check::leniency::optional_imports;
 use crate::check::problem::Problem;
 use crate::check::program::{Program, slot};
 use crate::check::summary::{Action, MemberId};
 use crate::check::world::World;
-use crate::{CheckError, Options, Stage};
+use crate::{CheckError, Options, Reachability, Stage};
 
 pub(in crate::check) struct Entries {
     /// For the report. Empty if all code counts as reachable.
@@ -76,12 +76,21 @@ impl<'a, A: Attachments> Reach<'a, A> {
     ) -> Result<Self, CheckError> {
         let mut is_library = vec![true; world.inputs.places.len()];
         for &entry in &entries.mains {
-            is_library[world.inputs.entry(entry).place] = !optional_imports(world.inputs.place(entry)).is_empty();
+            let imports = world.inputs.place(entry).source.manifest().map(|it| it.packages("Import-Package"));
+            is_library[world.inputs.entry(entry).place] = imports.into_iter().flatten().any(|it| it.is_optional);
         }
         for &entry in entries.classes.iter().chain(entries.methods.iter().map(|it| &it.0)) {
             is_library[world.inputs.entry(entry).place] = false;
         }
-        let mut reach = Self::new(program, is_library);
+        // A jar that a build has downloaded is a library even if the program starts in it.
+        let poms = PomReader::default();
+        for (place, is_library) in
+            world.inputs.places.iter().zip(&mut is_library).filter(|_| !entries.descriptions.is_empty())
+        {
+            *is_library =
+                *is_library || (!place.is_own && poms.of(&place.source).is_some_and(|pom| pom.is_in_repository()));
+        }
+        let mut reach = Self::new(program, is_library, !entries.descriptions.is_empty());
         for &entry in &entries.mains {
             let Some(class) = reach.load(world, entry) else { continue };
             let is_main = |method: &Method<A>| {
@@ -109,11 +118,18 @@ impl<'a, A: Attachments> Reach<'a, A> {
         }
         reach.open_classes(world, &entries.classes);
         reach.run();
+        if reach.has_entry_points {
+            reach.mark_direct();
+            reach.reachability = Reachability::Configured;
+            reach.follow_configuration(world);
+            reach.reachability = Reachability::Mentioned;
+            reach.follow_mentions();
+        }
         Ok(reach)
     }
 
     /// The class of an entry point. If it does not load, that is an error.
-    fn load(&mut self, world: &World<'_, A>, entry: EntryId) -> Option<Class<A>> {
+    pub(super) fn load(&mut self, world: &World<'_, A>, entry: EntryId) -> Option<Class<A>> {
         let itself = || Party {
             name: world.inputs.name(entry).replace('/', "."),
             source: Some(world.inputs.place(entry).label.clone()),
@@ -210,11 +226,11 @@ fn mutual_uses<A: Attachments>(nodes: &[&Node<A>]) -> (FxHashMap<ClassId, bool>,
             .iter()
             .chain(node.class.interfaces())
             .for_each(|supertype| _ = classes.entry(supertype.id()).or_insert(false));
-        for usage in node.summary.uses.iter().filter(|usage| usage.action != Action::Fail) {
+        for usage in node.summary.uses.iter().filter(|usage| !matches!(usage.action, Action::Fail | Action::Mention)) {
             if usage.class != node.class.id() {
                 *classes.entry(usage.class).or_insert(false) |= !node.summary.guard(*usage).is_none();
             }
-            if matches!(usage.action, Action::Call | Action::Dispatch | Action::Capture | Action::CaptureVirtual) {
+            if usage.action.is_call() {
                 methods.insert(usage.member());
             }
         }

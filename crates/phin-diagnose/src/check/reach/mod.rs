@@ -3,7 +3,9 @@
 //! The JDK's code is not analysed. Instead it is taken to call every method of its own types on every instance.
 //! Each arrival carries the guards along its path, and goes on only if it has fewer than all arrivals before it.
 
+mod configured;
 mod entries;
+mod guesses;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -18,9 +20,11 @@ use super::guard::Guard;
 use super::problem::Problem;
 use super::program::{Program, slot};
 use super::summary::{Action, MemberId, Use};
-use crate::Severity;
 use crate::advice::Subject;
+use crate::{Reachability, Severity};
 
+/// A method that is given a service is taken to load it if `ServiceLoader` is within this many calls.
+const MAX_LOADER_DEPTH: usize = 3;
 const ENTERED: usize = 0;
 const DISPATCHED: usize = 1;
 /// The position of [`Guard::NONE`] among the guards of methods, after [`Guard::UNREACHED`].
@@ -55,10 +59,30 @@ struct Step {
 /// The worst way in which a problem is reached.
 pub(super) struct Sighting {
     pub problem: Arc<Problem>,
+    /// An error if no guard on the way covers it.
     pub severity: Severity,
+    pub reachability: Reachability,
     pub arrival: Arrival,
     /// The method and line of the instruction, if one has the problem.
     pub place: Option<(MemberId, Option<u16>)>,
+}
+
+impl Sighting {
+    pub(super) fn unreached(problem: Arc<Problem>, place: Option<(MemberId, Option<u16>)>) -> Self {
+        Self {
+            problem,
+            severity: Severity::Note,
+            reachability: Reachability::Unreached,
+            arrival: Arrival::ENTRY,
+            place,
+        }
+    }
+
+    /// The worse of two is the lesser.
+    fn rank(&self) -> impl Ord + use<> {
+        let is_expected = self.severity != Severity::Error && self.arrival.guard.expects(&self.problem);
+        (is_expected, self.reachability, self.severity, self.arrival.guard.is_chosen())
+    }
 }
 
 /// What all arrivals so far have in common, for each thing that can happen to a class.
@@ -67,6 +91,9 @@ struct ClassState {
     initialized: Guard,
     instantiated: Guard,
     looked_up: Guard,
+    /// As `looked_up`, by `ServiceLoader` itself.
+    loaded: Guard,
+    mentioned: Guard,
 }
 
 /// Narrows `state`. Returns whether the arrival had fewer guards than those before it.
@@ -91,16 +118,28 @@ pub(super) struct Reach<'a, A: Attachments> {
     incomplete: FxHashMap<MemberId, Vec<Sighting>>,
     /// For the classes that are entry points as a whole, the methods that outside code is taken to call.
     open: FxHashMap<ClassId, Vec<Method<A>>>,
+    /// The classes that reached code names, which wait until all that is surely reached has been.
+    mentions: Vec<(ClassId, Arrival)>,
+    /// How the code that is being followed is reached.
+    reachability: Reachability,
+    /// Without any, all code counts as reachable.
+    pub has_entry_points: bool,
     /// By place, whether it has no entry point, or only a main class beside optional imports.
     pub is_library: Vec<bool>,
     pub sightings: IndexMap<Subject, Sighting, FxBuildHasher>,
 }
 
 impl<'a, A: Attachments> Reach<'a, A> {
-    pub(super) fn new(program: &'a Program<A>, is_library: Vec<bool>) -> Self {
+    pub(super) fn new(program: &'a Program<A>, is_library: Vec<bool>, has_entry_points: bool) -> Self {
         let unreached = Guard::UNREACHED;
         let states = vec![
-            ClassState { initialized: unreached, instantiated: unreached, looked_up: unreached };
+            ClassState {
+                initialized: unreached,
+                instantiated: unreached,
+                looked_up: unreached,
+                loaded: unreached,
+                mentioned: unreached
+            };
             program.class_slots()
         ];
         let mut total = 0;
@@ -119,6 +158,9 @@ impl<'a, A: Attachments> Reach<'a, A> {
             instances,
             incomplete,
             open,
+            mentions: Vec::new(),
+            reachability: Reachability::Called,
+            has_entry_points,
             is_library,
             sightings,
         }
@@ -138,7 +180,13 @@ impl<'a, A: Attachments> Reach<'a, A> {
             let Some(node) = self.program.node(method.0) else { continue };
             // Only a library's branches tell an optional feature.
             let kept = if self.is_library[node.place] { Guard::UNREACHED } else { Guard::UNREACHED.unchosen() };
-            for &usage in node.summary.uses_of(method.1) {
+            let uses = node.summary.uses_of(method.1);
+            for (position, &usage) in uses.iter().enumerate() {
+                if usage.action == Action::PassService
+                    && !self.loads_services(&uses[position + 1..][..1], MAX_LOADER_DEPTH)
+                {
+                    continue;
+                }
                 let guard = (arrival.guard | node.summary.guard(usage)) & kept;
                 self.follow(node, method, usage, Arrival { guard, step: Some(step) });
             }
@@ -159,7 +207,13 @@ impl<'a, A: Attachments> Reach<'a, A> {
             Action::CaptureVirtual => self.dispatch(program.method(usage.member())?, arrival.later()),
             Action::Static | Action::Initialize => _ = self.initialize(program.class(usage.class)?, arrival),
             Action::Instantiate => self.instantiate(program.class(usage.class)?, arrival),
-            Action::Service => self.look_up(usage.class, arrival),
+            Action::Service => self.look_up(usage.class, arrival, false),
+            Action::JdkService | Action::PassService => self.look_up(usage.class, arrival, true),
+            Action::LoadServices => {}
+            Action::Mention if self.states[slot(usage.class)].mentioned == Guard::NONE => {}
+            Action::Mention => {
+                self.mentions.push((usage.class, Arrival { guard: arrival.guard.later().unchosen(), ..arrival }))
+            }
             Action::Fail => {
                 let site = &node.summary.sites[usize::from(usage.index)];
                 match site.awaits {
@@ -173,12 +227,8 @@ impl<'a, A: Attachments> Reach<'a, A> {
 
     fn sight(&mut self, problem: &Arc<Problem>, arrival: Arrival, place: Option<(MemberId, Option<u16>)>) {
         let severity = if arrival.guard.covers(problem) { Severity::Warning } else { Severity::Error };
-        let rank = |severity, arrival: Arrival| (severity, arrival.guard.is_chosen());
-        if self
-            .sightings
-            .get(&problem.subject)
-            .is_none_or(|known| rank(severity, arrival) < rank(known.severity, known.arrival))
-        {
+        let sighting = Sighting { problem: problem.clone(), severity, reachability: self.reachability, arrival, place };
+        if self.sightings.get(&problem.subject).is_none_or(|known| sighting.rank() < known.rank()) {
             // An instruction of another class only leads to the problem.
             let is_own = |method: MemberId| {
                 self.program
@@ -186,8 +236,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
                     .is_some_and(|it| problem.subject.from.as_ref().is_some_and(|from| from.name == it.java_name()))
             };
             let place = place.filter(|place| is_own(place.0));
-            self.sightings
-                .insert(problem.subject.clone(), Sighting { problem: problem.clone(), severity, arrival, place });
+            self.sightings.insert(problem.subject.clone(), Sighting { place, ..sighting });
         }
     }
 
@@ -350,12 +399,22 @@ impl<'a, A: Attachments> Reach<'a, A> {
         for call in calls.map(|call| call.1).collect::<Vec<_>>() {
             self.sight(problem, call.guarded(arrival.guard), Some(place));
         }
-        let sighting = Sighting { problem: problem.clone(), severity: Severity::Note, arrival, place: Some(place) };
+        let sighting = Sighting { arrival, ..Sighting::unreached(problem.clone(), Some(place)) };
         self.incomplete.entry(method).or_default().push(sighting);
     }
 
-    fn look_up(&mut self, service: ClassId, arrival: Arrival) {
-        if !narrows(&mut self.states[slot(service)].looked_up, arrival) {
+    fn loads_services(&self, uses: &[Use], depth: usize) -> bool {
+        let uses_of =
+            |call: &Use| self.program.node(call.class).map_or(&[][..], |node| node.summary.uses_of(call.index));
+        let mut calls = uses.iter().filter(|usage| depth > 0 && usage.action.is_call());
+        uses.iter().any(|usage| usage.action == Action::LoadServices)
+            || calls.any(|call| self.loads_services(uses_of(call), depth - 1))
+    }
+
+    /// Frameworks read service files too, by rules of their own, so only `ServiceLoader` is known to refuse a line.
+    fn look_up(&mut self, service: ClassId, arrival: Arrival, is_by_service_loader: bool) {
+        let state = &mut self.states[slot(service)];
+        if !narrows(if is_by_service_loader { &mut state.loaded } else { &mut state.looked_up }, arrival) {
             return;
         }
         // `DriverManager` swallows whatever loading a driver throws.
@@ -368,7 +427,8 @@ impl<'a, A: Attachments> Reach<'a, A> {
                     self.instantiate(constructor.holder(), arrival);
                     self.call(*constructor, arrival);
                 }
-                Err(problem) => self.sight(problem, arrival, None),
+                Err(problem) if is_by_service_loader => self.sight(problem, arrival, None),
+                Err(_) => {}
             }
         }
     }

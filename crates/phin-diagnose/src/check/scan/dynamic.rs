@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use phin_classfile::pool::DynamicRef;
-use phin_classfile::{BootstrapMethod, MethodDescriptor, PoolIndex, ReferenceKind, Tag};
+use phin_classfile::{BootstrapMethod, FieldType, MethodDescriptor, Mutf8, PoolIndex, ReferenceKind, Tag};
 use phin_linker::error::declaration;
-use phin_linker::{Attachments, Class, FieldUse, InvokeKind, Method};
+use phin_linker::{Attachments, Class, HandleTarget, Method};
 use rustc_hash::FxHashSet;
 
 use super::references::{Reference, References};
 use crate::Stage;
-use crate::advice::{Advice, Party, Subject};
+use crate::advice::{Advice, Party, Subject, lambda};
 use crate::check::problem::Problem;
 use crate::check::summary::{Action, MemberId};
 use crate::check::world::Loaded;
@@ -23,19 +23,13 @@ impl<'file, A: Attachments> References<'_, '_, 'file, A> {
         else {
             return Ok(());
         };
-        let kind = match handle.kind {
-            ReferenceKind::InvokeVirtual => Some(InvokeKind::Virtual),
-            ReferenceKind::InvokeStatic => Some(InvokeKind::Static),
-            ReferenceKind::InvokeSpecial | ReferenceKind::NewInvokeSpecial => Some(InvokeKind::Special),
-            ReferenceKind::InvokeInterface => Some(InvokeKind::Interface),
-            _ => None,
-        };
         if handle.kind == ReferenceKind::NewInvokeSpecial {
             self.instantiate(member.class_index, into)?;
         }
-        match kind {
-            Some(kind) => self.call(handle.reference, kind, [Action::Capture, Action::CaptureVirtual], into)?,
-            None => self.field(handle.reference, FieldUse::GetField, None, into)?,
+        let Some(lookup) = self.lookup(handle.reference)? else { return Ok(()) };
+        match self.session.world.registry.find_handle_target(self.session, lookup, handle.kind)? {
+            HandleTarget::Field(field) => self.record_field(field, into),
+            HandleTarget::Method(call) => self.record_call(call, [Action::Capture, Action::CaptureVirtual], into),
         }
         self.types(member.descriptor)
     }
@@ -59,6 +53,13 @@ impl<'file, A: Attachments> References<'_, '_, 'file, A> {
             return Ok(());
         };
         let interface = self.class_named(name)?;
+        if let Some((given, needed)) = self.misfit(site, bootstrap) {
+            let (from, target, needed) = (Party::of(self.class), Party::of(given), needed.java_name());
+            let advice = lambda::misfit(&from, &target, &needed);
+            let subject = Subject { error: "BootstrapMethodError".into(), from: Some(from), target, member: None };
+            into.problem = Some(Problem::given(subject, Stage::Resolve, advice));
+            return Ok(());
+        }
         self.lambda(interface, site, bootstrap, into);
         Ok(())
     }
@@ -81,6 +82,26 @@ impl<'file, A: Attachments> References<'_, '_, 'file, A> {
         into.target = crate::check::probe::Target::Plain;
         into.is_probe = false;
         Ok(())
+    }
+
+    /// A type that the lambda's method is given and the type that it needs, where `LambdaMetafactory` refuses the one
+    /// for the other.
+    fn misfit(&mut self, site: DynamicRef<'_>, bootstrap: BootstrapMethod<'_>) -> Option<(Class<A>, Class<A>)> {
+        let (pool, mut arguments) = (self.file.pool(), bootstrap.arguments.iter());
+        let (erased, handle, actual) =
+            (arguments.next()?, pool.method_handle(arguments.next()?).ok()?, arguments.next()?);
+        let member = pool.member_ref(handle.reference).ok()?;
+        let classes = |descriptor| Some(MethodDescriptor::parse(descriptor)?.parameters().map(object_name));
+        let has_receiver = !matches!(handle.kind, ReferenceKind::InvokeStatic | ReferenceKind::NewInvokeSpecial);
+        let actual = || classes(pool.method_type(actual).ok()?);
+        let needed = has_receiver.then_some(Some(member.class)).into_iter().chain(classes(member.descriptor)?);
+        let to_method = classes(site.descriptor)?.chain(actual()?).zip(needed);
+        let to_interface = actual()?.zip(classes(pool.method_type(erased).ok()?)?);
+        to_method.chain(to_interface).find_map(|(given, needed)| {
+            let (given, needed) = given.zip(needed).filter(|(given, needed)| given != needed)?;
+            let (given, needed) = (self.class_named(given).ok()?, self.class_named(needed).ok()?);
+            (!given.is_subtype_of(needed)).then_some((given, needed))
+        })
     }
 
     /// A lambda is an instance of its interface that implements one method, under each descriptor that the site lists.
@@ -134,4 +155,8 @@ impl<'file, A: Attachments> References<'_, '_, 'file, A> {
         let subject = Subject { error: error.into(), from: Some(from), target, member };
         Problem::given(subject, Stage::Resolve, Advice { cause, fix, ..Advice::default() })
     }
+}
+
+fn object_name(parameter: FieldType<'_>) -> Option<Mutf8<'_>> {
+    if let FieldType::Object(name) = parameter { Some(name) } else { None }
 }

@@ -3,6 +3,7 @@
 mod dynamic;
 mod handlers;
 mod references;
+pub(super) mod signatures;
 
 use std::sync::Arc;
 
@@ -18,6 +19,9 @@ use super::problem::Problem;
 use super::services::Services;
 use super::summary::{Action, MemberId, Site, Summary, Use};
 use super::world::Session;
+
+/// A call is looked for this far after the class literal that it is given.
+const MAX_ARGUMENT_INSTRUCTIONS: usize = 16;
 
 /// What the scan of one class knows of the others.
 pub(super) struct Knowledge<'a, A: Attachments> {
@@ -67,7 +71,10 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         let (mut is_probing, mut skipped_until) = (false, Bci(0));
         for decoded in code.instructions().map_while(Result::ok) {
             let Some(at) = self.references.of(&decoded.instruction, method) else {
-                skipped_until = skipped_until.max(furthest_target(&decoded.instruction));
+                // What follows an early return runs only if the branch around that is taken.
+                let is_early_return = matches!(decoded.instruction, Instruction::Return(_));
+                let skipped = if is_early_return { Bci(!0) } else { furthest_target(&decoded.instruction) };
+                skipped_until = skipped_until.max(skipped);
                 continue;
             };
             let choice = if decoded.bci < skipped_until { Guard::CHOICE } else { Guard::NONE };
@@ -82,6 +89,12 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         for &(bci, at, choice) in &steps {
             let guard = handlers.guard_at(bci) | findings.guard_at(bci) | choice;
             self.emit(at, guard, &mut handlers, (method, code, bci));
+            if let Some(&service) = self.references[at].uses.first().filter(|usage| usage.action == Action::Service)
+                && let Some(call) = self.receiver_of_literal(method, code, bci)
+            {
+                let guard = guard | handlers.anywhere();
+                [Use { action: Action::PassService, ..service }, call].into_iter().for_each(|it| self.push(it, guard));
+            }
         }
         for (bci, reference) in self.references.reflective(&findings, code) {
             // Naming a class by a string is itself a sign that it is optional.
@@ -92,8 +105,28 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
                 (method, code, bci),
             );
         }
+        for listing in &findings.listings {
+            let (bci, at) = (listing.bci, self.references.listed_members(listing));
+            let choice = steps.iter().take_while(|step| step.0 < bci).last().map_or(Guard::NONE, |step| step.2);
+            self.emit(at, handlers.guard_at(bci) | findings.guard_at(bci) | choice, &mut handlers, (method, code, bci));
+        }
         self.facts.merge(findings.facts);
         self.steps = steps;
+    }
+
+    /// The call that the class literal at `bci` is an argument of: the next that takes a class, unless one takes its name.
+    fn receiver_of_literal(&mut self, method: Method<A>, code: &Code<'_>, bci: Bci) -> Option<Use> {
+        let next = |decoded: &Decoded<'_>| code.instruction_at(decoded.next).ok();
+        for decoded in std::iter::successors(code.instruction_at(bci).ok(), next).take(MAX_ARGUMENT_INSTRUCTIONS) {
+            let Instruction::Invoke(_, index) = decoded.instruction else { continue };
+            let callee =
+                self.references.file.pool().member_ref(index).ok().filter(|callee| callee.name != "getName")?;
+            if callee.descriptor.to_str_lossy().split(')').next()?.contains("Ljava/lang/Class;") {
+                let at = self.references.of(&decoded.instruction, method)?;
+                return self.references[at].uses.first().copied();
+            }
+        }
+        None
     }
 
     /// Whether the instruction is sure to fail, in a place where the method carries on. That makes it a probe.
@@ -140,7 +173,8 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         for position in 0..self.references[at].uses.len() {
             let usage = self.references[at].uses[position];
             // Providers are loaded as the loop over them runs, so the handler may be anywhere in the method.
-            self.push(usage, if usage.action == Action::Service { guard | handlers.anywhere() } else { guard });
+            let is_lookup = matches!(usage.action, Action::Service | Action::JdkService);
+            self.push(usage, if is_lookup { guard | handlers.anywhere() } else { guard });
         }
         let reference = &self.references[at];
         let failures = reference.problem.iter().map(|problem| (problem, None));

@@ -7,11 +7,12 @@ use phin_classfile::{
     Bci, ClassFile, Code, Constant, FieldFlags, FieldType, Instruction, MethodDescriptor, Mutf8, PoolIndex,
 };
 use phin_linker::{
-    Attachments, Class, FieldUse, InvokeKind, Lookup, Method, Signature, check_field_use, check_instantiable,
+    Attachments, Class, Field, FieldUse, InvokeKind, Lookup, Method, ResolvedMethod, Signature, check_field_use,
+    check_instantiable,
 };
 use smallvec::SmallVec;
 
-use super::{Knowledge, loaded_constant};
+use super::{Knowledge, loaded_constant, signatures};
 use crate::Stage;
 use crate::advice::Party;
 use crate::check::guard::Guard;
@@ -130,11 +131,11 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         into: &mut Reference,
     ) -> Loaded<()> {
         match *instruction {
-            Instruction::GetField(_) => self.field(index, FieldUse::GetField, Some(method), into),
-            Instruction::PutField(_) => self.field(index, FieldUse::PutField, Some(method), into),
-            Instruction::GetStatic(_) => self.field(index, FieldUse::GetStatic, Some(method), into),
-            Instruction::PutStatic(_) => self.field(index, FieldUse::PutStatic, Some(method), into),
-            Instruction::Invoke(kind, _) => self.call(index, kind, [Action::Call, Action::Dispatch], into),
+            Instruction::GetField(_) => self.field(index, FieldUse::GetField, method, into),
+            Instruction::PutField(_) => self.field(index, FieldUse::PutField, method, into),
+            Instruction::GetStatic(_) => self.field(index, FieldUse::GetStatic, method, into),
+            Instruction::PutStatic(_) => self.field(index, FieldUse::PutStatic, method, into),
+            Instruction::Invoke(kind, _) => self.call(index, kind, into),
             Instruction::InvokeDynamic(_) => self.call_site(index, into),
             Instruction::New(_) => self.instantiate(index, into),
             Instruction::Ldc(_) | Instruction::Ldc2(_) => self.constant(index, into),
@@ -163,7 +164,7 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         all.filter_map(FieldType::class_name).try_for_each(|name| self.class_named(name).map(drop))
     }
 
-    fn lookup(&mut self, index: PoolIndex) -> Loaded<Option<Lookup<'file, A>>> {
+    pub(super) fn lookup(&mut self, index: PoolIndex) -> Loaded<Option<Lookup<'file, A>>> {
         let Ok(reference) = self.file.pool().member_ref(index) else { return Ok(None) };
         Ok(self.class_at(reference.class_index)?.map(|class| Lookup::of_constant(self.class, class, &reference)))
     }
@@ -174,44 +175,46 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
             into.uses.push(Use::new(action, class, index));
         } else if action == Action::Call {
             into.uses.extend(
-                self.knowledge.services.looked_up_by(class).map(|service| Use::new(Action::Service, service, 0)),
+                self.knowledge.services.looked_up_by(class).map(|service| Use::new(Action::JdkService, service, 0)),
             );
         }
     }
 
-    /// `method` is absent for a method handle, which no method's privileges apply to.
-    pub(super) fn field(
-        &mut self,
-        index: PoolIndex,
-        usage: FieldUse,
-        method: Option<Method<A>>,
-        into: &mut Reference,
-    ) -> Loaded<()> {
+    fn field(&mut self, index: PoolIndex, usage: FieldUse, method: Method<A>, into: &mut Reference) -> Loaded<()> {
         let Some(lookup) = self.lookup(index)? else { return Ok(()) };
         let field = self.session.world.registry.find_field(self.session, lookup)?;
-        method.map_or(Ok(()), |method| check_field_use(lookup.class, field, usage, method))?;
+        check_field_use(lookup.class, field, usage, method)?;
+        self.record_field(field, into);
+        into.is_probe = usage == FieldUse::GetStatic && matches!(into.target, Target::Field(_, Some(_)));
+        Ok(())
+    }
+
+    pub(super) fn record_field(&self, field: Field<A>, into: &mut Reference) {
         if field.is_static() {
             self.record(Action::Static, field.holder(), field.index(), into);
             let (id, is_variant) =
                 (MemberId(field.holder().id(), field.index()), field.flags().contains(FieldFlags::ENUM));
             into.target = if is_variant { Target::Variant(id) } else { self.knowledge.facts.field(id) };
-            into.is_probe = usage == FieldUse::GetStatic && matches!(into.target, Target::Field(_, Some(_)));
         }
+    }
+
+    fn call(&mut self, index: PoolIndex, kind: InvokeKind, into: &mut Reference) -> Loaded<()> {
+        let Some(lookup) = self.lookup(index)? else { return Ok(()) };
+        let call = self.session.world.registry.find_method(self.session, lookup, kind)?;
+        if call.method.is_signature_polymorphic() {
+            return self.types(lookup.signature.descriptor());
+        }
+        self.record_call(call, [Action::Call, Action::Dispatch], into);
+        into.target = self.knowledge.facts.call(call.method);
+        into.is_probe = into.target.is_probe();
         Ok(())
     }
 
     /// `actions` are those for a direct call and for a virtual one.
-    pub(super) fn call(
-        &mut self,
-        index: PoolIndex,
-        kind: InvokeKind,
-        actions: [Action; 2],
-        into: &mut Reference,
-    ) -> Loaded<()> {
-        let Some(lookup) = self.lookup(index)? else { return Ok(()) };
-        let method = self.session.world.registry.find_method(self.session, lookup, kind)?.method;
-        if method.is_signature_polymorphic() {
-            return self.types(lookup.signature.descriptor());
+    pub(super) fn record_call(&self, call: ResolvedMethod<A>, actions: [Action; 2], into: &mut Reference) {
+        let ResolvedMethod { method, kind, .. } = call;
+        if method.is_static() && method.holder().name() == "java/util/ServiceLoader" {
+            into.uses.push(Use::new(Action::LoadServices, self.class, 0));
         }
         let is_virtual = matches!(kind, InvokeKind::Virtual | InvokeKind::Interface) && method.is_overridable();
         if is_virtual && method.is_abstract() {
@@ -219,9 +222,6 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         } else {
             self.record(actions[usize::from(is_virtual)], method.holder(), method.index(), into);
         }
-        into.target = self.knowledge.facts.call(method);
-        into.is_probe = into.target.is_probe();
-        Ok(())
     }
 
     pub(super) fn instantiate(&mut self, index: PoolIndex, into: &mut Reference) -> Loaded<()> {
@@ -268,12 +268,26 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         findings.named.iter().map(|named| (named.bci, reflect(named))).collect()
     }
 
+    /// What reflection resolves when it lists the members of a class that a literal names.
+    pub(super) fn listed_members(&mut self, listing: &probe::Listing) -> usize {
+        self.add(u32::MAX, |this, into| {
+            let class = this.class_at(listing.class)?;
+            into.problem = class.and_then(|class| signatures::unresolvable(this.session, class, listing.members));
+            Ok(())
+        })
+    }
+
     pub(super) fn constant(&mut self, index: PoolIndex, into: &mut Reference) -> Loaded<()> {
         let pool = self.file.pool();
         match pool.get(index) {
             Ok(Constant::Class(_)) => {
-                let service = self.class_at(index)?.filter(|&class| self.knowledge.services.has(class));
-                into.uses.extend(service.map(|service| Use::new(Action::Service, service, 0)));
+                let Some(class) = self.class_at(index)? else { return Ok(()) };
+                into.uses.extend(self.knowledge.services.has(class).then(|| Use::new(Action::Service, class, 0)));
+                // A class that names itself is only after a logger or a resource.
+                if class != self.class && !class.is_interface() && !class.is_array() {
+                    self.record(Action::Mention, class, 0, into);
+                }
+                into.target = Target::Class(index);
             }
             Ok(Constant::String(_)) => {
                 into.target = probe::text(pool.string(index).unwrap_or_default(), index);
