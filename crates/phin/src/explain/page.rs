@@ -11,7 +11,7 @@ use phin_runtime::options::{Launch, LaunchMode};
 
 const STYLE: &str = include_str!("page.css");
 const BODY: &str = include_str!("page.html");
-const SCRIPTS: [&str; 2] = [include_str!("timeline.js"), include_str!("page.js")];
+const SCRIPTS: [&str; 3] = [include_str!("timeline.js"), include_str!("jars.js"), include_str!("page.js")];
 
 pub struct Page {
     path: PathBuf,
