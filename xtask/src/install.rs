@@ -1,6 +1,7 @@
 //! Finding what the tasks need, and installing it when it is missing.
 
 use std::path::Path;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
@@ -51,6 +52,21 @@ fn conda_jdk(release: u32, folder: &Path) {
     if let Err(error) = check(micromamba.arg(folder).arg(format!("openjdk={release}"))) {
         eprintln!("{error:#}");
     }
+}
+
+/// Gradle: the one on `PATH`, else conda-forge's in `target/gradle`. Debian's is too old for the plugin.
+pub fn gradle() -> Result<PathBuf> {
+    let folder = target("gradle/conda");
+    if is_on_path("gradle") {
+        return Ok("gradle".into());
+    }
+    if !folder.exists() {
+        ensure!(is_on_path("micromamba"), "install Gradle 7.4 or later, then run this again");
+        let mut micromamba = Command::new("micromamba");
+        micromamba.args(["create", "--yes", "--quiet", "--override-channels", "--channel=conda-forge", "--no-deps"]);
+        check(micromamba.arg("--prefix").arg(&folder).arg("gradle"))?;
+    }
+    Ok(folder.join("bin/gradle"))
 }
 
 /// Makes sure that `program` is on `PATH`.

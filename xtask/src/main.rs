@@ -3,12 +3,14 @@
 mod apps;
 mod bench;
 mod conflicts;
+mod dist;
 mod fuzz;
 mod install;
 mod maven;
 mod mutants;
 mod openjdk;
 mod peers;
+mod plugins;
 mod report;
 mod rewrite;
 mod selection;
@@ -47,6 +49,9 @@ const USAGE: &str = "Usage: cargo xtask TASK
   rewrite [jdk|shade]        Instrument JDK 25 and shade two libraries, then link and run them on HotSpot
       --jars FOLDER          Instrument and link these jars instead
   report                     Open a --report of 20,000 classes in headless Chromium, and check what it shows
+  plugins                    Build the Maven and Gradle plugins, and try each on a real build
+  dist                       Make the archives of a release in target/dist
+      --target TRIPLE        Build for this target, and not for this machine; may be repeated
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
 bench, apps, openjdk, mutants and report also take:
@@ -77,6 +82,10 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "fuzz" => fuzz::main(Arguments::from_vec(arguments))?,
         "peers" => peers::main(Arguments::from_vec(arguments)).map(|()| true)?,
         "rewrite" => rewrite::main(Arguments::from_vec(arguments))?,
+        "plugins" => {
+            plugins::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?
+        }
+        "dist" => dist::main(Arguments::from_vec(arguments)).map(|()| true)?,
         "jdks" => jdks(&arguments).map(|()| true)?,
         "" | "help" | "-h" | "--help" => {
             println!("{USAGE}");

@@ -30,24 +30,28 @@ pub fn fetch(artifacts: &[&str]) -> Result<PathBuf> {
             return Ok(());
         }
         eprintln!("Fetching {}", artifacts.join(", "));
-        let dependencies = artifacts.iter().copied().map(dependency).collect::<Result<String>>()?;
+        let dependencies =
+            artifacts.iter().map(|artifact| element("dependency", artifact, "")).collect::<Result<String>>()?;
         let project = tempfile::tempdir()?;
-        let identity = "<groupId>phin</groupId><artifactId>fetch</artifactId><version>1</version>";
-        let pom = format!(
-            "<project><modelVersion>4.0.0</modelVersion>{identity}<dependencies>{dependencies}</dependencies></project>"
-        );
-        fs::write(project.path().join("pom.xml"), pom)?;
+        fs::write(project.path().join("pom.xml"), pom(&format!("<dependencies>{dependencies}</dependencies>")))?;
         let output = format!("-DoutputDirectory={}", folder.display());
         build(project.path(), &[COPY_DEPENDENCIES, "-DincludeScope=runtime", "-Dmdep.stripVersion", &output])
     })
 }
 
-fn dependency(artifact: &str) -> Result<String> {
+/// A project with this `body`.
+pub fn pom(body: &str) -> String {
+    let identity = "<groupId>phin</groupId><artifactId>fetch</artifactId><version>1</version>";
+    format!("<project><modelVersion>4.0.0</modelVersion>{identity}{body}</project>")
+}
+
+/// The element `name` for an artifact, with `more` elements inside it.
+pub fn element(name: &str, artifact: &str, more: &str) -> Result<String> {
     let tags = ["groupId", "artifactId", "version", "classifier", "type"];
-    if !(3..=tags.len()).contains(&artifact.split(':').count()) {
-        bail!("{artifact} is not group:name:version[:classifier[:type]]");
+    if !(2..=tags.len()).contains(&artifact.split(':').count()) {
+        bail!("{artifact} is not group:name[:version[:classifier[:type]]]");
     }
     let elements: String =
         tags.iter().zip(artifact.split(':')).map(|(tag, text)| format!("<{tag}>{text}</{tag}>")).collect();
-    Ok(format!("<dependency>{elements}</dependency>"))
+    Ok(format!("<{name}>{elements}{more}</{name}>"))
 }

@@ -1,23 +1,19 @@
-//! `cargo xtask conflicts`: `phin check` on releases from Maven Central, with HotSpot's run as the oracle.
+//! Small programs on one library each, from `fixtures/conflicts`.
 //!
 //! Each program is checked twice: with the dependencies that its library asks for, and with one of them replaced by an
 //! older release or left out, as happens when a build mediates versions.
 
+use std::collections::BTreeSet;
 use std::env;
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use phin_classpath::Jdk;
-use phin_testkit::{End, Outcome, Vm, cached_folder, fingerprint, fixtures, javac, run};
-use pico_args::Arguments;
-use serde_json::Value;
+use phin_testkit::{Outcome, Vm, cached_folder, fingerprint, fixtures, javac, run};
 
+use super::{TIME_LIMIT, as_thrown};
 use crate::maven;
 use crate::selection::Selection;
-
-const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// A program in `fixtures/conflicts`, its libraries, and the change: coordinates to put in, or a jar to leave out.
 const CONFLICTS: &[(&str, &[&str], &str)] = &[
@@ -35,20 +31,19 @@ const CONFLICTS: &[(&str, &[&str], &str)] = &[
     ("Yaml", &["com.fasterxml.jackson.dataformat:jackson-dataformat-yaml:2.15.2"], "org.yaml:snakeyaml:1.26"),
 ];
 
-pub fn main(arguments: Arguments) -> Result<bool> {
-    let selection = Selection::parse(arguments)?;
-    let (vm, jdks) = (selection.vm()?, selection.jdks(&[17])?);
+/// Whether each comparison has passed.
+pub fn compare_all(vm: &Vm, jdks: &[Jdk], selection: &Selection) -> Vec<bool> {
     println!("{:<11} {:>3} {:>15} {:>17}  thrown on HotSpot", "", "JDK", "errors if sound", "errors if changed");
     let mut verdicts = Vec::new();
     for &(name, libraries, change) in CONFLICTS.iter().filter(|conflict| selection.includes(conflict.0)) {
-        for jdk in &jdks {
-            let (row, passed) = compare(&vm, jdk, name, libraries, change)
-                .unwrap_or_else(|error| (format!("FAILED: {error:#}"), false));
+        for jdk in jdks {
+            let (row, passed) =
+                compare(vm, jdk, name, libraries, change).unwrap_or_else(|error| (format!("FAILED: {error:#}"), false));
             println!("{name:<11} {:>3} {row}", jdk.feature());
             verdicts.push(passed);
         }
     }
-    Ok(!verdicts.is_empty() && verdicts.iter().all(|&passed| passed))
+    verdicts
 }
 
 fn jars_in(folder: &Path) -> Result<Vec<PathBuf>> {
@@ -75,27 +70,15 @@ fn compare(vm: &Vm, jdk: &Jdk, name: &str, libraries: &[&str], change: &str) -> 
     let java = |class_path| run(Vm::HotSpot.command(jdk).arg("-cp").arg(class_path).arg(name), TIME_LIMIT);
     java(&sound)?.succeeded().context("with its own dependencies")?;
     let failure = java(&changed)?;
-    let (before, after) = (errors(vm, jdk, name, &sound)?, errors(vm, jdk, name, &changed)?);
-    let found = after.iter().find(|error| !before.contains(error) && is_thrown(&failure, error));
+    let errors = |class_path| {
+        anyhow::Ok(super::errors(vm, jdk, name, class_path)?.iter().map(as_thrown).collect::<BTreeSet<_>>())
+    };
+    let (before, after) = (errors(&sound)?, errors(&changed)?);
+    let found = after.iter().find(|error| !before.contains(*error) && is_thrown(&failure, error));
     let verdict = found.cloned().unwrap_or_else(|| format!("MISSED:\n{}", failure.last_words()));
     Ok((format!("{:>15} {:>17}  {verdict}", before.len(), after.len()), found.is_some()))
 }
 
 fn is_thrown(outcome: &Outcome, error: &str) -> bool {
     outcome.stderr.lines().any(|line| line.ends_with(error))
-}
-
-/// Each error that `phin check` reports, as the Java error's simple name and message.
-fn errors(vm: &Vm, jdk: &Jdk, main: &str, class_path: &OsString) -> Result<Vec<String>> {
-    let outcome =
-        run(vm.command(jdk).args(["check", "--format=json", "--main", main, "-cp"]).arg(class_path), TIME_LIMIT)?;
-    ensure!(matches!(outcome.end, End::Status(0 | 1)), "it could not check:\n{}", outcome.last_words());
-    let report: Value = serde_json::from_str(&outcome.stdout)?;
-    let text = |finding: &Value, key: &str| finding[key].as_str().unwrap_or_default().to_owned();
-    let errors = report["findings"].as_array().into_iter().flatten().filter(|finding| finding["severity"] == "error");
-    let mut errors: Vec<_> =
-        errors.map(|finding| format!("{}: {}", text(finding, "error"), text(finding, "message"))).collect();
-    errors.sort();
-    errors.dedup();
-    Ok(errors)
 }
