@@ -47,10 +47,18 @@ pub(super) fn findings<A: Attachments>(
         finds_lines: options.finds_lines,
     };
     let wanted: Vec<_> = sightings.values().filter(|sighting| sighting.problem.stage <= options.through).collect();
-    let mut findings: Vec<_> = wanted.into_par_iter().map(|sighting| writer.finding(sighting)).collect();
-    findings.sort_by(|a, b| (a.severity, &a.group, order(a)).cmp(&(b.severity, &b.group, order(b))));
+    let timed = |sighting: &Sighting| {
+        let (finding, is_chosen) = (writer.finding(sighting), sighting.arrival.guard.is_chosen());
+        let way = (finding.path.len(), sighting.arrival.step, sighting.arrival.position);
+        ((finding.reachability, reach.departure(sighting.arrival), is_chosen, way), finding)
+    };
+    let mut findings: Vec<_> = wanted.into_par_iter().map(timed).collect();
+    // Within a group, the finding that the program is surest and soonest to meet comes first.
+    findings.sort_by(|(first, a), (second, b)| {
+        (a.severity, &a.group, first, identity(a)).cmp(&(b.severity, &b.group, second, identity(b)))
+    });
     let mut groups = Vec::<Vec<Finding>>::new();
-    for finding in findings {
+    for (_, finding) in findings {
         match groups.last_mut().filter(|group| group[0].is_grouped_with(&finding)) {
             Some(group) => group.push(finding),
             None => groups.push(vec![finding]),
@@ -61,9 +69,8 @@ pub(super) fn findings<A: Attachments>(
     groups.into_iter().flatten().collect()
 }
 
-/// Within a group, the finding that the program is surest and soonest to meet comes first.
-fn order(it: &Finding) -> impl Ord {
-    (it.reachability, it.path.len(), it.evidence, &it.from, &it.target, &it.member, &it.target_source)
+fn identity(it: &Finding) -> impl Ord {
+    (it.evidence, &it.error, &it.from, &it.target, &it.member, &it.target_source)
 }
 
 /// What keeps the program from starting comes first. Then a conflict that the jars' declarations bear out, in code that runs, is likelier to be real than one or the other.

@@ -179,7 +179,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
             self.run();
         }
         for node in nodes.iter().filter(|node| node.failure.is_none()) {
-            let arrival = Arrival { guard: self.states[slot(node.class.id())].initialized.later(), step: None };
+            let arrival = Arrival { guard: self.states[slot(node.class.id())].initialized.later(), ..Arrival::ENTRY };
             for method in node.class.methods() {
                 if self.method_state(MemberId::of(method), ENTERED) == Guard::UNREACHED {
                     self.enter(method, arrival);

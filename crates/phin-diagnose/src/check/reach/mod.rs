@@ -36,10 +36,12 @@ pub(super) struct Arrival {
     pub guard: Guard,
     /// Absent at an entry point.
     pub step: Option<u32>,
+    /// Which of that step's uses it comes from.
+    pub position: u16,
 }
 
 impl Arrival {
-    const ENTRY: Self = Self { guard: Guard::NONE, step: None };
+    const ENTRY: Self = Self { guard: Guard::NONE, step: None, position: 0 };
 
     fn guarded(self, guard: Guard) -> Self {
         Self { guard: self.guard | guard, ..self }
@@ -174,6 +176,14 @@ impl<'a, A: Attachments> Reach<'a, A> {
         path
     }
 
+    /// The entry point that leads to an arrival, and how far into that method the way starts. Less is sooner.
+    pub(super) fn departure(&self, arrival: Arrival) -> (Option<u32>, u16) {
+        let earlier =
+            |arrival: &Arrival| Some(self.steps[arrival.step? as usize].arrival).filter(|it| it.step.is_some());
+        let first = std::iter::successors(Some(arrival), earlier).last().unwrap_or(arrival);
+        (first.step, first.position)
+    }
+
     fn run(&mut self) {
         while let Some(step) = self.pending.pop_front() {
             let Step { method, arrival } = self.steps[step as usize];
@@ -188,7 +198,7 @@ impl<'a, A: Attachments> Reach<'a, A> {
                     continue;
                 }
                 let guard = (arrival.guard | node.summary.guard(usage)) & kept;
-                self.follow(node, method, usage, Arrival { guard, step: Some(step) });
+                self.follow(node, method, usage, Arrival { guard, step: Some(step), position: position as u16 });
             }
         }
     }
