@@ -55,6 +55,8 @@ pub(super) struct Life {
     pub linked: Option<Duration>,
     pub has_initializer: bool,
     pub initialization: Option<Box<Initialization>>,
+    /// Each time that an agent redefined or retransformed it, with the agent's name.
+    pub changes: Vec<(Duration, String)>,
     pub unloaded: Option<Duration>,
 }
 
@@ -126,6 +128,11 @@ impl Journal {
             Some(_) => _ = self.thread(step).searches.remove(step.name),
             None => _ = self.ask(step, need()),
         }
+    }
+
+    /// Records that `agent` has replaced the code of a class.
+    pub fn redefined(&mut self, class: ClassId, agent: &str, at: Duration) {
+        self.lives.get_mut(&class).into_iter().for_each(|life| life.changes.push((at, agent.to_owned())));
     }
 
     /// Ends what is still open at `now`.
@@ -281,6 +288,7 @@ impl Journal {
             linked: None,
             has_initializer: step.has_initializer,
             initialization: None,
+            changes: Vec::new(),
             unloaded: None,
         };
         self.lives.insert(class, life);

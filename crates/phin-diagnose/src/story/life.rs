@@ -52,6 +52,7 @@ impl Life {
                 None => note.row("initialized", "never: nothing made an instance or used a static member"),
             }
         }
+        self.changes.iter().for_each(|(at, agent)| note.timed("changed", format!("by {agent}"), Some(*at), None));
         note
     }
 

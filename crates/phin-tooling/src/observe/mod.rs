@@ -35,6 +35,7 @@ use phin_runtime::options::Diagnostics;
 use phin_runtime::prelude::*;
 
 pub(crate) use self::incidents::{failed_cast, initializer_failed, linkage_error, uncaught};
+pub use self::steps::redefined;
 pub(crate) use self::steps::{consulted, report, running_initializer};
 pub use self::unset::reading_static;
 pub(crate) use self::waits::still_waiting;

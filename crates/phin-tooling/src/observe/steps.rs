@@ -51,6 +51,15 @@ pub(crate) fn running_initializer(env: &Env, class: Class) {
     }
 }
 
+/// `agent` has redefined or retransformed `class`.
+pub fn redefined(class: Class, agent: &str) {
+    observer()
+        .journal
+        .lock()
+        .iter_mut()
+        .for_each(|journal| journal.redefined(class.id(), agent, vm().started.elapsed()));
+}
+
 enum Subject {
     Class(Class),
     Name(String),
