@@ -27,6 +27,7 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
     env.initialized(&jdk::finalizer::CLASS)?;
     env.invoke(if has_modules { &jdk::system::INIT_PHASE_1 } else { &jdk::system::INITIALIZE }, &[])?;
     exceptions::prepare_errors(env)?;
+    claim_vendor(env)?;
     // Two threads that began to initialize these in different orders would deadlock.
     for class in [&jdk::method_handle::CLASS, &jdk::member_name::CLASS, &jdk::handle_linker::CLASS] {
         env.initialized(class)?;
@@ -38,6 +39,15 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
         return Ok(false);
     }
     env.invoke(&jdk::system::INIT_PHASE_3, &[]).map(|_| true)
+}
+
+/// Build tools choose a toolchain by `java.vendor`, so in a folder that `phin home` made it is not the JDK's.
+fn claim_vendor(env: &mut Env) -> JavaResult<()> {
+    if vm().options.java_home != vm().options.jdk.home() {
+        let (name, value) = (env.new_string("java.vendor")?, env.new_string(jdk::properties::VENDOR)?);
+        env.invoke(&jdk::system::SET_PROPERTY, &[name.into(), value.into()])?;
+    }
+    Ok(())
 }
 
 fn describe_machine(env: &mut Env) -> JavaResult<()> {

@@ -38,7 +38,7 @@ super::library! {
         fields { IN = "in", OUT = "out", ERR = "err", SECURITY_MANAGER = "security" }
         methods {
             INIT_PHASE_1 = "initPhase1", INIT_PHASE_2 = "initPhase2", INIT_PHASE_3 = "initPhase3",
-            INITIALIZE = "initializeSystemClass",
+            INITIALIZE = "initializeSystemClass", RUN_FINALIZATION = "runFinalization", SET_PROPERTY = "setProperty",
         }
     }
     shutdown = "java/lang/Shutdown" {
@@ -54,7 +54,7 @@ super::library! {
         methods {
             NEW_NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
             NEW_UNNAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V",
-            RUN = "run", EXIT = "exit", DISPATCH_UNCAUGHT = "dispatchUncaughtException",
+            GET_STATE = "getState", RUN = "run", EXIT = "exit", DISPATCH_UNCAUGHT = "dispatchUncaughtException",
         }
     }
     thread_holder = "java/lang/Thread$FieldHolder" {

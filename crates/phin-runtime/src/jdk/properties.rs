@@ -6,6 +6,8 @@ use indexmap::IndexMap;
 
 use crate::prelude::*;
 
+/// Who makes the VM.
+pub const VENDOR: &str = "The phin project";
 const SYSTEM_LIBRARY_DIRS: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib:/usr/lib";
 /// Where a Debian system keeps JNI libraries.
 const MULTIARCH_LIBRARY_DIRS: &str =
@@ -23,7 +25,7 @@ pub fn system_properties() -> Vec<(String, String)> {
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
         ("java.vm.specification.version", if release == 8 { "1.8".into() } else { release.to_string() }),
         ("java.vm.name", "phin".into()),
-        ("java.vm.vendor", "The phin project".into()),
+        ("java.vm.vendor", VENDOR.into()),
         ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
         ("java.vm.info", "interpreted mode".into()),
         ("java.home", text(options.java_home.as_ref())),

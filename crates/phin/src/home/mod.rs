@@ -1,7 +1,8 @@
 //! `phin home`: a `JAVA_HOME` whose tools run on phin.
 //!
 //! `bin/java` is a copy of this program, not a link to it, so that a build tool which resolves links to find a JDK's
-//! home still arrives here. The other tools are links to that copy, and everything else is a link into the JDK.
+//! home still arrives here. The other tools are links to that copy, and everything else is a link into the JDK,
+//! except for HotSpot's own library.
 
 mod tools;
 
@@ -21,6 +22,12 @@ Makes DIR a JAVA_HOME whose java, javac, jar and other tools run on phin, with t
 
 /// The link to the JDK, which also marks a folder as ours.
 const JDK_LINK: &str = "phin-jdk";
+
+const VM_LIBRARY: &str = "libjvm.so";
+/// JDK 8 has it deepest, in `lib/amd64/server`.
+const LIBRARY_DEPTH: usize = 3;
+/// What the build script makes of `refusing_library.rs`.
+const REFUSING_LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/libjvm.so"));
 
 /// A folder that `phin home` made.
 pub struct Home(PathBuf);
@@ -103,37 +110,65 @@ fn create(jdk: Option<&Path>, folder: &Path) -> Result<(Home, Jdk)> {
     Ok((home, jdk))
 }
 
-/// Gives `folder` an empty `bin`, and links to all else in `original` that holds no launcher of HotSpot.
+/// Gives `folder` an empty `bin`, and links to all else in `original` that holds no part of HotSpot.
 fn mirror(original: &Path, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder.join("bin"))?;
     for entry in fs::read_dir(original)? {
         let name = entry?.file_name();
-        if name != "bin" && name != "jre" {
+        if name == "lib" {
+            mirror_libraries(&original.join(&name), &folder.join(&name), LIBRARY_DEPTH)?;
+        } else if name != "bin" && name != "jre" {
             symlink(original.join(&name), folder.join(&name))?;
         }
     }
     Ok(())
 }
 
+/// Links to `original`, unless HotSpot's library is within `depth` folders of it. That gives way to one that refuses.
+fn mirror_libraries(original: &Path, copy: &Path, depth: usize) -> Result<()> {
+    if original.ends_with(VM_LIBRARY) {
+        return Ok(fs::write(copy, REFUSING_LIBRARY)?);
+    }
+    if !holds_vm_library(original, depth) {
+        return Ok(symlink(original, copy)?);
+    }
+    fs::create_dir_all(copy)?;
+    fs::read_dir(original)?.try_for_each(|entry| {
+        let name = entry?.file_name();
+        mirror_libraries(&original.join(&name), &copy.join(&name), depth - 1)
+    })
+}
+
+fn holds_vm_library(folder: &Path, depth: usize) -> bool {
+    let holds_it = |entry: fs::DirEntry| entry.file_name() == VM_LIBRARY || holds_vm_library(&entry.path(), depth - 1);
+    depth > 0 && fs::read_dir(folder).into_iter().flatten().flatten().any(holds_it)
+}
+
 /// Removes what an earlier run made, and nothing that the user has added.
 fn clear(home: &Path) -> Result<()> {
-    for folder in ["jre/bin", "jre", "bin", ""] {
-        for entry in fs::read_dir(home.join(folder)).into_iter().flatten() {
-            let path = entry?.path();
-            let is_ours = match (folder, path.file_name().and_then(|name| name.to_str())) {
-                ("bin" | "jre/bin", Some(name)) => name == "java" || Tool::named(name).is_some(),
-                (_, Some(JDK_LINK)) => false,
-                _ => fs::read_link(&path)
-                    .is_ok_and(|target| fs::read_link(home.join(JDK_LINK)).is_ok_and(|jdk| target.starts_with(jdk))),
-            };
-            if is_ours {
-                fs::remove_file(path)?;
+    let jdk = fs::read_link(home.join(JDK_LINK))?;
+    ensure!(jdk.is_absolute(), "it is a run-time image, and holds its own class library");
+    clear_folder(home, &jdk)?;
+    Ok(fs::remove_file(home.join(JDK_LINK))?)
+}
+
+fn clear_folder(folder: &Path, jdk: &Path) -> Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+        let is_in_libraries = folder.ancestors().take(LIBRARY_DEPTH).any(|it| it.ends_with("lib"));
+        if entry.file_type()?.is_dir() {
+            if matches!(name.as_str(), "bin" | "jre" | "lib") || is_in_libraries && holds_vm_library(&path, 2) {
+                clear_folder(&path, jdk)?;
+                // It stays if the user has put something in it.
+                let _ = fs::remove_dir(&path);
             }
+        } else if folder.ends_with("bin") && (name == "java" || Tool::named(&name).is_some())
+            || is_in_libraries && name == VM_LIBRARY
+            || name != JDK_LINK && fs::read_link(&path).is_ok_and(|target| target.starts_with(jdk))
+        {
+            fs::remove_file(path)?;
         }
     }
-    for folder in ["jre/bin", "jre"] {
-        // These exist for JDK 8 alone, and stay if the user has put something in them.
-        let _ = fs::remove_dir(home.join(folder));
-    }
-    Ok(fs::remove_file(home.join(JDK_LINK))?)
+    Ok(())
 }

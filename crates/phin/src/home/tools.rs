@@ -27,14 +27,19 @@ const TOOLS: &[Tool] = &[
         ..tool("javadoc", "jdk.javadoc", "com.sun.tools.javadoc.Main")
     },
     tool("javap", "jdk.jdeps", "com.sun.tools.javap.Main"),
+    tool("jcmd", "jdk.jcmd", "sun.tools.jcmd.JCmd"),
     tool("jdeprscan", "jdk.jdeps", "com.sun.tools.jdeprscan.Main"),
     tool("jdeps", "jdk.jdeps", "com.sun.tools.jdeps.Main"),
     tool("jimage", "jdk.jlink", "jdk.tools.jimage.Main"),
+    tool("jinfo", "jdk.jcmd", "sun.tools.jinfo.JInfo"),
     tool("jlink", "jdk.jlink", "jdk.tools.jlink.internal.Main"),
+    tool("jmap", "jdk.jcmd", "sun.tools.jmap.JMap"),
     tool("jmod", "jdk.jlink", "jdk.tools.jmod.Main"),
     tool("jnativescan", "jdk.jdeps", "com.sun.tools.jnativescan.Main"),
     tool("jpackage", "jdk.jpackage", "jdk.jpackage.main.Main"),
+    tool("jps", "jdk.jcmd", "sun.tools.jps.Jps"),
     tool("jshell", "jdk.jshell", "jdk.internal.jshell.tool.JShellToolProvider"),
+    tool("jstack", "jdk.jcmd", "sun.tools.jstack.JStack"),
     tool("keytool", "java.base", "sun.security.tools.keytool.Main"),
     tool("rmiregistry", "java.rmi", "sun.rmi.registry.RegistryImpl"),
     tool("serialver", "jdk.compiler", "sun.tools.serialver.SerialVer"),
@@ -47,6 +52,11 @@ impl Tool {
 
     pub fn named(name: &str) -> Option<&'static Self> {
         Self::all().find(|tool| tool.name == name)
+    }
+
+    /// Whether it makes a run-time image from the files in `java.home`, which must then be the JDK's own.
+    pub fn copies_the_jdk(&self) -> bool {
+        matches!(self.name, "jlink" | "jpackage")
     }
 
     /// The options for the VM among a tool's `arguments`: those marked `-J`.

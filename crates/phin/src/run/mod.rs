@@ -77,7 +77,8 @@ fn plan(arguments: &[OsString], tool: Option<&Tool>, home: Option<&Home>) -> Res
         (Some(home), None) => Jdk::open(home.jdk())?,
         _ => Jdk::find(named.map(bytes_of).as_ref().map(AsRef::as_ref))?,
     };
-    let java_home = home.filter(|_| named.is_none()).map(|home| home.java_home(&jdk));
+    let java_home =
+        home.filter(|_| named.is_none() && !tool.is_some_and(Tool::copies_the_jdk)).map(|home| home.java_home(&jdk));
     let mut options = environment::image_options(&jdk)?;
     options.extend(environment::announced_options("JAVA_TOOL_OPTIONS")?);
     options.extend(own);

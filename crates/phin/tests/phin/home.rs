@@ -1,6 +1,7 @@
 //! `phin home`.
 
 use std::fs;
+use std::process::Command;
 
 use phin_testkit::{End, Vm, fixtures};
 
@@ -45,4 +46,19 @@ fn a_folder_with_other_contents_is_left_alone() {
     assert_eq!(outcome.end, End::Status(1));
     assert!(outcome.stderr.contains("not empty"), "{}", outcome.stderr);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn it_has_a_vendor_of_its_own_and_cannot_be_embedded() {
+    let folder = tempfile::tempdir().unwrap();
+    let (jdk, embedder) = (jdks(11).next().unwrap(), folder.path().join("embedder"));
+    let home = phin().home(jdk, &folder.path().join("home")).unwrap();
+    let settings = run(Vm::clean_command(home.join("bin/java"), &home).args(["-XshowSettings:properties", "-version"]));
+    assert!(settings.stderr.contains("java.vendor = The phin project"), "{}", settings.stderr);
+    run(Command::new("cc").arg(fixtures("launcher/embedder.c")).arg("-ldl").arg("-o").arg(&embedder))
+        .succeeded()
+        .unwrap();
+    let outcome = run(Command::new(embedder).arg(home.join("lib/server/libjvm.so")));
+    assert_eq!(outcome.end, End::Status(1));
+    assert!(outcome.stderr.contains("phin does not implement embedding"), "{}", outcome.stderr);
 }
