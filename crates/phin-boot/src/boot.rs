@@ -33,6 +33,9 @@ pub enum BootError {
     /// The main thread could not be made.
     #[error("cannot start the main thread: {0}")]
     Thread(#[from] std::io::Error),
+    /// An option names a log that cannot be written.
+    #[error("{0}")]
+    Log(String),
     /// This process has a VM already.
     #[error("a process can have only one VM")]
     AlreadyRunning,
@@ -42,6 +45,8 @@ pub enum BootError {
 pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, BootError> {
     tune_c_allocator();
     new_vm(options)?.install().ok_or(BootError::AlreadyRunning)?;
+    phin_tooling::log::open().map_err(BootError::Log)?;
+    phin_tooling::print_flags();
     observe::install(audience);
     signals::install_handlers();
     crash::install_handlers();
@@ -51,6 +56,7 @@ pub fn run(options: Options, audience: Box<dyn Audience>) -> Result<Infallible, 
     threads::spawn("main", run_main_thread)?;
     // That takes several system calls, which need not hold up `main`.
     phin_runtime::system::available_processors();
+    phin_tooling::announce();
     dispatcher::dispatch_forever()
 }
 

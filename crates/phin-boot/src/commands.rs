@@ -1,15 +1,10 @@
 //! The shell commands of `-XX:OnError` and `-XX:OnOutOfMemoryError`.
 
-use std::process::{self, Command};
+use std::process::Command;
 
 use phin_runtime::options::Stream;
 use phin_runtime::system;
-
-/// `text` with the process's id for each `%p`, and `%` for each `%%`.
-pub(crate) fn with_process_id(text: &str) -> String {
-    let id = process::id().to_string();
-    text.split("%%").map(|part| part.replace("%p", &id)).collect::<Vec<_>>().join("%")
-}
+use phin_tooling::with_process_id;
 
 /// Runs each of the commands that `flag` has given, and waits for it. They are announced as HotSpot announces them.
 pub(crate) fn run(flag: &str, commands: &[String]) {

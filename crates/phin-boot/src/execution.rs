@@ -115,7 +115,9 @@ impl Runtime for Execution {
 
 /// What the VM itself has for `method`, if anything.
 fn find_native(method: Method) -> Option<&'static phin_natives::Native> {
-    phin_natives::find(method).or_else(|| phin_tooling::find_native(method))
+    phin_natives::find(method)
+        .or_else(|| phin_tooling::find_native(method))
+        .or_else(|| crate::foreign::find_native(method))
 }
 
 fn link_call(env: &mut Env, caller: Class, kind: InvokeKind, index: PoolIndex) -> JavaResult<Target> {

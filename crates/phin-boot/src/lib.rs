@@ -22,6 +22,7 @@
 //! | `allocator` | Cheap allocation while the process starts |
 //! | `startup_cache` | What is kept between runs: stored code, and linking ahead of `main` |
 //! | `execution` | The interpreter's host |
+//! | `foreign` | The natives that lead to foreign calls |
 //! | `class_library`, `launch` | Starting the JDK's Java code, and the program's |
 //! | `commands`, `crash`, `out_of_memory` | The report of a crash, and what the options ask for then or when memory runs out |
 //! | `dispatcher` | The thread that passes signals on |
@@ -37,11 +38,12 @@ mod commands;
 mod crash;
 mod dispatcher;
 mod execution;
+mod foreign;
 mod launch;
 mod out_of_memory;
 mod startup_cache;
 
-pub use phin_tooling::Audience;
+pub use phin_tooling::{Audience, log};
 
 pub use self::allocator::Allocator;
 pub use self::boot::{BootError, run};

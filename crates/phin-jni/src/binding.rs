@@ -25,6 +25,9 @@ pub(super) fn register(method: Method, function: usize) {
 
 /// Finds the function for a native method that the VM does not implement itself.
 pub fn bind(env: &mut Env, method: Method) -> JavaResult<NativeFn> {
+    if phin_runtime::invoke::is_downcall(method) {
+        return Ok(crate::foreign::downcall);
+    }
     function_of(env, method).map(|_| call as NativeFn)
 }
 

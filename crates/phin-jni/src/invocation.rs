@@ -70,6 +70,20 @@ extern "C" fn attach<const DAEMON: bool>(_: &JavaVm, out: Out<JniEnv>, arguments
     attached.map(|jni| out.set(jni)).err().unwrap_or(JNI_OK)
 }
 
+/// Attaches the calling thread as a daemon, until it ends.
+pub(crate) fn attach_for_good() -> Option<JniEnv> {
+    struct Detacher;
+
+    impl Drop for Detacher {
+        fn drop(&mut self) {
+            detach(&JAVA_VM);
+        }
+    }
+
+    thread_local!(static DETACHER: Detacher = const { Detacher });
+    DETACHER.try_with(|_| attach_new(None, true).ok()).ok()?
+}
+
 fn attach_new(arguments: Option<&AttachArguments>, is_daemon: bool) -> Result<JniEnv, i32> {
     // SAFETY: The caller has found no `Env`, and this one is leaked in its box until the thread detaches.
     let mut env = unsafe { threads::attach_current() }.map_err(|_| JNI_ENOMEM)?;

@@ -8,6 +8,7 @@
 //! | `boundary`, `types` | The way back in, and the C types that cross it |
 //! | `functions` | The table behind a `JNIEnv` |
 //! | `invocation` | The table behind a `JavaVM` |
+//! | `foreign` | The calls of the foreign function API, in both directions |
 //! | `exports` | What libraries import from `libjvm.so` |
 
 // These panic on a closed stream. `Stream::print` does not.
@@ -16,6 +17,7 @@
 mod binding;
 mod boundary;
 mod exports;
+mod foreign;
 mod functions;
 mod invocation;
 mod library;
@@ -23,6 +25,7 @@ mod types;
 
 pub use self::binding::bind;
 pub use self::boundary::{JniEnv, in_library};
+pub use self::foreign::{free_downcall, free_upcall, new_downcall, new_upcall};
 pub use self::invocation::{JAVA_VM, JavaVm, serve_other_interfaces};
 pub use self::library::{Library, open_core_libraries};
 pub use self::types::{Block, Buffer, Entry, Object, Out, Outcome, Text};

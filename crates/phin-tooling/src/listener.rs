@@ -9,7 +9,7 @@ use phin_loader::Event;
 use phin_runtime::prelude::*;
 use phin_runtime::{Candidate, Listener};
 
-use crate::{attach, jvmti, management, observe};
+use crate::{attach, heap_dump, jvmti, log, management, observe};
 
 /// This crate, as one of the VM's listeners.
 pub struct Tools;
@@ -60,11 +60,16 @@ impl Listener for Tools {
     }
 
     fn collected(&self, pause: &Pause) {
-        management::note_heap_use(pause.before.total());
+        management::collected(pause);
+        log::collected(pause);
+    }
+
+    fn out_of_memory(&self, env: &mut Env, message: &str) {
+        heap_dump::out_of_memory(env, message);
     }
 
     fn ending(&self, env: &mut Env) {
-        attach::close();
+        attach::withdraw();
         observe::conclude(env);
     }
 }

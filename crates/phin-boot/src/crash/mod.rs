@@ -112,7 +112,7 @@ impl Files {
         let named = vm().options.failure.report_file.iter().map(|path| (path.as_str(), libc::O_APPEND));
         // Others may write to these folders, so a file or a link that is there already is left alone.
         let usual = ["hs_err_pid%p.log", "/tmp/hs_err_pid%p.log"].map(|path| (path, libc::O_EXCL));
-        let expanded = |path| CString::new(system::bytes_of(&commands::with_process_id(path)).into_vec()).ok();
+        let expanded = |path| CString::new(system::bytes_of(&phin_tooling::with_process_id(path)).into_vec()).ok();
         Self(named.chain(usual).filter_map(|(path, flags)| Some((expanded(path)?, flags))).collect())
     }
 }

@@ -70,15 +70,17 @@ impl Occurrences {
 }
 
 /// A class's name, with `*` and `?` as wildcards. It may leave out the package, and the outer classes too.
-struct Pattern(WildMatch);
+pub struct Pattern(WildMatch);
 
 impl Pattern {
-    fn new(pattern: &str) -> Self {
+    /// Reads a pattern as the user has typed it.
+    pub fn new(pattern: &str) -> Self {
         let pattern = pattern.strip_suffix(".class").unwrap_or(pattern);
         Self(WildMatch::new(&pattern.replace(['/', '$'], ".")))
     }
 
-    fn matches(&self, name: &str) -> bool {
+    /// Whether the class with this binary name is meant.
+    pub fn matches(&self, name: &str) -> bool {
         let (dotted, unqualified) = (name.replace(['/', '$'], "."), name.rfind('.').map_or(0, |dot| dot + 1));
         let innermost = name.rfind(['.', '$']).map_or(0, |separator| separator + 1);
         [0, unqualified, innermost].into_iter().any(|start| self.0.matches(&dotted[start..]))

@@ -25,7 +25,7 @@ mod step;
 mod unset;
 mod waits;
 
-pub use ending::{Occurrences, Story};
+pub use ending::{Occurrences, Pattern, Story};
 pub use incident::{Incident, InitializerFailure, Occasion, Trouble};
 pub use journal::Journal;
 pub use library::{Library, location};

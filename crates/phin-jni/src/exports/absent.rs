@@ -62,7 +62,7 @@ absent! {
     JVM_IsVMGeneratedMethodIx JVM_KnownToNotExist JVM_LatestUserDefinedLoader JVM_LogLambdaFormInvoker
     JVM_LookupDefineClass JVM_LookupLambdaProxyClassFromArchive JVM_MaxMemory JVM_MonitorNotify JVM_MonitorNotifyAll
     JVM_MonitorWait JVM_MoreStackWalk JVM_NanoTime JVM_NeedsClassInitBarrierForCDS JVM_NewArray
-    JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo JVM_PrintWarningAtDynamicAgentLoad
+    JVM_NewInstanceFromConstructor JVM_NewMultiArray JVM_PhantomReferenceRefersTo
     JVM_RaiseSignal JVM_ReferenceClear JVM_ReferenceRefersTo JVM_RegisterContinuationMethods
     JVM_RegisterLambdaProxyClassForArchiving JVM_RegisterSignal JVM_ReleaseUTF JVM_ReportFinalizationComplete
     JVM_ResolveClass JVM_ResumeThread JVM_ScopedValueCache JVM_SetArrayElement JVM_SetBootLoaderUnnamedModule

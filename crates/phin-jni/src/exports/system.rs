@@ -84,7 +84,7 @@ extern "C" fn JVM_IsUseContainerSupport() -> bool {
 
 #[unsafe(no_mangle)]
 extern "C" fn JVM_IsForeignLinkerSupported() -> bool {
-    false
+    true
 }
 
 /// A path needs no conversion here.

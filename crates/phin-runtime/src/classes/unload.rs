@@ -1,7 +1,5 @@
 //! What the collector asks of the VM: the roots of each thread, and freeing the classes of loaders that have died.
 
-use std::io::Write;
-
 use phin_heap::{Pause, RootVisitor};
 use phin_interpreter::{Running, Thread};
 use phin_loader::Event;
@@ -21,18 +19,6 @@ impl phin_heap::Host for Collector {
     fn collected(&self, pause: &Pause) {
         crate::system::mapped_files::restore();
         vm().tell(|listener| listener.collected(pause));
-        // `-verbose:gc`, in HotSpot's format.
-        if vm().options.diagnostics.verbose_gc {
-            let (uptime, sort) = (vm().started.elapsed().as_secs_f64(), if pause.is_full { "Full" } else { "Young" });
-            let [before, after, max] =
-                [pause.before.total(), pause.after.total(), vm().heap.max_bytes()].map(|bytes| bytes >> 20);
-            let (number, cause, time) = (pause.number, pause.cause.name(), pause.time.as_secs_f64() * 1000.0);
-            // A closed stream must not end the program.
-            _ = writeln!(
-                std::io::stdout(),
-                "[{uptime:.3}s][info][gc] GC({number}) Pause {sort} ({cause}) {before}M->{after}M({max}M) {time:.3}ms"
-            );
-        }
     }
 
     fn owners_died(&self, clients: &[usize]) {

@@ -4,7 +4,7 @@
 use phin_classfile::{PoolIndex, ReferenceKind};
 use phin_interpreter::{HandleLayout, MemberCall, Target};
 
-use super::{checked, member_method, method_type};
+use super::{checked, downcall_method, member_method, method_type};
 use crate::classes;
 use crate::exceptions::INTERNAL_ERROR;
 use crate::prelude::*;
@@ -17,10 +17,12 @@ pub fn link_polymorphic_call(env: &mut Env, caller: Class, method: Method, index
         b"linkToStatic" => return Ok(Target::Member(MemberCall::Static)),
         b"linkToSpecial" => return Ok(Target::Member(MemberCall::Special)),
         b"linkToVirtual" | b"linkToInterface" => return Ok(Target::Member(MemberCall::Virtual)),
-        b"linkToNative" => return env.not_implemented("the foreign function API"),
         _ => {}
     }
     let call = checked(env, caller, caller.pool().member_ref(index))?;
+    if method.name() == "linkToNative" {
+        return downcall_method(env, call.descriptor).map(Target::Static);
+    }
     let (call_type, name, appendix) =
         (method_type(env, caller, call.descriptor)?, env.new_interned(call.name)?, new_appendix_box(env)?);
     let [caller_mirror, holder] = [caller, method.holder()].map(|class| Value::from(env.mirror(class).local()));

@@ -21,6 +21,8 @@ pub enum Feature {
     TrustedFinalFlag,
     /// A class whose initialization has failed gives that failure as the cause at each later use.
     InitializationErrorCause,
+    /// `ThreadDumper`, which writes all threads to a file.
+    ThreadDumper,
     /// The VM has made two threads of its own by the time that `main` has its id.
     ReservedThreadIds,
 }
@@ -34,6 +36,7 @@ impl Feature {
             Self::InterruptFlagInThread => 14,
             Self::TrustedFinalFlag => 15,
             Self::InitializationErrorCause => 17,
+            Self::ThreadDumper => 21,
             Self::ReservedThreadIds => 24,
         }
     }

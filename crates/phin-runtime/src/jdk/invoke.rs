@@ -2,7 +2,7 @@
 
 super::library! {
     method_handle = "java/lang/invoke/MethodHandle" {
-        fields { FORM = "form" }
+        fields { FORM = "form", TYPE = "type" }
     }
     lambda_form = "java/lang/invoke/LambdaForm" {
         fields { ENTRY = "vmentry" }

@@ -23,7 +23,7 @@ super::library! {
     }
     any_virtual_thread = "java/lang/BaseVirtualThread" {}
     modules = "jdk/internal/module/Modules" {
-        methods { TRANSFORMED_BY_AGENT = "transformedByAgent" }
+        methods { TRANSFORMED_BY_AGENT = "transformedByAgent", LOAD = "loadModule" }
     }
     property_table = "java/util/Hashtable" {
         methods { PUT = "put" }

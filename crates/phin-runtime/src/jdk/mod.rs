@@ -6,6 +6,7 @@ mod boxing;
 mod buffers;
 pub(crate) mod errors;
 mod features;
+mod foreign;
 pub mod inspect;
 mod invoke;
 mod jni;
@@ -17,10 +18,12 @@ pub mod properties;
 mod reflect;
 pub mod releases;
 mod stacks;
+mod tools;
 
 pub use self::boxing::{boxed, read_field, unboxed, write_field};
 pub use self::buffers::new_direct_buffer;
 pub use self::features::Feature;
+pub use self::foreign::*;
 pub use self::invoke::*;
 pub use self::jni::*;
 pub use self::lang::*;
@@ -29,6 +32,7 @@ pub use self::lookup::{JdkClass, JdkField, JdkMethod};
 pub use self::management::*;
 pub use self::reflect::*;
 pub use self::stacks::*;
+pub use self::tools::*;
 
 /// Declares a module for each class, with `CLASS` and a static for each member.
 ///

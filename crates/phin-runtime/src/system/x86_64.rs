@@ -1,9 +1,13 @@
 //! What is particular to x86-64: the System V calling convention, for calls whose signature is known only at run time
 //! and for C variadics; the floating-point mode; and the registers that a signal handler gets.
 
+mod registers;
+
 use std::arch::{asm, naked_asm};
 
 use smallvec::SmallVec;
+
+pub use self::registers::{Callback, Registers, ThunkData, thunk_code};
 
 const INTEGER_REGISTERS: usize = 6;
 const FLOAT_REGISTERS: usize = 8;

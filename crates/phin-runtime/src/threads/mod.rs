@@ -4,7 +4,7 @@ mod lifetime;
 mod stacks;
 mod waiting;
 
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
@@ -53,6 +53,8 @@ impl Drop for PlatformThread {
 pub struct Threads {
     alive: Mutex<Alive>,
     user_thread_ended: Condvar,
+    /// Whether each thread adds up how long it blocks and waits.
+    pub times_pauses: AtomicBool,
     last_id: AtomicU64,
     main_group: OnceLock<Global>,
 }

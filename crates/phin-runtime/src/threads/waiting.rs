@@ -1,6 +1,8 @@
 //! The ways in which a thread waits, and what it shows meanwhile.
 
-use std::time::Duration;
+use std::cell::Cell;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
 
 use phin_heap::{Global, Mutator, Wakeup};
 
@@ -45,12 +47,33 @@ impl Status {
 }
 
 /// How often a thread has stopped for a monitor, and how often in any other way.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Pauses {
     /// For a monitor.
     pub blocked: i64,
     /// To wait, sleep or park.
     pub waited: i64,
+    /// How long those of each kind have taken, while [`Threads::times_pauses`](super::Threads::times_pauses) was set.
+    times: Cell<[Duration; 2]>,
+    /// The kind of the pause that is being timed, as a position in `times`, and its start.
+    current: Cell<Option<(usize, Instant)>>,
+}
+
+impl Pauses {
+    /// The time for which it has been blocked, and the time for which it has waited.
+    pub fn times(&self) -> [Duration; 2] {
+        let mut times = self.times.get();
+        if let Some((kind, start)) = self.current.get() {
+            times[kind] += start.elapsed();
+        }
+        times
+    }
+
+    /// Starts both times again from zero. The thread is stopped, or is the caller.
+    pub fn reset_times(&self) {
+        self.times.take();
+        self.current.set(self.current.get().map(|(kind, _)| (kind, Instant::now())));
+    }
 }
 
 fn is_interrupted(mutator: &Mutator, thread: Global) -> bool {
@@ -68,7 +91,12 @@ fn with_status<T>(env: &mut Env, status: Status, wait: impl FnOnce(&mut Env, Glo
     let thread = env.platform.object;
     *if status == Status::Blocked { &mut env.pauses.blocked } else { &mut env.pauses.waited } += 1;
     set_thread_attribute(env, thread, ThreadAttribute::Status, status as i32);
+    if vm().threads.times_pauses.load(Ordering::Relaxed) {
+        env.pauses.current.set(Some((usize::from(status != Status::Blocked), Instant::now())));
+    }
     let result = wait(env, thread);
+    env.pauses.times.set(env.pauses.times());
+    env.pauses.current.take();
     env.awaited = None;
     set_thread_attribute(env, thread, ThreadAttribute::Status, Status::Runnable as i32);
     result

@@ -16,6 +16,9 @@ use phin_runtime::prelude::*;
 use phin_runtime::{Candidate, classes};
 
 use self::environment::Environment;
+use crate::{commands, flags};
+
+const DYNAMIC_LOADING: &str = "EnableDynamicAgentLoading";
 
 #[derive(Default)]
 struct Agents {
@@ -39,28 +42,55 @@ fn redefine(env: &mut Env) -> JavaResult<()> {
     env.not_implemented("class redefinition")
 }
 
+/// The library that runs agents written in Java.
+pub(crate) const INSTRUMENT: &str = "instrument";
+
 /// Loads the command line's agents, before any Java code runs.
 pub fn load_agents(env: &mut Env) -> Result<(), String> {
     phin_jni::serve_other_interfaces(|version| {
         Environment::open(version).map(|it| std::ptr::from_ref(it).expose_provenance())
     });
     vm().options.agents.iter().try_for_each(|agent| match agent {
-        Agent::Java(options) => load_instrument(env, options),
-        Agent::Native { library, .. } => {
-            Err(format!("phin does not implement debuggers and other native agents: {library}"))
-        }
+        Agent::Java(options) => match enter_instrument(env, b"Agent_OnLoad", options)? {
+            0 => Ok(()),
+            _ => Err(format!("agent library failed to init: {INSTRUMENT}")),
+        },
+        Agent::Native { library, .. } => Err(refusal(library)),
     })
 }
 
-fn load_instrument(env: &mut Env, options: &str) -> Result<(), String> {
-    type OnLoad = unsafe extern "C" fn(&JavaVm, *const c_char, usize) -> i32;
-    let failure = || "agent library failed to init: instrument".to_owned();
-    let address = env.blocking(|| Library::open_bundled("instrument"))?.find(b"Agent_OnLoad").ok_or_else(failure)?;
+fn refusal(library: &str) -> String {
+    format!("phin does not implement debuggers and other native agents: {library}")
+}
+
+/// Loads an agent into the running VM, and returns the status that its library gives.
+pub(crate) fn attach_agent(env: &mut Env, library: &str, options: &str) -> Result<i32, String> {
+    if !flags::is_on(DYNAMIC_LOADING) {
+        return Err(format!("Dynamic agent loading is not enabled. Use -XX:+{DYNAMIC_LOADING} to launch target VM."));
+    }
+    if library != INSTRUMENT {
+        return Err(refusal(library));
+    }
+    jdk::load_module(env, "java.instrument").map_err(|thrown| commands::describe_exception(env, thrown))?;
+    let status = enter_instrument(env, b"Agent_OnAttach", options);
+    // The library has printed whatever the agent threw.
+    env.take_exception();
+    status
+}
+
+/// `libinstrument` warns of an agent that a tool loads, unless the command line has allowed that in so many words.
+#[unsafe(no_mangle)]
+extern "C" fn JVM_PrintWarningAtDynamicAgentLoad() -> bool {
+    !vm().options.flags.contains_key(DYNAMIC_LOADING)
+}
+
+fn enter_instrument(env: &mut Env, entry: &[u8], options: &str) -> Result<i32, String> {
+    type Entry = unsafe extern "C" fn(&JavaVm, *const c_char, usize) -> i32;
+    let failure = || format!("agent library failed to init: {INSTRUMENT}");
+    let address = env.blocking(|| Library::open_bundled(INSTRUMENT))?.find(entry).ok_or_else(failure)?;
     let options = CString::new(options).map_err(|_| failure())?;
-    // SAFETY: JVMTI gives the function this type.
-    let status =
-        in_library(env, |_| unsafe { std::mem::transmute::<usize, OnLoad>(address)(&JAVA_VM, options.as_ptr(), 0) });
-    if status == 0 { Ok(()) } else { Err(failure()) }
+    // SAFETY: JVMTI gives both entries this type.
+    Ok(in_library(env, |_| unsafe { std::mem::transmute::<usize, Entry>(address)(&JAVA_VM, options.as_ptr(), 0) }))
 }
 
 /// Tells agents that the VM is up, which is when `premain` runs.

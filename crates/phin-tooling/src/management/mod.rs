@@ -3,21 +3,23 @@
 //! `libmanagement` would pass each native method on to a table of functions whose layout changes even between updates of
 //! one release. The methods' names do not change, so the VM implements them by name, and the table only refuses.
 
+mod collectors;
 mod flags;
-mod memory;
+mod notifications;
+mod pools;
 mod process;
 mod threads;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, Ordering};
 
-use phin_heap::Global;
 use phin_jni::{Entry, JniEnv};
 use phin_natives::Native;
 use phin_runtime::prelude::*;
 
-pub(crate) use self::memory::note_heap_use;
+pub(crate) use self::collectors::collected;
 pub(crate) use self::process::count_unloaded;
+use crate::{commands, heap_dump};
 
 /// Starts the JDK's agent, which serves JMX to other processes, if a `-Dcom.sun.management` option asks for it.
 pub(crate) fn start_agent(env: &mut Env) -> JavaResult<()> {
@@ -33,13 +35,14 @@ pub(crate) fn natives_of(class: &[u8]) -> &'static [Native] {
     match simple.unwrap_or_default() {
         b"VMManagementImpl" | b"ClassLoadingImpl" => process::NATIVES,
         b"ThreadImpl" => threads::NATIVES,
-        b"MemoryImpl" => memory::MEMORY,
-        b"MemoryPoolImpl" => memory::POOL,
+        b"MemoryImpl" => pools::MEMORY,
+        b"MemoryPoolImpl" => pools::POOL,
         b"MemoryManagerImpl" | b"GarbageCollectorImpl" | b"GarbageCollectorExtImpl" | b"GcInfoBuilder" => {
-            memory::COLLECTOR
+            collectors::NATIVES
         }
-        b"Flag" => flags::FLAG,
-        b"DiagnosticCommandImpl" => flags::COMMANDS,
+        b"Flag" => flags::NATIVES,
+        b"DiagnosticCommandImpl" => commands::bean::NATIVES,
+        b"HotSpotDiagnostic" => heap_dump::NATIVES,
         _ => &[],
     }
 }
@@ -56,10 +59,7 @@ struct Management {
     /// In milliseconds since 1970. It stays the same even if the clock is set.
     start_time: OnceLock<i64>,
     ignores_cpu_time: AtomicBool,
-    /// The most bytes that the metadata and the heap have been seen to use.
-    peaks: [AtomicUsize; 2],
-    pools: OnceLock<[Global; 2]>,
-    collectors: OnceLock<[Global; 2]>,
+    ignores_allocation: AtomicBool,
 }
 
 fn management() -> &'static Management {

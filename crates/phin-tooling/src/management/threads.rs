@@ -3,16 +3,16 @@
 use std::sync::atomic::Ordering;
 
 use phin_classfile::BaseType;
-use phin_heap::{Node, Pointer};
 use phin_interpreter::Frame;
 use phin_natives::{Native, all_threads, native};
 use phin_runtime::backtrace::is_shown;
+use phin_runtime::classes::native_function;
 use phin_runtime::prelude::*;
-use phin_runtime::threads::{Pauses, Status};
+use phin_runtime::threads::Status;
 use phin_runtime::{backtrace, continuations, threads};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use crate::thread_dump::{Sample, awaited_owners, cycles, lock_owners};
+use crate::thread_dump::{Sample, awaited_owners, cycles, lock_owners, owned_synchronizers};
 
 pub(super) static NATIVES: &[Native] = &[
     native!("getThreads", all_threads),
@@ -28,23 +28,27 @@ pub(super) static NATIVES: &[Native] = &[
     native!("setThreadCpuTimeEnabled0", |_: &mut Env, on: bool| {
         super::management().ignores_cpu_time.store(!on, Ordering::Relaxed)
     }),
-    native!("getThreadTotalCpuTime0", |env: &mut Env, id: i64| cpu_times(env, &[id], Clock::Total)[0]),
-    native!("getThreadUserCpuTime0", |env: &mut Env, id: i64| cpu_times(env, &[id], Clock::User)[0]),
-    native!("getThreadTotalCpuTime1", |env: &mut Env, ids: Local, times: Local| fill_times(
-        env,
-        ids,
-        times,
-        Clock::Total
-    )),
-    native!("getThreadUserCpuTime1", |env: &mut Env, ids: Local, times: Local| fill_times(
-        env,
-        ids,
-        times,
-        Clock::User
-    )),
+    native!("setThreadAllocatedMemoryEnabled0", |_: &mut Env, on: bool| {
+        super::management().ignores_allocation.store(!on, Ordering::Relaxed)
+    }),
+    native!("setThreadContentionMonitoringEnabled0", |_: &mut Env, on: bool| {
+        vm().threads.times_pauses.store(on, Ordering::Relaxed)
+    }),
+    native!("resetContentionTimes0", |env: &mut Env, id: i64| survey(env, |threads| {
+        threads.iter().filter(|thread| id == 0 || thread.id() == id).for_each(|thread| thread.env.pauses.reset_times())
+    })),
+    native!("getThreadTotalCpuTime0", |env: &mut Env, id: i64| measure(env, &[id], total_time)[0]),
+    native!("getThreadUserCpuTime0", |env: &mut Env, id: i64| measure(env, &[id], user_time)[0]),
+    native!("getThreadAllocatedMemory0", |env: &mut Env, id: i64| measure(env, &[id], allocation)[0]),
+    native!("getThreadTotalCpuTime1", |env: &mut Env, ids: Local, out: Local| fill(env, ids, out, total_time)),
+    native!("getThreadUserCpuTime1", |env: &mut Env, ids: Local, out: Local| fill(env, ids, out, user_time)),
+    native!("getThreadAllocatedMemory1", |env: &mut Env, ids: Local, out: Local| fill(env, ids, out, allocation)),
+    native!("getTotalThreadAllocatedMemory", |_: &mut Env| vm().heap.statistics().allocated as i64),
 ];
 
-/// For a time that is not known.
+/// Added to a thread's status while it runs a library's code.
+const IN_NATIVE: i32 = 0x0040_0000;
+/// For a figure that is not known.
 const UNKNOWN: i64 = -1;
 
 /// Stops all threads, and shows those that are alive to `inspect`.
@@ -63,10 +67,11 @@ fn positions(threads: &[Sample<'_>], ids: &[i64]) -> Vec<Option<usize>> {
 /// What a thread was doing while all were stopped.
 struct Snapshot {
     thread: Local,
-    status: Status,
+    status: i32,
     awaited: Option<Local>,
     owner: Option<Local>,
-    pauses: Pauses,
+    /// How often and how long it has blocked, and the same for waiting.
+    pauses: [i64; 4],
     frames: Vec<Frame>,
     /// Each with the position of the frame that holds it.
     monitors: Vec<(Local, i32)>,
@@ -78,6 +83,8 @@ impl Snapshot {
         // The handles keep the frames' classes.
         frames.iter().for_each(|frame| _ = sample.observer.local(frame.method.holder().attachment().mirror()));
         let shown_above = |position| sample.env.frames().take(position).filter(is_shown).count();
+        let is_bound = |top: Frame| top.method.is_native() && native_function(top.method).load(Ordering::Relaxed) != 0;
+        let is_in_library = sample.status == Status::Runnable && sample.env.frames().next().is_some_and(is_bound);
         let awaited = sample.awaited();
         let held = if with_monitors { sample.env.locked_objects(sample.observer) } else { Vec::new() };
         let held = held.into_iter().filter(|&(object, _)| Some(object) != awaited);
@@ -85,10 +92,10 @@ impl Snapshot {
         Self {
             monitors: monitors.filter(|&(_, at)| at < frames.len()).map(|(object, at)| (object, at as i32)).collect(),
             thread: sample.thread.local(),
-            status: sample.status,
+            status: sample.status as i32 | if is_in_library { IN_NATIVE } else { 0 },
             awaited: awaited.map(Obj::local),
             owner: owner.map(|owner| owner.thread.local()),
-            pauses: sample.env.pauses,
+            pauses: pauses_of(sample.env),
             frames,
         }
     }
@@ -100,13 +107,13 @@ impl Snapshot {
         let (monitors, depths): (Vec<Local>, Vec<i32>) = self.monitors.iter().copied().unzip();
         let arguments = [
             self.thread.into(),
-            (self.status as i32).into(),
+            self.status.into(),
             self.awaited.into(),
             self.owner.into(),
-            self.pauses.blocked.into(),
-            UNKNOWN.into(),
-            self.pauses.waited.into(),
-            UNKNOWN.into(),
+            self.pauses[0].into(),
+            self.pauses[1].into(),
+            self.pauses[2].into(),
+            self.pauses[3].into(),
             backtrace::new_stack_trace(env, &self.frames)?.into(),
             env.new_array_with(&jdk::object::CLASS, &monitors)?.into(),
             env.new_primitive_array(BaseType::Int, &depths)?.into(),
@@ -114,6 +121,12 @@ impl Snapshot {
         ];
         env.construct(&jdk::thread_info::NEW, &arguments)
     }
+}
+
+fn pauses_of(thread: &Env) -> [i64; 4] {
+    let is_timed = vm().threads.times_pauses.load(Ordering::Relaxed);
+    let [blocked, waited] = thread.pauses.times().map(|time| if is_timed { time.as_millis() as i64 } else { UNKNOWN });
+    [thread.pauses.blocked, blocked, thread.pauses.waited, waited]
 }
 
 /// A `ThreadInfo` for each of `ids` that is alive, or for every thread. A negative `depth` sets no limit.
@@ -132,32 +145,13 @@ fn describe(
         let wanted = ids.map_or_else(|| (0..threads.len()).map(Some).collect(), |ids| positions(threads, &ids));
         wanted.into_iter().map(|position| position.map(take)).collect()
     });
-    let synchronizers = if with_synchronizers { owned_synchronizers(env) } else { Vec::new() };
+    let synchronizers = if with_synchronizers {
+        env.stop_the_world(|world| owned_synchronizers(world).into_iter().map(Obj::local).collect())
+    } else {
+        Vec::new()
+    };
     let class = env.class(&jdk::thread_info::CLASS)?;
     env.new_array_from(class, snapshots, |env, it| it.map(|snapshot| snapshot.to_info(env, &synchronizers)).transpose())
-}
-
-/// Nothing leads from a thread to the locks of `java.util.concurrent` that it holds, so the heap is searched.
-fn owned_synchronizers(env: &mut Env) -> Vec<Local> {
-    use jdk::ownable_synchronizer::{CLASS, OWNER};
-    let Some(class) = CLASS.loaded() else { return Vec::new() };
-    env.stop_the_world(|world| {
-        let (graph, mut seen, mut owned) = (world.graph(), FxHashSet::default(), Vec::new());
-        let mut pending: Vec<Node<'_>> = graph.roots().into_iter().map(|(_, node)| node).collect();
-        while let Some(node) = pending.pop() {
-            if !seen.insert(node) {
-                continue;
-            }
-            pending.extend(graph.edges(node).into_iter().map(|(_, target)| target));
-            if let Node::Object(object) = node
-                && class_of(object).is_subtype_of(class)
-                && !object.get_ref(OWNER.offset()).raw().is_null()
-            {
-                owned.push(object.local());
-            }
-        }
-        owned
-    })
 }
 
 /// The threads of the cycles in which every member's status `counts`, or null if there is none.
@@ -175,37 +169,39 @@ fn deadlocked(env: &mut Env, counts: fn(Status) -> bool) -> JavaResult<Option<Lo
     (!members.is_empty()).then(|| env.new_array_with(&jdk::thread::CLASS, &members)).transpose()
 }
 
-/// The low bits of the id that Linux gives each clock of a thread.
-#[derive(Clone, Copy)]
-enum Clock {
-    User = 0b101,
-    Total = 0b110,
+/// `clock` is the low bits of the id that Linux gives each clock of a thread.
+fn nanoseconds(thread: &Env, clock: i32) -> i64 {
+    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    // SAFETY: The time is ours to write.
+    let status = unsafe { libc::clock_gettime(!thread.system_id << 3 | clock, &raw mut time) };
+    if status == 0 { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { UNKNOWN }
 }
 
-impl Clock {
-    fn nanoseconds(self, thread: &Env) -> i64 {
-        let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
-        // SAFETY: The time is ours to write.
-        let status = unsafe { libc::clock_gettime(!thread.system_id << 3 | self as i32, &raw mut time) };
-        if status == 0 { time.tv_sec * 1_000_000_000 + time.tv_nsec } else { UNKNOWN }
-    }
+fn user_time(thread: &Env) -> i64 {
+    nanoseconds(thread, 0b101)
 }
 
-/// Zero stands for the current thread.
-fn cpu_times(env: &mut Env, ids: &[i64], clock: Clock) -> Vec<i64> {
-    if ids == [0] {
-        return vec![clock.nanoseconds(env)];
+fn total_time(thread: &Env) -> i64 {
+    nanoseconds(thread, 0b110)
+}
+
+fn allocation(thread: &Env) -> i64 {
+    thread.allocated_bytes() as i64
+}
+
+/// Zero stands for the current thread, which is measured without stopping the others.
+fn measure(env: &mut Env, ids: &[i64], gauge: fn(&Env) -> i64) -> Vec<i64> {
+    let own = env.load(env.platform.object).map(|thread| thread.get(jdk::thread::ID.offset()));
+    if matches!(*ids, [id] if id == 0 || Some(id) == own) {
+        return vec![gauge(env)];
     }
     survey(env, |threads| {
-        positions(threads, ids)
-            .into_iter()
-            .map(|it| it.map_or(UNKNOWN, |at| clock.nanoseconds(threads[at].env)))
-            .collect()
+        positions(threads, ids).into_iter().map(|it| it.map_or(UNKNOWN, |at| gauge(threads[at].env))).collect()
     })
 }
 
-fn fill_times(env: &mut Env, ids: Local, times: Local, clock: Clock) {
+fn fill(env: &mut Env, ids: Local, out: Local, gauge: fn(&Env) -> i64) {
     let ids = env.obj(ids).to_vec::<i64>();
-    let measured = cpu_times(env, &ids, clock);
-    (0..env.obj(times).length()).zip(measured).for_each(|(index, time)| env.obj(times).set_element(index, time));
+    let measured = measure(env, &ids, gauge);
+    (0..env.obj(out).length()).zip(measured).for_each(|(index, figure)| env.obj(out).set_element(index, figure));
 }

@@ -53,6 +53,11 @@ pub trait Audience: Send + Sync {
     /// There is something to tell a person now.
     fn notes(&self, notes: &[Note]);
 
+    /// The notes as text, for a tool that has asked for them.
+    fn render(&self, notes: &[Note]) -> String {
+        notes.iter().map(|note| format!("{}\n", note.headline)).collect()
+    }
+
     /// The process is about to end. There is an `overview` if the options ask for a report.
     fn end(&self, _overview: Option<&Overview>) {}
 }
@@ -78,6 +83,11 @@ struct Observer {
 #[inline]
 pub fn follows_steps() -> bool {
     observer().follows_steps
+}
+
+/// Whether the audience gets every step.
+pub(crate) fn is_followed() -> bool {
+    observer().has_follower
 }
 
 fn observer() -> &'static Observer {
@@ -167,4 +177,23 @@ pub(crate) fn conclude(env: &mut Env) {
         tell(env, &notes);
     }
     observer().audience.end(overview.as_ref());
+}
+
+/// Answers the command `phin.diagnose`.
+pub(crate) fn diagnosis(env: &mut Env) -> String {
+    let story = story(env, true);
+    observer().audience.render(&with_library(env, |library| story.diagnosis(library)))
+}
+
+/// Answers the command `phin.explain`, if there is a journal.
+pub(crate) fn explanation(env: &mut Env, pattern: &str) -> Option<String> {
+    let mut story = story(env, false);
+    let notes = with_library(env, |library| {
+        let mut kept = observer().journal.lock();
+        story.journal = kept.take()?;
+        let notes = story.explain(pattern, library);
+        *kept = Some(story.journal);
+        Some(notes)
+    });
+    notes.map(|notes| observer().audience.render(&notes))
 }

@@ -1,42 +1,69 @@
-//! The dump of all threads that SIGQUIT asks for, in the layout that tools know from HotSpot.
+//! The dump of all threads that SIGQUIT and `jstack` ask for, in the layout that tools know from HotSpot.
 
 mod deadlocks;
+pub(crate) mod snapshot;
 
 use std::fmt::{self, Display, Formatter, Write as _};
-use std::io::Write as _;
 
-use phin_heap::Mutator;
+use phin_heap::{Mutator, Pointer, World};
 use phin_interpreter::Frame;
 use phin_runtime::backtrace::{is_switch_stub, line_number};
 use phin_runtime::jdk::releases::ThreadAttribute;
+use phin_runtime::options::Stream;
 use phin_runtime::prelude::*;
 use phin_runtime::threads;
 use phin_runtime::threads::Status;
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::deadlocks::{awaited_owners, cycles, lock_owners};
+use crate::clock::WallTime;
+use crate::reachable;
 
 /// Writes the dump to standard output.
 pub(crate) fn print(env: &mut Env) {
-    let dump = threads::with_threads_stopped(env, |observer, threads| {
-        let threads: Vec<Sample<'_>> = threads.iter().filter_map(|env| Sample::of(observer, env)).collect();
-        let mut dump =
-            format!("{}\nFull thread dump phin ({} interpreted mode):\n\n", local_time(), env!("CARGO_PKG_VERSION"));
-        threads.iter().for_each(|thread| _ = writeln!(dump, "{}{}", Heading(thread), Stack(thread)));
-        dump + &deadlocks::Report::of(&threads).to_string()
-    });
-    // As with any signal, there is nobody to tell of a failure.
-    env.blocking(|| _ = std::io::stdout().write_all(dump.as_bytes()));
+    let dump = describe(env, false);
+    env.blocking(|| Stream::Stdout.print(format_args!("{dump}")));
 }
 
-fn local_time() -> String {
-    // SAFETY: Zeroes are a valid `tm`, and both pointers are to locals.
-    let time = unsafe {
-        let (now, mut time) = (libc::time(std::ptr::null_mut()), std::mem::zeroed::<libc::tm>());
-        libc::localtime_r(&raw const now, &raw mut time);
-        time
-    };
-    let (year, month) = (time.tm_year + 1900, time.tm_mon + 1);
-    format!("{year}-{month:02}-{:02} {:02}:{:02}:{:02}", time.tm_mday, time.tm_hour, time.tm_min, time.tm_sec)
+/// The dump. To list the locks of `java.util.concurrent` that each thread holds, it has to search the heap.
+pub(crate) fn describe(env: &mut Env, with_synchronizers: bool) -> String {
+    let (time, version) = (WallTime::now().to_seconds(' ', ':'), env!("CARGO_PKG_VERSION"));
+    let mut dump = format!("{time}\nFull thread dump phin ({version} mixed mode):\n\n");
+    env.stop_the_world(|world| {
+        let stopped = threads::all_stopped(world).into_iter();
+        let threads: Vec<Sample<'_>> = stopped.filter_map(|env| Sample::of(world.mutator(), env)).collect();
+        let mut locks = FxHashMap::<_, String>::default();
+        for lock in if with_synchronizers { owned_synchronizers(world) } else { Vec::new() } {
+            let owner = lock.get_ref(jdk::ownable_synchronizer::OWNER.offset());
+            _ = writeln!(locks.entry(owner.raw().0).or_default(), "\t- {}", Named(lock));
+        }
+        for thread in &threads {
+            _ = writeln!(dump, "{}{}", Heading(thread), Stack(thread));
+            if with_synchronizers {
+                let held = locks.get(&thread.thread.raw().0).map_or("\t- None\n", String::as_str);
+                _ = writeln!(dump, "   Locked ownable synchronizers:\n{held}");
+            }
+        }
+        dump + &deadlocks::Report::of(&threads).to_string()
+    })
+}
+
+/// The locks of `java.util.concurrent` that have an owner. Nothing leads from a thread to those that it holds.
+pub(crate) fn owned_synchronizers<'w>(world: &'w World<'_>) -> Vec<Obj<'w>> {
+    use jdk::ownable_synchronizer::{CLASS, OWNER};
+    let (Some(class), mut owned) = (CLASS.loaded(), Vec::new()) else { return Vec::new() };
+    reachable::for_each_object(&world.graph(), |object| {
+        if class_of(object).is_subtype_of(class) && object.get_ref(OWNER.offset()).is_some() {
+            owned.push(object);
+        }
+    });
+    owned
+}
+
+/// The name and version of the class's module, if that has a name.
+pub(crate) fn module_of(class: Class) -> Option<String> {
+    let (name, version) = (class.module().name()?, class.module().spec().and_then(|spec| spec.version.as_deref()));
+    Some(version.map_or(name.into(), |version| format!("{name}@{version}")))
 }
 
 /// A stopped thread.
@@ -86,7 +113,7 @@ impl<'a> Sample<'a> {
 }
 
 /// What a thread is doing, and its `Thread.State`.
-fn describe(status: Status) -> (&'static str, &'static str) {
+fn activity(status: Status) -> (&'static str, &'static str) {
     match status {
         Status::New | Status::Terminated | Status::Runnable => ("runnable", "RUNNABLE"),
         Status::Sleeping => ("waiting on condition", "TIMED_WAITING (sleeping)"),
@@ -105,7 +132,7 @@ impl Display for Heading<'_> {
         let Self(sample) = self;
         let (name, id) = (sample.name(), sample.id());
         let daemon = if sample.attribute::<u8>(ThreadAttribute::Daemon) == 0 { "" } else { " daemon" };
-        let (priority, (doing, state)) = (sample.attribute::<i32>(ThreadAttribute::Priority), describe(sample.status));
+        let (priority, (doing, state)) = (sample.attribute::<i32>(ThreadAttribute::Priority), activity(sample.status));
         let (address, system_id) = (std::ptr::from_ref(sample.env) as usize, sample.env.system_id);
         writeln!(
             f,
@@ -147,11 +174,7 @@ impl Display for Location {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let (method, class) = (self.0.method, self.0.method.holder());
         write!(f, "{}.{}(", class.java_name(), method.name())?;
-        match (class.module().name(), class.module().spec().and_then(|spec| spec.version.as_deref())) {
-            (Some(module), Some(version)) => write!(f, "{module}@{version}/")?,
-            (Some(module), None) => write!(f, "{module}/")?,
-            (None, _) => {}
-        }
+        module_of(class).map_or(Ok(()), |module| write!(f, "{module}/"))?;
         match (class.file().and_then(|file| file.source_file()), line_number(self.0)) {
             _ if method.is_native() => write!(f, "Native Method)"),
             (Some(file), line @ 0..) => write!(f, "{file}:{line})"),

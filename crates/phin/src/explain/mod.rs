@@ -20,7 +20,7 @@ use crate::terminal::inert;
 
 /// All that the options ask for.
 pub struct Outputs {
-    logs: Vec<ClassLog>,
+    log: ClassLog,
     trace: Option<Trace>,
     page: Option<Page>,
 }
@@ -30,7 +30,7 @@ impl Outputs {
     pub fn open(options: &Options) -> Result<Self> {
         let diagnostics = &options.diagnostics;
         Ok(Self {
-            logs: ClassLog::open_all(options)?,
+            log: ClassLog::new(options),
             trace: diagnostics.trace.as_deref().map(Trace::create).transpose()?,
             page: diagnostics.report.as_deref().map(|path| Page::create(path, options)).transpose()?,
         })
@@ -47,16 +47,20 @@ fn create(what: &str, path: &Path) -> Result<File> {
 
 impl Audience for Outputs {
     fn follows_steps(&self) -> bool {
-        self.trace.is_some() || !self.logs.is_empty()
+        self.trace.is_some() || self.log.is_on()
     }
 
     fn step(&self, step: &Step<'_>) {
-        self.logs.iter().for_each(|log| log.record(step));
+        self.log.record(step);
         self.trace.iter().for_each(|trace| trace.record(step));
     }
 
     fn notes(&self, notes: &[Note]) {
         text::print(notes);
+    }
+
+    fn render(&self, notes: &[Note]) -> String {
+        text::plain(notes)
     }
 
     /// The exit status is the program's, so a file that could not be finished is only mentioned.

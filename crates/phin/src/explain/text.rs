@@ -16,6 +16,11 @@ pub fn print(notes: &[Note]) {
     _ = stream.write_all(text.as_bytes()).and_then(|()| std::io::stderr().write_all(&stream.into_inner()));
 }
 
+/// Without colours, for a tool.
+pub fn plain(notes: &[Note]) -> String {
+    notes.iter().map(|note| anstream::adapter::strip_str(&render(note)).to_string()).collect()
+}
+
 pub fn complain(error: &anyhow::Error) {
     _ = writeln!(std::io::stderr(), "phin: {error}");
 }

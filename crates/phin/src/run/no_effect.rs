@@ -24,7 +24,6 @@ const EXPECTANT: &[&str] = &[
     "ExtendedDTraceProbes",
     "HeapDumpAfter",
     "HeapDumpBefore",
-    "HeapDumpOn",
     "Log",
     "NativeMemoryTracking",
     "PauseAt",
@@ -39,7 +38,14 @@ const EXPECTANT: &[&str] = &[
     "WhiteBoxAPI",
 ];
 /// Those among them that have their effect.
-const EFFECTIVE: &[&str] = &["ShowCodeDetailsInExceptionMessages", "ShowHiddenFrames", "TraceClassLoading"];
+const EFFECTIVE: &[&str] = &[
+    "PrintCommandLineFlags",
+    "PrintFlagsFinal",
+    "PrintGC",
+    "ShowCodeDetailsInExceptionMessages",
+    "ShowHiddenFrames",
+    "TraceClassLoading",
+];
 /// The tags of `-Xlog` that phin has lines for.
 const LOGGED: &[&str] = &["class+load", "class+init", "class+unload", "class*", "gc"];
 
@@ -73,7 +79,7 @@ fn is_idle_option(option: &str) -> bool {
     match option.split_once(':') {
         Some(("-Xlog", rest)) => rest.split(':').next().unwrap_or_default().split(',').any(is_idle_selector),
         Some(("-verbose", topic)) => !matches!(topic, "class" | "gc" | "jni"),
-        Some((name, _)) => matches!(name, "-Xcheck" | "-splash" | "-Xloggc"),
+        Some((name, _)) => matches!(name, "-Xcheck" | "-splash"),
         None => false,
     }
 }

@@ -56,9 +56,6 @@ const WITHOUT_EFFECT: &[&str] = &[
     "-Xincgc",
     "-Xshare:",
     "-Xcheck:",
-    "-Xloggc:",
-    "-Xlog:",
-    "-Xlog",
     "-verbose:",
     "-splash:",
 ];
@@ -286,10 +283,9 @@ impl VmOptions {
             "-verbose" | "-verbose:class" => diagnostics.verbose_class = true,
             "-verbose:gc" => diagnostics.verbose_gc = true,
             "-verbose:jni" => diagnostics.verbose_jni = true,
-            _ => {
-                diagnostics.verbose_gc |= logs_to_stdout(option, &["gc", "gc*"]);
-                return WITHOUT_EFFECT.contains(&option.split_inclusive(':').next().unwrap_or(option));
-            }
+            // The VM reads these from its arguments.
+            _ if option == "-Xlog" || option.starts_with("-Xlog:") || option.starts_with("-Xloggc:") => {}
+            _ => return WITHOUT_EFFECT.contains(&option.split_inclusive(':').next().unwrap_or(option)),
         }
         true
     }
@@ -303,14 +299,6 @@ fn with_options_file(given: &[String]) -> Result<Vec<String>, Refusal> {
         _ => Ok(vec![option.clone()]),
     };
     Ok(given.iter().map(expand).collect::<Result<Vec<_>, _>>()?.concat())
-}
-
-/// Whether `option` is an `-Xlog:SELECTORS:OUTPUT` that sends one of `tags` to standard output.
-fn logs_to_stdout(option: &str, tags: &[&str]) -> bool {
-    let mut parts = option.strip_prefix("-Xlog:").unwrap_or_default().split(':');
-    let mut selectors = parts.next().unwrap_or_default().split(',').map(split_value);
-    selectors.any(|(tag, level)| tags.contains(&tag) && matches!(level, None | Some("info" | "debug" | "trace")))
-        && matches!(parts.next(), None | Some("" | "stdout"))
 }
 
 /// Splits `NAME[=VALUE]`.

@@ -49,12 +49,3 @@ fn an_agent_that_cannot_be_loaded_stops_the_vm_and_is_named() {
         }
     }
 }
-
-#[test]
-fn attaching_fails_with_an_error_that_names_it_and_no_thread_dump() {
-    for jdk in jdks(11) {
-        let fixture = phin_testkit::Fixture::load("agents/SelfAttach").unwrap();
-        let stdout = run(&mut fixture.command(&phin(), jdk, &[]).unwrap()).stdout;
-        assert!(stdout.lines().count() == 1 && stdout.contains("phin does not implement attaching"), "{stdout}");
-    }
-}

@@ -20,3 +20,4 @@ mod process;
 mod programs;
 mod startup_cache;
 mod strain;
+mod tooling;
