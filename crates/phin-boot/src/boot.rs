@@ -102,14 +102,13 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
     if heap.max_bytes > Some(phin_heap::MAX_HEAP_BYTES) {
         phin_runtime::system::warn(format_args!("the heap is limited to {} GiB", phin_heap::MAX_HEAP_BYTES >> 30));
     }
-    let hot_threshold = options.flags.get("CompileThreshold").and_then(|calls| calls.parse().ok());
     Ok(Vm {
         started,
         boot_path: BootClassPath::open(&options.jdk, &options.boot)?,
         // SAFETY: A process has one VM, which is never dropped.
         heap: unsafe { Heap::new(heap, Collector) }?,
         registry: Registry::new(classes),
-        machine: Machine::new(Execution, hot_threshold.unwrap_or(Machine::DEFAULT_HOT_THRESHOLD)),
+        machine: Machine::new(Execution, crate::compilation::threshold(&options.compilation)),
         listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools, &crate::out_of_memory::OutOfMemoryPolicy],
         states: Default::default(),
         threads: Default::default(),

@@ -1,8 +1,9 @@
 //! What the interpreter asks of the VM.
 
-use phin_classfile::{Bci, Instruction, PoolIndex};
+use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_interpreter::{
-    Action, CodeStore, Constancy, Fault, Inlining, Linked, NativeFn, Runtime, Substitute, Target, Thread, VirtualCall,
+    Action, CodeStore, Compiled, Constancy, Fault, Inlining, Linked, NativeFn, Request, Runtime, Substitute, Target,
+    Thread, VirtualCall, Withdrawal,
 };
 use phin_linker::{Cause, Dispatch, FieldUse, InvokeKind, Reason, check_instantiable};
 use phin_runtime::jdk::annotations::{self, Marks};
@@ -96,9 +97,22 @@ impl Runtime for Execution {
         crate::startup_cache::note_linked(link, instruction, action);
     }
 
+    fn compile(&self, thread: &mut Thread, request: Request) {
+        crate::compilation::submit(thread, request);
+    }
+
+    fn withdrawn(&self, code: &Compiled, why: Withdrawal) {
+        crate::compilation::compiler().withdrawn(code, why);
+    }
+
+    fn primitive(&self, base_type: BaseType) -> Option<Class> {
+        Some(vm().registry.primitive(Some(base_type)))
+    }
+
     fn inlining(&self, method: Method) -> Inlining {
         match annotations::of_method(method) {
-            marks if marks.contains(Marks::DONT_INLINE) || jdk::releases::has_arguments_read(method) => Inlining::Never,
+            _ if jdk::releases::has_arguments_read(method) => Inlining::Interpreted,
+            marks if marks.contains(Marks::DONT_INLINE) => Inlining::Never,
             marks if marks.intersects(Marks::FORCE_INLINE | Marks::LAMBDA_FORM) => Inlining::Always,
             _ => Inlining::IfWorthwhile,
         }

@@ -35,6 +35,7 @@ mod allocator;
 mod boot;
 mod class_library;
 mod commands;
+mod compilation;
 mod crash;
 mod dispatcher;
 mod execution;

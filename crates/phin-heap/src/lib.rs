@@ -74,5 +74,6 @@ pub use sync::locking::{NotOwner, Wakeup};
 pub use sync::parker::Waker;
 pub use sync::task::{Place, Task, TaskWait};
 pub use system::{address_space_limit, processors, usable_memory};
+pub use thread::layout::MutatorLayout;
 pub use thread::mutator::Mutator;
 pub use thread::safepoint::World;

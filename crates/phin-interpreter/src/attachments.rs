@@ -2,9 +2,10 @@
 
 use std::any::Any;
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use phin_classfile::instruction::Kind;
 use phin_heap::{OwnerCell, Shape};
 use phin_linker::Attachments;
 use smallvec::SmallVec;
@@ -12,7 +13,8 @@ use smallvec::SmallVec;
 use crate::code::{Code, Word};
 use crate::dispatch::DispatchState;
 use crate::profile::Profile;
-use crate::{NativeFn, Substitute};
+use crate::tiering::Tiering;
+use crate::{NativeFn, Stubs, Substitute};
 
 /// The attachments of classes that run.
 pub struct Running;
@@ -63,6 +65,9 @@ pub struct Residence {
 pub struct ClassState {
     pub(crate) residence: OnceLock<Residence>,
     pub(crate) dispatch: Mutex<DispatchState>,
+    pub(crate) has_subclass: AtomicBool,
+    /// Null cells of its owner, which compiled code that has been freed once used.
+    pub(crate) spare_cells: Mutex<Vec<OwnerCell>>,
     /// The runtime's data.
     pub extension: Extension,
 }
@@ -97,8 +102,11 @@ impl ClassState {
 
 /// The attachment of a method. Most methods never run, so it is small until this one does.
 pub struct MethodState {
-    /// Every call goes through here.
+    /// Every call from interpreted code goes through here.
     entry: AtomicPtr<Word>,
+    /// Every call from compiled code goes through here.
+    pub(crate) compiled_entry: AtomicUsize,
+    pub(crate) is_overridden: AtomicBool,
     active: OnceLock<Box<ActiveMethod>>,
 }
 
@@ -110,14 +118,28 @@ pub(crate) struct ActiveMethod {
     native: AtomicPtr<()>,
     /// Stands for this method in dispatch caches; zero until one needs it.
     pub selector: AtomicU32,
-    /// Every translation, newest last. A frame may still be running an older one.
-    pub translations: Mutex<SmallVec<[Box<Code>; 2]>>,
+    pub code: OnceLock<Box<Code>>,
+    signature: OnceLock<Signature>,
+    /// Grows with the calls and the iterations in the interpreter.
+    pub heat: AtomicU64,
+    pub tiering: Mutex<Tiering>,
     extension: Extension,
+}
+
+/// A method's descriptor, as far as passing values needs it.
+pub(crate) struct Signature {
+    pub arguments: SmallVec<[Kind; 16]>,
+    pub returns_reference: bool,
 }
 
 impl Default for MethodState {
     fn default() -> Self {
-        Self { entry: AtomicPtr::new(crate::execute::untranslated_entry().cast_mut()), active: OnceLock::new() }
+        Self {
+            entry: AtomicPtr::new(crate::execute::untranslated_entry().cast_mut()),
+            compiled_entry: Stubs::interpreted().into(),
+            is_overridden: false.into(),
+            active: OnceLock::new(),
+        }
     }
 }
 
@@ -135,6 +157,39 @@ impl MethodState {
     /// Makes the next call of this native method ask the runtime for its function again.
     pub fn unbind(&self) {
         self.bind(None);
+    }
+
+    /// Whether calls of it run compiled code.
+    pub fn is_compiled(&self) -> bool {
+        self.compiled_entry().is_some()
+    }
+
+    /// The size of that code in bytes.
+    pub fn compiled_size(&self) -> Option<usize> {
+        self.if_active()?.tiering.lock().size_for_calls()
+    }
+
+    /// A number that grows while the interpreter runs the method.
+    pub fn heat(&self) -> u64 {
+        self.active().heat.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    pub(crate) fn compiled_entry(&self) -> Option<usize> {
+        Some(self.compiled_entry.load(Ordering::Acquire)).filter(|&entry| entry != Stubs::interpreted())
+    }
+
+    pub(crate) fn set_compiled_entry(&self, entry: Option<usize>) {
+        self.compiled_entry.store(entry.unwrap_or_else(Stubs::interpreted), Ordering::Release);
+    }
+
+    /// That of `method`, whose state this is.
+    #[inline]
+    pub(crate) fn signature(&self, method: Method) -> &Signature {
+        self.active().signature.get_or_init(|| Signature {
+            arguments: SmallVec::from_slice(&crate::argument_kinds(method)),
+            returns_reference: method.return_type().is_some_and(|returned| returned.kind() == Kind::Reference),
+        })
     }
 
     pub(crate) fn bind(&self, function: Option<NativeFn>) {
@@ -176,7 +231,7 @@ fn body(method: Method) -> Option<&'static (phin_classfile::Code<'static>, Profi
 
 /// The body of a method that runs.
 #[inline]
-pub(crate) fn bytecode(method: Method) -> Option<&'static phin_classfile::Code<'static>> {
+pub fn bytecode(method: Method) -> Option<&'static phin_classfile::Code<'static>> {
     body(method).map(|(code, _)| code)
 }
 

@@ -52,6 +52,17 @@ impl Value {
         }
     }
 
+    fn kind(self) -> Option<Kind> {
+        match self {
+            Self::Void => None,
+            Self::Int(_) => Some(Kind::Int),
+            Self::Long(_) => Some(Kind::Long),
+            Self::Float(_) => Some(Kind::Float),
+            Self::Double(_) => Some(Kind::Double),
+            Self::Object(_) => Some(Kind::Reference),
+        }
+    }
+
     /// The object, if it is a reference other than null.
     pub fn object(self) -> Option<Local> {
         if let Self::Object(object) = self { object } else { None }
@@ -86,6 +97,10 @@ impl Arguments {
         Self(frame.fp)
     }
 
+    pub(crate) fn at(first: *const u64) -> Self {
+        Self(first)
+    }
+
     /// The bits of an argument. Only the low half of a 32-bit value's means anything.
     ///
     /// # Safety
@@ -110,9 +125,10 @@ impl Thread {
     /// receiver comes first, and is not null. No exception may be pending.
     ///
     /// # Panics
-    /// If the number of arguments is wrong.
+    /// If the number of arguments or the kind of one is wrong.
     pub fn call(&mut self, method: Method, arguments: &[Value]) -> JavaResult<Value> {
-        assert_eq!(arguments.len(), method.argument_count(), "arguments for {method:?}");
+        let declared = method.attachment().signature(method).arguments.iter().copied().map(Some);
+        assert!(arguments.iter().map(|it| it.kind()).eq(declared), "arguments for {method:?}: {arguments:?}");
         let frame = Cursor { ip: method.attachment().entry(), fp: self.next_frame(0)? };
         (0_u32..).zip(arguments).for_each(|(register, argument)| frame.set(register, argument.to_bits()));
         frame.open_frame(exit_address());
@@ -124,8 +140,11 @@ impl Thread {
     /// Where a frame called from Rust starts, if there is room for it and for `slots` more before the innermost one.
     pub(crate) fn next_frame(&mut self, slots: usize) -> JavaResult<*mut u64> {
         let top = self.top;
-        let end =
-            if top == Cursor::NOWHERE { self.stack_start() } else { top.fp.wrapping_add(top.code().registers.into()) };
+        let end = match top {
+            Cursor::NOWHERE => self.stack_start(),
+            _ if top.is_bridge() => top.fp.wrapping_add(crate::compiled::BRIDGE_REGISTERS),
+            _ => top.fp.wrapping_add(top.code().registers.into()),
+        };
         let frame = end.wrapping_add(FRAME_HEADER);
         if !self.has_room_for(frame.wrapping_add(slots)) || self.is_native_stack_low() {
             return self.fail(Fault::StackOverflow);

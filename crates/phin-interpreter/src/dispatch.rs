@@ -14,11 +14,23 @@ use crate::{Class, Machine, Method, VirtualCall};
 const MASK_BITS: u32 = 16;
 
 #[derive(Default)]
-#[repr(align(16))]
+#[repr(C, align(16))]
 struct Entry {
     /// Zero while the entry is free.
     selector: AtomicU32,
     method: AtomicUsize,
+}
+
+/// How machine code finds the first entry to try for a selector.
+pub struct DispatchLayout;
+
+impl DispatchLayout {
+    /// A shape's word is the table's address shifted left by this, over the mask for an index.
+    pub const MASK_BITS: u32 = MASK_BITS;
+    /// The base-two logarithm of an entry's size. It starts with its 32-bit selector.
+    pub const ENTRY_SHIFT: u32 = size_of::<Entry>().ilog2();
+    /// Where in an entry the method's address is.
+    pub const METHOD: i32 = std::mem::offset_of!(Entry, method) as i32;
 }
 
 static EMPTY: [Entry; 1] = [Entry { selector: AtomicU32::new(0), method: AtomicUsize::new(0) }];
@@ -87,7 +99,7 @@ fn place(table: &[Entry], selector: u32, method: usize) -> bool {
 
 impl VirtualCall {
     /// The number that stands for this call's way of selecting. Numbers are never used again.
-    pub(crate) fn selector(&self, machine: &Machine) -> u32 {
+    pub fn selector(&self, machine: &Machine) -> u32 {
         let fresh = || machine.next_selector.fetch_add(1, Relaxed);
         let (through, holder) = (self.through, self.resolved.holder());
         let is_special = self.kind == InvokeKind::Special;

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use phin_classfile::Bci;
-use phin_heap::{Mutator, Obj, RootVisitor};
+use phin_heap::{Mutator, Obj, Ref, RootVisitor};
 
-use crate::code::SiteIndex;
+use crate::compiled::CompiledFrame;
 use crate::execute::{Cursor, exit_address};
 use crate::ir::Reg;
 use crate::{Machine, Method, Thread};
@@ -19,36 +19,71 @@ pub struct Frame {
     pub bci: Bci,
 }
 
-/// A frame as the stack holds it.
+/// A frame of the slot stack.
 #[derive(Clone, Copy)]
-pub(crate) struct StackFrame {
+pub(crate) struct SlotFrame {
     /// Within the instruction that it is at.
     pub at: Cursor,
     /// It waits for a Java callee, rather than for Rust code.
     is_calling: bool,
 }
 
-impl StackFrame {
-    fn site(self) -> SiteIndex {
-        self.at.code().site_at(self.at.ip)
-    }
-
+impl SlotFrame {
     pub fn roots(self, machine: &Machine) -> &'static [Reg] {
-        self.at.code().roots(machine, self.site(), self.is_calling)
+        let code = self.at.code();
+        code.roots(machine, code.site_at(self.at.ip), self.is_calling)
     }
 
-    pub fn frames(self) -> impl Iterator<Item = Frame> {
-        self.at.code().positions(self.site()).map(|(method, bci)| Frame { method, bci })
+    pub fn frame(self) -> Frame {
+        Frame { method: self.at.code().method, bci: self.at.code().bci_at(self.at.ip) }
     }
 }
 
-/// The frames from `top` out to the one that Rust called.
-pub(crate) fn segment(top: Cursor) -> impl Iterator<Item = StackFrame> {
-    let first = (top != Cursor::NOWHERE).then_some(StackFrame { at: top, is_calling: false });
+/// The frames of the slot stack from `top` out to the one that Rust called, bridges included.
+pub(crate) fn segment(top: Cursor) -> impl Iterator<Item = SlotFrame> {
+    let first = (top != Cursor::NOWHERE).then_some(SlotFrame { at: top, is_calling: false });
     std::iter::successors(first, |frame| {
         let caller = frame.at.caller();
-        (caller.ip != exit_address()).then(|| StackFrame { at: caller.jump(-8), is_calling: true })
+        (caller.ip != exit_address()).then(|| SlotFrame { at: caller.in_call(), is_calling: true })
     })
+}
+
+/// A frame as one of the two stacks holds it.
+#[derive(Clone, Copy)]
+pub(crate) enum StackFrame {
+    Interpreted(SlotFrame),
+    Compiled(CompiledFrame),
+}
+
+impl StackFrame {
+    fn frames(self) -> impl Iterator<Item = Frame> {
+        let (interpreted, compiled) = match self {
+            Self::Interpreted(frame) => (Some(frame.frame()), None),
+            Self::Compiled(frame) => (None, Some(frame.frames())),
+        };
+        interpreted.into_iter().chain(compiled.into_iter().flatten())
+    }
+
+    /// The method that owns the frame.
+    fn method(self) -> Method {
+        match self {
+            Self::Interpreted(frame) => frame.at.code().method,
+            Self::Compiled(frame) => frame.code.request.method,
+        }
+    }
+
+    /// Lets `visit` see and change each reference in the frame.
+    fn visit_roots(self, machine: &Machine, mut visit: impl FnMut(&mut u32)) {
+        match self {
+            Self::Compiled(frame) => frame.visit_roots(visit),
+            Self::Interpreted(frame) => {
+                for reg in frame.roots(machine) {
+                    // SAFETY: The register is in the frame, and a reference is its low half, which comes first.
+                    visit(unsafe { &mut *frame.at.fp.add(reg.0.into()).cast() });
+                }
+            }
+        }
+    }
 }
 
 impl Thread {
@@ -57,7 +92,12 @@ impl Thread {
     }
 
     pub(crate) fn stack_frames_at(&self, depths: Range<usize>) -> impl Iterator<Item = StackFrame> {
-        depths.rev().map(|depth| self.callers.get(depth).copied().unwrap_or(self.top)).flat_map(segment)
+        let tops = depths.rev().map(|depth| self.callers.get(depth).copied().unwrap_or(self.top));
+        tops.flat_map(segment).flat_map(|frame| {
+            let compiled = frame.at.is_bridge().then(|| self.frames_of_bridge(frame.at).map(StackFrame::Compiled));
+            let interpreted = compiled.is_none().then_some(StackFrame::Interpreted(frame));
+            interpreted.into_iter().chain(compiled.into_iter().flatten())
+        })
     }
 
     /// The part of [`frames`](Self::frames) that runs at these [native depths](Self::native_depth).
@@ -70,8 +110,14 @@ impl Thread {
         self.stack_frames().flat_map(StackFrame::frames)
     }
 
+    /// Whether the thread may be in the middle of compiled code, which keeps its innermost frames where no walk finds
+    /// them. That can be so only for a signal handler.
+    pub fn may_be_in_compiled_code(&self) -> bool {
+        self.bridge != Cursor::NOWHERE && self.top == self.bridge
+    }
+
     /// An argument of the method at `position` in [`frames`](Self::frames), if it is a reference that the method has not
-    /// overwritten, and the method was not inlined. A receiver is argument zero.
+    /// overwritten, and the method is interpreted. A receiver is argument zero.
     pub fn reference_argument(&self, position: usize, index: u16) -> Option<Obj<'_>> {
         self.reference_argument_for(self, position, index)
     }
@@ -79,13 +125,14 @@ impl Thread {
     /// As [`reference_argument`](Self::reference_argument), for the `observer` that has stopped this thread.
     pub fn reference_argument_for<'o>(&self, observer: &'o Mutator, position: usize, index: u16) -> Option<Obj<'o>> {
         let mut depth = 0;
-        let frame = self.stack_frames().find(|frame| {
+        let found = self.stack_frames().find(|frame| {
             depth += frame.frames().count();
             depth > position
-        })?;
-        let is_there = depth == position + 1 && frame.roots(self.machine()).contains(&Reg(index));
+        });
+        let Some(StackFrame::Interpreted(frame)) = found else { return None };
+        let is_there = frame.roots(self.machine()).contains(&Reg(index));
         // SAFETY: A root is current.
-        is_there.then(|| unsafe { observer.adopt(phin_heap::Ref(frame.at.get(index) as u32)) })?
+        is_there.then(|| unsafe { observer.adopt(Ref(frame.at.get(index) as u32)) })?
     }
 
     /// The number of calls from Rust into Java that are under way.
@@ -99,22 +146,33 @@ impl Thread {
         let mut held = self.held.iter().rev().peekable();
         let (mut locked, mut depth) = (Vec::new(), 0);
         for frame in self.stack_frames() {
-            depth += frame.frames().count();
-            while let Some(monitor) = held.next_if(|monitor| monitor.frame == frame.at.fp) {
-                // SAFETY: The collector keeps the list current.
-                locked.extend(unsafe { observer.adopt(monitor.object) }.map(|object| (object, depth - 1)));
+            match frame {
+                StackFrame::Interpreted(frame) => {
+                    let own = std::iter::from_fn(|| held.next_if(|monitor| monitor.frame == frame.at.fp));
+                    locked.extend(own.map(|monitor| (monitor.object, depth)));
+                    depth += 1;
+                }
+                StackFrame::Compiled(frame) => {
+                    for state in frame.states() {
+                        let own = frame.values(state)[2].iter().rev().filter_map(|&(_, source)| frame.read(source));
+                        locked.extend(own.map(|bits| (Ref(bits as u32), depth)));
+                        depth += 1;
+                    }
+                }
             }
         }
-        locked
+        // SAFETY: The collector keeps them current.
+        locked.into_iter().filter_map(|(object, depth)| Some((unsafe { observer.adopt(object) }?, depth))).collect()
     }
 
     /// The references that each frame holds, with the method that owns the frame. `observer` is as for
     /// [`locked_objects`](Self::locked_objects).
     pub fn frame_references<'a>(&self, observer: &'a Mutator) -> impl Iterator<Item = (Method, Obj<'a>)> {
         self.stack_frames().flat_map(move |frame| {
+            let mut objects = Vec::new();
             // SAFETY: A root is current.
-            let object = move |reg: &Reg| unsafe { observer.adopt(phin_heap::Ref(frame.at.get(reg.0) as u32)) };
-            frame.roots(self.machine()).iter().filter_map(object).map(move |object| (frame.at.code().method(), object))
+            frame.visit_roots(self.machine(), |&mut root| objects.extend(unsafe { observer.adopt(Ref(root)) }));
+            objects.into_iter().map(move |object| (frame.method(), object))
         })
     }
 
@@ -123,14 +181,11 @@ impl Thread {
     /// # Safety
     /// `client` is that of an attached `Thread`, which is stopped or is the caller.
     pub unsafe fn scan(client: *mut (), visitor: &mut dyn RootVisitor) {
-        // SAFETY: The caller's.
+        // SAFETY: That is the contract above, and one worker at a time scans a thread.
         let thread = unsafe { &mut *client.cast::<Self>() };
         for frame in thread.stack_frames() {
-            visitor.owner(frame.at.code().method().holder().attachment().shape().owner());
-            for reg in frame.roots(thread.machine()) {
-                // SAFETY: The register is in the frame, and a reference is its low half, which comes first.
-                visitor.slot(unsafe { &mut *frame.at.fp.add(reg.0.into()).cast() });
-            }
+            visitor.owner(frame.method().holder().attachment().shape().owner());
+            frame.visit_roots(thread.machine(), |root| visitor.slot(root));
         }
         visitor.slot(&mut thread.pending.get_mut().0);
         visitor.slot(&mut thread.asynchronous.get_mut().0);

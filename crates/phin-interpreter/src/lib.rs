@@ -1,6 +1,7 @@
-//! Runs Java methods. Bytecode is translated to a typed register IR, lowered to handlers that call one another, and
-//! translated again with inlining once it is hot. The crate does not know which class library it runs: it asks a
-//! [`Runtime`] to resolve references, bind natives and make exceptions.
+//! Runs Java methods. Bytecode is translated to register instructions, which are encoded as handlers that call one
+//! another and count what they do. A method that is hot is offered to a compiler, and this crate passes control to and
+//! from the code that comes back. It does not know which class library it runs: it asks a [`Runtime`] to resolve
+//! references, bind natives and make exceptions.
 //!
 //! ```
 //! use phin_interpreter::{JavaResult, Method, Thread, Value};
@@ -12,11 +13,12 @@
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | `translate`, `profile` | Bytecode to IR: the operand stack, constants, inlining by what has run |
-//! | `ir` | The IR, its operators, dataflow and clean-ups |
-//! | `lower`, `code` | IR to instructions, with the tables that lead back |
-//! | `stored` | Baseline code in a form that other processes can use |
-//! | `execute` | The handlers, linking on first use, unwinding, moving between translations |
+//! | `translate`, `ir` | Bytecode to register instructions, and the dataflow over them |
+//! | `lower`, `code` | Those instructions as words, with the tables that lead back |
+//! | `stored` | Code in a form that other processes can use |
+//! | `execute` | The handlers, linking on first use, counting and unwinding |
+//! | `profile`, `tiering` | What code has done, and when it is compiled |
+//! | `compiled` | Compiled frames: entering, leaving, walking and deoptimizing them |
 //! | `types`, `dispatch` | Subtype tests and method caches, in each object's shape |
 //! | `thread`, `call`, `allocate` | A thread's stack and exception, and what Rust code does with it |
 //! | `frames`, `suspend` | Walking a stack, and moving frames off it |
@@ -26,7 +28,7 @@ mod allocate;
 mod attachments;
 mod call;
 mod code;
-mod constants;
+mod compiled;
 mod dispatch;
 mod execute;
 mod frames;
@@ -38,20 +40,31 @@ mod runtime;
 mod stored;
 mod suspend;
 mod thread;
+mod tiering;
 mod translate;
 mod types;
 
-pub use attachments::{Class, ClassState, Extension, Field, Method, MethodState, Residence, Running};
+pub use attachments::{Class, ClassState, Extension, Field, Method, MethodState, Residence, Running, bytecode};
 pub use call::{Arguments, Value};
+pub use compiled::{
+    ARGUMENT_REGISTERS, Assumption, CodeMemory, Compiled, FrameState, InstallError, MAX_ARGUMENTS, Service, Source,
+    Stop, Stubs, Tables, ThreadLayout, VirtualObject,
+};
+pub use dispatch::DispatchLayout;
 pub use frames::Frame;
-pub use ir::operators::{Binary, Unary};
-pub use link::{Action, Linked, MemberCall, Target, VirtualCall};
+pub use link::{Action, Linked, MemberCall, Target, VirtualCall, call_type, pool_constant, result_narrowing};
+pub use phin_ir::Order;
+pub use phin_ir::operators::{Binary, Unary};
+pub use profile::{Event, Observed, ReceiverCounts};
 pub use runtime::{
     Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,
 };
 pub use stored::CodeStore;
 pub use suspend::{Suspended, suspended_frames};
 pub use thread::{JavaResult, Thread, Thrown};
+pub use tiering::{Request, Withdrawal};
+pub use translate::argument_kinds;
 pub use types::{
-    class_has_finalizer, class_of, has_finalizer, install_class, install_mirror_shape, is_instance, mirrored_class,
+    ShapeLayout, SupertypeTest, class_has_finalizer, class_of, has_finalizer, install_class, install_mirror_shape,
+    is_instance, mirrored_class, outlives,
 };

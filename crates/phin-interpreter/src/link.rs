@@ -1,7 +1,9 @@
 //! What an instruction with a symbolic reference does once it is resolved.
 
-use phin_classfile::instruction::InvokeKind;
+use phin_classfile::instruction::{InvokeKind, Kind};
+use phin_classfile::{BaseType, Constant, FieldType, Instruction, MethodDescriptor, PoolIndex};
 use phin_heap::OwnerCell;
+use phin_ir::operators::Unary;
 
 use crate::{Class, Field, Method};
 
@@ -72,9 +74,12 @@ pub enum MemberCall {
 /// A call that selects its method, and the receivers that it has met.
 #[derive(Clone, Copy, Debug)]
 pub struct VirtualCall {
-    pub(crate) through: Class,
-    pub(crate) resolved: Method,
-    pub(crate) kind: InvokeKind,
+    /// The class that the instruction names.
+    pub through: Class,
+    /// The method that it resolves to.
+    pub resolved: Method,
+    /// The instruction.
+    pub kind: InvokeKind,
     pub(crate) seen: Receivers,
 }
 
@@ -102,7 +107,7 @@ pub(crate) enum Receivers {
 
 impl Action {
     /// The class that must be initialized first (JVMS 5.5).
-    pub(crate) fn initializes(&self) -> Option<Class> {
+    pub fn initializes(&self) -> Option<Class> {
         match *self {
             Self::GetStatic(field) | Self::PutStatic(field) => Some(field.holder()),
             Self::New(class) => Some(class),
@@ -112,14 +117,14 @@ impl Action {
     }
 
     /// Whether code of `method` may do this from now on, on any thread, without an initialization check.
-    pub(crate) fn is_ready_in(&self, method: Method) -> bool {
+    pub fn is_ready_in(&self, method: Method) -> bool {
         self.initializes().is_none_or(|class| {
             class.is_initialized() || (method.holder() == class && method.name() == "<clinit>" && method.is_static())
         })
     }
 }
 
-/// An instruction of a method's baseline code, and what it was linked for.
+/// An instruction of a method's code, and what it was linked for.
 #[derive(Clone, Copy, Debug)]
 pub struct Linked {
     /// The method.
@@ -128,4 +133,50 @@ pub struct Linked {
     pub site: u32,
     /// The class that a virtual call has met.
     pub receiver: Option<Class>,
+}
+
+/// The number of values that an invocation in `method` pops, and the type of the one that it pushes.
+///
+/// # Panics
+/// If the instruction is another.
+#[inline]
+pub fn call_type(method: Method, instruction: Instruction<'_>) -> (usize, Option<FieldType<'static>>) {
+    let pool = method.holder().pool();
+    let (descriptor, has_receiver) = match instruction {
+        Instruction::Invoke(kind, index) => {
+            (pool.member_ref(index).map(|it| it.descriptor), kind != InvokeKind::Static)
+        }
+        Instruction::InvokeDynamic(index) => (pool.invoke_dynamic(index).map(|it| it.descriptor), false),
+        other => unreachable!("{other:?} is no invocation"),
+    };
+    let descriptor = descriptor.ok().and_then(MethodDescriptor::parse).expect("verified code has its descriptors");
+    (descriptor.parameters().len() + usize::from(has_receiver), descriptor.return_type())
+}
+
+/// The kind of what `ldc` pushes in `method`, and its bits if it is a number that needs no resolving.
+#[inline]
+pub fn pool_constant(method: Method, index: PoolIndex) -> (Kind, Option<u64>) {
+    let pool = method.holder().pool();
+    match pool.get(index) {
+        Ok(Constant::Integer(value)) => (Kind::Int, Some((value as u32).into())),
+        Ok(Constant::Float(value)) => (Kind::Float, Some(value.to_bits().into())),
+        Ok(Constant::Long(value)) => (Kind::Long, Some(value as u64)),
+        Ok(Constant::Double(value)) => (Kind::Double, Some(value.to_bits())),
+        Ok(Constant::Dynamic { .. }) => {
+            let declared = pool.dynamic(index).ok().and_then(|constant| FieldType::parse(constant.descriptor));
+            (declared.expect("a checked constant has a type").kind(), None)
+        }
+        _ => (Kind::Reference, None),
+    }
+}
+
+/// How `ireturn` in `method` drops the bits that its declared type lacks (JVMS 6.5). The JDK's own code has none to drop.
+#[inline]
+pub fn result_narrowing(method: Method) -> Option<Unary> {
+    match (!method.holder().loader().is_boot()).then(|| method.return_type())?? {
+        FieldType::Base(narrow) if narrow.kind() == Kind::Int && narrow != BaseType::Int => {
+            Some(Unary::conversion(Kind::Int, narrow))
+        }
+        _ => None,
+    }
 }

@@ -1,4 +1,4 @@
-//! IR to instructions: the last pass, and the only one that knows there are handlers.
+//! Register instructions to words: the last pass, and the only one that knows there are handlers.
 //!
 //! An instruction is its handler's address, then a word of operands `a: u16, b: u16, c: u32`, then any wider operands.
 //! The output register and the input registers fill `a`, `b` and `c` in that order.
@@ -6,32 +6,28 @@
 //! A handler also passes its result to the next one in a machine register, the accumulator. That is only ever a copy
 //! of a frame register, so an instruction that reads that register next is given a handler that takes the copy.
 
-use std::sync::OnceLock;
-
-use phin_heap::{Mutator, OwnerCell, Ref};
-use rustc_hash::FxHashMap;
-
-use crate::code::{Code, RootMaps, Site, SiteIndex, Word};
+use crate::code::{Code, Site, Word};
 use crate::execute::{self, Encoding, FRAME_HEADER, Handler, MAX_FIXED_ARGUMENTS};
 use crate::ir::{Body, Form, Inst, Label, Op, Reg, Switch};
-use crate::translate::Tier;
-use crate::{Action, Machine};
+use crate::{Machine, Method};
 
 struct Lowering<'a> {
     machine: &'a Machine,
-    mutator: &'a Mutator,
-    body: &'a Body,
+    method: Method,
     /// The first is kept for the address of the code.
     words: Vec<u64>,
-    /// The offset of each instruction, if they are wanted.
-    starts: Option<&'a mut Vec<u32>>,
     labels: Vec<u32>,
     jumps: Vec<Jump>,
-    cells: FxHashMap<u32, OwnerCell>,
     accumulator: Option<Reg>,
-    /// The instruction before, with its own handler, if instructions are being paired.
-    previous: Option<(usize, Handler)>,
-    tier: Tier,
+}
+
+/// How an instruction of a body is entered.
+#[derive(Clone, Copy)]
+pub(crate) struct Start {
+    /// In words from the entry. A label has that of the instruction after it.
+    pub offset: u32,
+    /// The register that the accumulator must be a copy of.
+    pub accumulator: Option<Reg>,
 }
 
 /// A distance in bytes that goes in the high half of a word, once its label is placed.
@@ -41,60 +37,28 @@ struct Jump {
     to: Label,
 }
 
-/// No safepoint may come between translating `body` and this. `starts` is given the offset of each instruction.
-pub(crate) fn lower(
-    machine: &Machine,
-    mutator: &Mutator,
-    body: &Body,
-    tier: Tier,
-    starts: Option<&mut Vec<u32>>,
-) -> Box<Code> {
+/// The code for the body of `method`. `started` is told of each instruction in turn.
+pub(crate) fn lower(machine: &Machine, method: Method, body: &Body, mut started: impl FnMut(Start)) -> Box<Code> {
     let mut words = Vec::with_capacity(body.insts.len() * 4 + 1);
     words.push(0);
-    let (labels, jumps, cells) = (vec![0; body.labels], Vec::new(), FxHashMap::default());
-    let mut lowering = Lowering {
-        machine,
-        mutator,
-        body,
-        words,
-        starts,
-        labels,
-        jumps,
-        cells,
-        accumulator: None,
-        previous: None,
-        tier,
-    };
+    let mut lowering =
+        Lowering { machine, method, words, labels: vec![0; body.labels], jumps: Vec::new(), accumulator: None };
     let stops = body.stops();
-    let (mut sites, mut loop_entries) = (Vec::with_capacity(stops.len()), Vec::new());
+    let mut sites = Vec::with_capacity(stops.len());
     for (index, inst) in (0..).zip(&body.insts) {
-        if matches!(inst.op, Op::LoopEntry) {
-            loop_entries.push(SiteIndex(sites.len() as u32));
-        }
         if stops.get(sites.len()) == Some(&index) {
-            sites.push(Site { offset: lowering.offset(), origin: inst.origin });
+            sites.push(Site { offset: lowering.offset(), bci: inst.bci });
         }
+        started(Start { offset: lowering.offset(), accumulator: lowering.accumulator });
         lowering.instruction(inst);
-    }
-    for class in body.retained.iter().filter(|class| !class.arena().is_permanent()) {
-        lowering.cell_for(class.attachment().mirror().get());
     }
     let Lowering { mut words, labels, jumps, .. } = lowering;
     for jump in jumps {
         let distance = labels[jump.to.index()].wrapping_sub(jump.from).wrapping_mul(size_of::<Word>() as u32);
         words[jump.word] |= u64::from(distance) << 32;
     }
-    Code {
-        words: words.into_iter().map(Word::new).collect(),
-        tier,
-        registers: body.registers as u16,
-        scopes: body.scopes.as_slice().into(),
-        sites: sites.into(),
-        landings: body.handlers.iter().map(|handler| (handler.target, labels[handler.landing.index()])).collect(),
-        loop_entries: loop_entries.into(),
-        roots: if tier != Tier::Baseline { RootMaps::of(body).into() } else { OnceLock::new() },
-    }
-    .seal()
+    let landings = body.catches.iter().map(|catch| (catch.target, labels[catch.landing.index()])).collect();
+    Code::new(method, words.into_iter().map(Word::new).collect(), body.registers as u16, sites.into(), landings)
 }
 
 impl Lowering<'_> {
@@ -111,21 +75,10 @@ impl Lowering<'_> {
                 self.accumulator = None;
                 return;
             }
-            Op::LoopEntry => return self.accumulator = None,
-            Op::KeepAlive => return,
-            Op::Object(object) => {
-                let action = Action::LoadCell(self.cell_for(*object));
-                self.symbolic(inst, Form::Long, execute::encode_action(self.machine, &action, 0, None));
-            }
-            Op::Linked(action) => {
-                let encoding = execute::encode_action(self.machine, action, inst.inputs.len(), cached);
-                self.symbolic(inst, action.form(), encoding);
-            }
             Op::Unlinked(form) => self.symbolic(inst, *form, execute::unlinked()),
             Op::Switch(switch) => self.switch(inst, switch, cached),
             op => {
-                let method = self.body.scopes[0].method;
-                self.plain(inst, execute::encode(self.machine, method, op, inst.inputs.len(), cached));
+                self.plain(inst, execute::encode(self.machine, self.method, op, inst.inputs.len(), cached));
                 if let [target] = *op.targets() {
                     self.jumps.push(Jump { from: start as u32 - 1, word: start + 1, to: target });
                 }
@@ -133,16 +86,13 @@ impl Lowering<'_> {
         }
         self.accumulator = match inst.op {
             Op::Branch(..) => self.accumulator,
-            Op::Guard(..) | Op::NullCheck | Op::Linked(Action::CheckCast(_)) => Some(inst.inputs[0].reg),
             Op::Unlinked(_)
-            | Op::Linked(_)
-            | Op::Object(_)
+            | Op::Mirror
             | Op::Move
             | Op::Constant(_)
             | Op::Unary(_)
             | Op::Binary(..)
             | Op::ArrayLength
-            | Op::RawLoad(_)
             | Op::ArrayLoad(_)
             | Op::Catch
             | Op::Native => inst.output.map(|output| output.reg),
@@ -151,15 +101,6 @@ impl Lowering<'_> {
     }
 
     fn start(&mut self, handler: Handler, operands: u64) {
-        if self.tier != Tier::Baseline
-            && let Some((start, first)) = self.previous.replace((self.words.len(), handler))
-            && let Some(both) = execute::paired(first, handler)
-        {
-            self.words[start] = both as usize as u64;
-        }
-        if let Some(starts) = &mut self.starts {
-            starts.push(self.words.len() as u32 - 1);
-        }
         self.words.extend([handler as usize as u64, operands]);
     }
 
@@ -197,8 +138,8 @@ impl Lowering<'_> {
         set(fields - 1, inst.top.0 + FRAME_HEADER as u16);
     }
 
-    /// `c` is the number of cases. Then come words of a key and a distance: the default's, whose key is the lowest, and
-    /// each case's.
+    /// `c` is the number of cases. Then come pairs of words, a key with a distance and a count: the default's, whose key is
+    /// the lowest, and each case's.
     fn switch(&mut self, inst: &Inst, switch: &Switch, cached: Option<usize>) {
         let from = self.offset();
         let is_dense = switch.keys.windows(2).all(|pair| pair[0].checked_add(1) == Some(pair[1]));
@@ -208,27 +149,7 @@ impl Lowering<'_> {
         let default = switch.targets.last().map(|target| (&lowest, target));
         for (&key, &to) in default.into_iter().chain(switch.keys.iter().zip(&switch.targets)) {
             self.jumps.push(Jump { from, word: self.words.len(), to });
-            self.words.push(u64::from(key as u32));
-        }
-    }
-
-    /// A cell that holds `object` for as long as this code's class is loaded.
-    fn cell_for(&mut self, object: Ref) -> OwnerCell {
-        *self.cells.entry(object.0).or_insert_with(|| {
-            let cell = self.body.scopes[0].method.holder().attachment().shape().owner().new_cell();
-            // SAFETY: The constants of a body are current until it has been lowered.
-            self.mutator.set_cell(cell, unsafe { self.mutator.adopt(object) });
-            cell
-        })
-    }
-}
-
-impl Action {
-    fn form(&self) -> Form {
-        match self {
-            Self::Call(_) | Self::NewMultiArray(_) => Form::Call,
-            Self::GetStatic(_) | Self::PutStatic(_) | Self::Constant(_) | Self::LoadCell(_) => Form::Long,
-            _ => Form::Short,
+            self.words.extend([u64::from(key as u32), 0]);
         }
     }
 }

@@ -1,19 +1,64 @@
-//! What a method's code has done so far. The optimizing translation is guided by it.
+//! What a method's code has done so far. The compiler is guided by it.
+//!
+//! Counts of calls and branches are kept in the instructions themselves, and all else in the [`Profile`].
+
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
-use phin_classfile::Bci;
+use phin_classfile::{Bci, Instruction};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::Action;
+use crate::attachments::{bytecode, profile};
+use crate::code::SiteIndex;
+use crate::execute::{LOOP_COUNTER, call_counter, edge_counts, has_met_null, is_jump};
+use crate::link::Receivers;
+use crate::{Action, Class, Method, Target};
 
 /// Each stretch of so many bytes of bytecode has a list of its own, so that in a huge method an insertion stays cheap and
 /// threads do not wait for each other.
 const STRETCH_BYTES: usize = 128;
+/// The classes that a call counts one by one.
+const RECEIVER_ROWS: usize = 4;
+
+/// Something that compiled code takes never to happen at an instruction until it has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Event {
+    /// One of the instruction's own checks has failed.
+    Failed,
+    /// It is a test of a type, and has been given null.
+    MetNull,
+    /// An exception has come from it, with a handler around it or a monitor held.
+    Unwound,
+    /// The handler that starts there has caught an exception.
+    Caught,
+    /// A check that was moved out of the loop that starts there has failed.
+    HoistedInVain,
+    /// Something else that compiled code took for granted there, and that the interpreter does not check, was false.
+    Changed,
+}
+
+/// A sample of the receivers of a virtual call.
+#[derive(Clone, Debug, Default)]
+pub struct ReceiverCounts {
+    /// Classes that outlive the calling method, each with its share of the sample.
+    pub classes: SmallVec<[(Class, u32); RECEIVER_ROWS]>,
+    /// The share of all others.
+    pub others: u32,
+}
 
 /// No lock of it is held across a safepoint.
 pub(crate) struct Profile {
     stretches: SmallVec<[Mutex<Stretch>; 1]>,
-    entered_loops: Mutex<SmallVec<[Bci; 4]>>,
+    rare: Mutex<Option<Box<Rare>>>,
+}
+
+/// What most methods have none of.
+#[derive(Default)]
+struct Rare {
+    /// A bit for each [`Event`].
+    events: FxHashMap<Bci, u8>,
+    receivers: FxHashMap<Bci, ReceiverCounts>,
 }
 
 /// Ordered by bytecode index.
@@ -33,7 +78,7 @@ impl Stretch {
 impl Profile {
     pub fn new(code_bytes: usize) -> Self {
         let stretches = (0..code_bytes.div_ceil(STRETCH_BYTES)).map(|_| Mutex::default()).collect();
-        Self { stretches, entered_loops: Mutex::default() }
+        Self { stretches, rare: Mutex::default() }
     }
 
     fn stretch(&self, bci: Bci) -> &Mutex<Stretch> {
@@ -45,8 +90,8 @@ impl Profile {
         stretch.position(bci).ok().map(|position| stretch.0[position].1)
     }
 
-    /// Records `action` unless another thread was first, lets `update` change the one that stands, and returns that.
-    pub fn record(&self, bci: Bci, action: Action, update: impl FnOnce(&mut Action)) -> Action {
+    /// Records `action` unless another thread was first, and runs `update` on the one that stands, under the lock.
+    pub fn record<T>(&self, bci: Bci, action: Action, update: impl FnOnce(&mut Action) -> T) -> T {
         let mut stretch = self.stretch(bci).lock();
         let position = stretch.position(bci).unwrap_or_else(|position| {
             // Most methods link one or two instructions, for which the usual first capacity is too much.
@@ -57,17 +102,91 @@ impl Profile {
             stretch.0.insert(position, (bci, action));
             position
         });
-        update(&mut stretch.0[position].1);
-        stretch.0[position].1
+        update(&mut stretch.0[position].1)
     }
 
-    pub fn has_entered_loop(&self, header: Bci) -> bool {
-        self.entered_loops.lock().binary_search(&header).is_ok()
+    pub fn note(&self, bci: Bci, event: Event) {
+        *self.rare.lock().get_or_insert_default().events.entry(bci).or_default() |= 1 << event as u8;
     }
 
-    /// Returns whether this is the first time.
-    pub fn enter_loop(&self, header: Bci) -> bool {
-        let mut entered = self.entered_loops.lock();
-        entered.binary_search(&header).map_err(|position| entered.insert(position, header)).is_err()
+    /// `None` is a class that the method's code may not name.
+    pub fn count_receiver(&self, bci: Bci, class: Option<Class>) {
+        let mut rare = self.rare.lock();
+        let counts = rare.get_or_insert_default().receivers.entry(bci).or_default();
+        let row = counts.classes.iter().position(|row| Some(row.0) == class);
+        match (row, class) {
+            (Some(row), _) => counts.classes[row].1 = counts.classes[row].1.saturating_add(1),
+            (None, Some(class)) if counts.classes.len() < RECEIVER_ROWS => counts.classes.push((class, 1)),
+            _ => counts.others = counts.others.saturating_add(1),
+        }
+    }
+}
+
+/// A method's profile as the compiler reads it. The counts are those at the time when it was made.
+pub struct Observed {
+    profile: &'static Profile,
+    /// How often the method has been entered in the interpreter.
+    pub calls: u64,
+    edges: FxHashMap<Bci, SmallVec<[u32; 2]>>,
+    nulls: Vec<Bci>,
+}
+
+impl Observed {
+    /// The profile of a method, if it has bytecode. The caller keeps its class loaded.
+    pub fn of(method: Method) -> Option<Self> {
+        let bytecode = bytecode(method)?;
+        let mut observed = Self { profile: profile(method), calls: 0, edges: FxHashMap::default(), nulls: Vec::new() };
+        let Some(code) = method.attachment().active().code.get() else { return Some(observed) };
+        observed.calls = call_counter(code).map_or(0, |counter| counter.word(2).load(Relaxed));
+        for (index, site) in (0..).zip(&code.sites).skip(1) {
+            let at = code.instruction(SiteIndex(index));
+            let cases = match bytecode.instruction_at(site.bci.into()).map(|decoded| decoded.instruction) {
+                Ok(Instruction::If(..)) => None,
+                Ok(Instruction::TableSwitch(switch)) => Some(switch.cases().count()),
+                Ok(Instruction::LookupSwitch(switch)) => Some(switch.cases().count()),
+                Ok(Instruction::CheckCast(_) | Instruction::InstanceOf(_)) => {
+                    observed.nulls.extend(has_met_null(at).then_some(Bci::from(site.bci)));
+                    continue;
+                }
+                _ => continue,
+            };
+            // A loop's counter, and the jump that a branch on constants becomes, can have the same index.
+            if at.word(1).load(Relaxed) != LOOP_COUNTER && !is_jump(at) {
+                observed.edges.insert(site.bci.into(), edge_counts(at, cases));
+            }
+        }
+        Some(observed)
+    }
+
+    /// What the instruction was linked to, if it has run.
+    pub fn action(&self, bci: Bci) -> Option<Action> {
+        self.profile.action_at(bci)
+    }
+
+    /// How often a branch was taken and was not, or how often a switch went to its default and then to each case.
+    pub fn edges(&self, bci: Bci) -> Option<&[u32]> {
+        self.edges.get(&bci).map(|counts| &counts[..])
+    }
+
+    /// Whether that has happened at the instruction.
+    pub fn has(&self, bci: Bci, event: Event) -> bool {
+        if event == Event::MetNull {
+            return self.nulls.contains(&bci);
+        }
+        let rare = self.profile.rare.lock();
+        rare.as_ref().and_then(|rare| rare.events.get(&bci)).is_some_and(|events| events >> event as u8 & 1 == 1)
+    }
+
+    /// The receivers of the virtual call, most frequent first.
+    pub fn receivers(&self, bci: Bci) -> ReceiverCounts {
+        if let Some(Action::Call(Target::Virtual(call))) = self.action(bci)
+            && let Receivers::One(class, _) = call.seen
+        {
+            return ReceiverCounts { classes: [(class, 1)].into_iter().collect(), others: 0 };
+        }
+        let sampled = self.profile.rare.lock().as_ref().and_then(|rare| rare.receivers.get(&bci).cloned());
+        let mut counts = sampled.unwrap_or_default();
+        counts.classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+        counts
     }
 }

@@ -1,13 +1,20 @@
 //! What the interpreter needs from the VM above it.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicUsize};
 
+use parking_lot::Mutex;
 use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_heap::Local;
+use phin_ir::Order;
+use phin_ir::operators::{Binary, Unary};
 use phin_linker::LinkageError;
 
-use crate::{Action, Arguments, Binary, Class, CodeStore, Field, JavaResult, Linked, Method, Thread, Thrown, Unary};
+use crate::compiled::Installed;
+use crate::{
+    Action, Arguments, Class, CodeMemory, CodeStore, Compiled, Field, JavaResult, Linked, Method, Request, Thread,
+    Thrown, Withdrawal,
+};
 
 /// The VM, as the interpreter sees it. A method that takes the thread may run Java code and stop for a collection;
 /// the others must do neither.
@@ -44,20 +51,31 @@ pub trait Runtime: Send + Sync {
         Substitute::default()
     }
 
-    /// Where the baseline code of `method` is kept between processes. It is asked once, when the method needs that code.
+    /// Where the translated code of `method` is kept between processes. It is asked once, when the method needs that code.
     fn code_store(&self, _method: Method) -> Option<&dyn CodeStore> {
         None
     }
 
-    /// Tells of an instruction of baseline code that has been linked, as [`Thread::link_ahead`] could have done.
+    /// Tells of an instruction that has been linked, as [`Thread::link_ahead`] could have done.
     fn linked(&self, _link: Linked, _instruction: Instruction<'_>, _action: &Action) {}
+
+    /// Asks for compiled code, which is given to [`Thread::install`] now or later. The same is not asked twice.
+    fn compile(&self, _thread: &mut Thread, _request: Request) {}
+
+    /// Tells of compiled code that will be entered no more.
+    fn withdrawn(&self, _code: &Compiled, _why: Withdrawal) {}
 
     /// Whether the class library has a say in inlining `method`.
     fn inlining(&self, _method: Method) -> Inlining {
         Inlining::IfWorthwhile
     }
 
-    /// Whether optimized code may assume that `field` keeps its value.
+    /// The class of a primitive type, if there is one.
+    fn primitive(&self, _base_type: BaseType) -> Option<Class> {
+        None
+    }
+
+    /// Whether compiled code may assume that `field` keeps its value.
     fn constancy(&self, _field: Field) -> Constancy {
         Constancy::Mutable
     }
@@ -80,13 +98,13 @@ pub type LeafFn = fn(&Thread, Arguments) -> Option<u64>;
 pub struct Substitute {
     /// Tried first.
     pub leaf: Option<LeafFn>,
-    /// What the optimizing translation may assume about it.
+    /// What the compiler may assume about it.
     pub intrinsic: Option<Intrinsic>,
     /// It is [bound](Runtime::bind) like a native method, even if it has bytecode.
     pub is_native: bool,
 }
 
-/// Methods whose meaning the interpreter knows.
+/// Methods whose meaning the compiler knows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intrinsic {
     /// The root constructor, which does nothing unless the object has a finalizer.
@@ -97,11 +115,15 @@ pub enum Intrinsic {
     IsInstance,
     /// Keeps its argument reachable, and does nothing else.
     KeepAlive,
-    /// Returns the bits of its argument as another type.
-    Reinterpret,
-    /// Orders memory accesses as every access here already does.
-    WeakFence,
-    /// Whether the translation knows its argument to be a constant.
+    /// Orders memory accesses.
+    Fence(Order),
+    /// The object in the thread's [handle](Thread::set_current_thread_handle).
+    CurrentThread,
+    /// Returns its first argument if that is an index below its second, and otherwise throws.
+    CheckIndex,
+    /// Gives the object for a primitive, which is one of a table for small values and otherwise new.
+    Box,
+    /// Whether the compiler knows its argument to be a constant.
     IsConstant,
     /// Continues as the code of its receiver, a method handle.
     InvokeBasic,
@@ -110,9 +132,23 @@ pub enum Intrinsic {
     /// A static method that computes this of its arguments.
     Binary(Binary),
     /// Reads a value of this type, where `None` is a reference, at the object and the offset that follow its receiver.
-    RawLoad(Option<BaseType>),
-    /// Writes its last argument likewise, with no fence.
-    RawStore(BaseType),
+    RawLoad(Option<BaseType>, Order),
+    /// Writes its last argument likewise.
+    RawStore(Option<BaseType>, Order),
+    /// Writes its last argument if the place holds the one before, and returns whether it did.
+    CompareAndSet(Option<BaseType>),
+    /// Does the same, and returns what the place held.
+    CompareAndExchange(Option<BaseType>),
+    /// Adds its last argument to the place, and returns what that held.
+    GetAndAdd(Option<BaseType>),
+    /// Writes its last argument, and returns what the place held.
+    GetAndSet(Option<BaseType>),
+    /// Makes a zeroed instance of the class that its argument mirrors.
+    AllocateInstance,
+    /// Makes an array of the component that its first argument mirrors.
+    NewArray,
+    /// Its leaf function writes no memory that Java code reads.
+    Pure,
 }
 
 /// A class library's advice on inlining a method.
@@ -124,6 +160,8 @@ pub enum Inlining {
     IfWorthwhile,
     /// It keeps its own frame.
     Never,
+    /// It is not even compiled, since the runtime [reads its arguments](Thread::reference_argument).
+    Interpreted,
 }
 
 /// Whether a field's value can change.
@@ -133,8 +171,13 @@ pub enum Constancy {
     Mutable,
     /// Not once its object is constructed or its class initialized.
     Final,
-    /// Not once it is other than zero or null. The same goes for the elements of an array that it holds.
+    /// Not once it is other than zero or null. The same goes for the elements of an array that it holds, to as many
+    /// dimensions as its type declares.
     Stable,
+    /// Seldom, so code may test that it has not.
+    Seldom,
+    /// At any time, and code must see a change once it has polled.
+    Watched,
 }
 
 /// An exception that an instruction throws by itself.
@@ -192,17 +235,42 @@ pub struct Machine {
     pub(crate) runtime: Box<dyn Runtime>,
     pub(crate) handle_layout: OnceLock<HandleLayout>,
     pub(crate) next_selector: AtomicU32,
-    pub(crate) hot_threshold: u32,
+    /// The calls that make a method worth compiling.
+    pub(crate) threshold: u64,
+    pub(crate) code_memory: OnceLock<CodeMemory>,
+    pub(crate) installed: Mutex<Installed>,
+    pub(crate) retired_bytes: AtomicUsize,
+    pub(crate) deoptimizations: AtomicUsize,
 }
 
 impl Machine {
-    /// How many calls, or iterations of one loop, make a method worth translating again.
-    pub const DEFAULT_HOT_THRESHOLD: u32 = 3000;
+    /// How many calls make a method worth compiling.
+    pub const DEFAULT_THRESHOLD: u32 = 2000;
+    /// A counter is looked at once in so many counts at most.
+    const PERIOD: u64 = 128;
 
-    /// A machine that optimizes a method after `hot_threshold` calls or iterations.
-    pub fn new(runtime: impl Runtime + 'static, hot_threshold: u32) -> Self {
-        let (handle_layout, next_selector) = (OnceLock::new(), AtomicU32::new(1));
-        Self { runtime: Box::new(runtime), handle_layout, next_selector, hot_threshold: hot_threshold.max(1) }
+    /// A machine that asks for a method to be compiled after `threshold` calls, or never.
+    pub fn new(runtime: impl Runtime + 'static, threshold: Option<u32>) -> Self {
+        Self {
+            runtime: Box::new(runtime),
+            handle_layout: OnceLock::new(),
+            next_selector: AtomicU32::new(1),
+            threshold: threshold.map_or(u64::MAX, |calls| calls.max(1).into()),
+            code_memory: OnceLock::new(),
+            installed: Mutex::default(),
+            retired_bytes: AtomicUsize::new(0),
+            deoptimizations: AtomicUsize::new(0),
+        }
+    }
+
+    /// How many compiled frames the interpreter has taken over.
+    pub fn deoptimizations(&self) -> usize {
+        self.deoptimizations.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// What the machine asks of the VM.
+    pub fn runtime(&self) -> &dyn Runtime {
+        &*self.runtime
     }
 
     /// Must come before any method handle is invoked. Later calls change nothing.
@@ -210,16 +278,17 @@ impl Machine {
         self.handle_layout.get_or_init(|| layout);
     }
 
-    /// The further calls after which a method's profile is taken to be complete.
-    pub(crate) fn final_threshold(&self) -> u32 {
-        self.hot_threshold.saturating_mul(5)
+    pub(crate) fn period_mask(&self) -> u64 {
+        if self.threshold == u64::MAX { u64::MAX } else { (1 << self.threshold.min(Self::PERIOD).ilog2()) - 1 }
     }
 
-    pub(crate) fn handle_layout(&self) -> HandleLayout {
+    /// What [`set_handle_layout`](Self::set_handle_layout) was given.
+    pub fn handle_layout(&self) -> HandleLayout {
         *self.handle_layout.get().expect("the runtime describes method handles before it links a call of one")
     }
 
-    pub(crate) fn substitute(&self, method: Method) -> Substitute {
+    /// What the runtime has in place of `method`.
+    pub fn substitute(&self, method: Method) -> Substitute {
         *method.attachment().active().substitute.get_or_init(|| self.runtime.substitute(method))
     }
 }

@@ -1,19 +1,17 @@
-//! Baseline code without addresses, so that later processes need not translate the same method again.
+//! Translated code without addresses, so that later processes need not translate the same method again.
 //!
 //! The stored form is the code's own words. A handler's address gives way to the handler's place in the executable, the
 //! instruction's length and its site, which together take as much room.
 
-use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
 
 use phin_classfile::Bci;
 
 use crate::Method;
 use crate::code::{Code, Site, Word};
-use crate::ir::{Body, Op, Origin, Scope};
-use crate::translate::Tier;
+use crate::ir::{Body, Op};
 
-/// Keeps baseline code between processes.
+/// Keeps translated code between processes.
 ///
 /// # Safety
 /// [`get`](Self::get) returns only what [`put`](Self::put) was given for that method of an identical class, in a process
@@ -22,7 +20,7 @@ pub unsafe trait CodeStore {
     /// The code that an earlier process has stored for `method`.
     fn get(&self, method: Method) -> Option<Vec<u8>>;
 
-    /// Offers the code of `method` for later processes. It counts calls up to this machine's threshold.
+    /// Offers the code of `method` for later processes.
     fn put(&self, method: Method, code: &[u8]);
 }
 
@@ -47,24 +45,23 @@ impl Body {
     pub fn is_storable(&self) -> bool {
         use Op::*;
         self.insts.iter().all(|inst| match inst.op {
-            Object(_) | Guard(..) | Linked(_) | TryLeaf | Native | EnterHandle | LoopEntry => false,
+            Mirror | TryLeaf | Native | EnterHandle => false,
             Label(_) | Move | Constant(_) | Unary(_) | Binary(..) | Jump(_) | Branch(..) | Switch(_) | Return => true,
-            Throw | Catch | NullCheck | ArrayLength | ArrayLoad(_) | ArrayStore(_) | RawLoad(_) | RawStore(_) => true,
+            Throw | Catch | ArrayLength | ArrayLoad(_) | ArrayStore(_) | CountCall | CountLoop => true,
             MonitorEnter | MonitorExit | LockMethod | UnlockMethod | Unlinked(_) | Overflow | StrayReturn => true,
-            CountCall(_) | CountLoop | KeepAlive => true,
         })
     }
 }
 
 impl Code {
-    /// The stored form of baseline code that has not run, and whose instructions start at these offsets.
+    /// The stored form of code that has not run, and whose instructions start at these offsets.
     pub fn to_stored(&self, starts: &[u32]) -> Vec<u8> {
         let mut words: Vec<u64> = self.words.iter().map(|word| word.load(Relaxed)).collect();
         words[0] = pack(self.sites.len() as u32, self.landings.len() as u16, self.registers);
         let ends = starts[1..].iter().copied().chain([words.len() as u32 - 1]);
         let mut sites = self.sites.iter().peekable();
         for (&start, end) in starts.iter().zip(ends) {
-            let bci = sites.next_if(|site| site.offset == start).map_or(NO_SITE, |site| site.origin.bci);
+            let bci = sites.next_if(|site| site.offset == start).map_or(NO_SITE, |site| site.bci);
             let handler = &mut words[start as usize + 1];
             *handler = pack(handler.wrapping_sub(anchor()) as u32, (end - start) as u16, bci);
         }
@@ -84,20 +81,11 @@ impl Code {
         while let Some(word) = words.get_mut(offset as usize + 1).map(Word::get_mut) {
             let (handler, length, bci) = unpack(*word);
             *word = anchor().wrapping_add_signed((handler as i32).into());
-            sites.extend((bci != NO_SITE).then_some(Site { offset, origin: Origin { scope: 0, bci } }));
+            sites.extend((bci != NO_SITE).then_some(Site { offset, bci }));
             offset += u32::from(length);
         }
         let landings = landings.iter().map(|&word| unpack(u64::from_le_bytes(word)));
-        let code = Self {
-            words,
-            tier: Tier::Baseline,
-            registers,
-            scopes: [Scope { method, caller: None }].into(),
-            sites: sites.into(),
-            landings: landings.map(|(offset, bci, _)| (Bci::from(bci), offset)).collect(),
-            loop_entries: Box::default(),
-            roots: OnceLock::new(),
-        };
-        Some(code.seal())
+        let landings = landings.map(|(offset, bci, _)| (Bci::from(bci), offset)).collect();
+        Some(Self::new(method, words, registers, sites.into(), landings))
     }
 }

@@ -1,15 +1,17 @@
 //! Taking frames off a stack and putting them back, on any thread: the mechanism of a continuation.
 //!
-//! Frames hold no stack addresses, so they are copied as they are. Their references are listed apart, for the runtime to
-//! keep in an ordinary array; the collector then needs to know nothing about suspended frames.
+//! Interpreted frames hold no stack addresses, so they are copied as they are, and compiled ones become interpreted.
+//! Their references are listed apart, for the runtime to keep in an ordinary array; the collector then needs to know
+//! nothing about suspended frames.
 
 use std::ops::Range;
 
 use phin_heap::{Obj, Ref};
 
-use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume};
-use crate::frames::segment;
-use crate::{Frame, JavaResult, Thread};
+use crate::code::Code;
+use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume, exit_address};
+use crate::frames::{SlotFrame, StackFrame, segment};
+use crate::{Fault, Frame, JavaResult, Thread};
 
 /// The words that come before the slots: the innermost frame's instruction, its offset, and the number of slots.
 const PREFIX: usize = 3;
@@ -28,50 +30,91 @@ fn top_at(words: &[u64], slots: *mut u64) -> Cursor {
 }
 
 impl Thread {
-    /// The start of the slots of the frames since the last call from Rust.
-    fn segment_start(&self) -> *mut u64 {
-        segment(self.top).last().expect("a frame is running").at.fp.wrapping_sub(FRAME_HEADER)
+    /// The outermost frame since the last call from Rust.
+    fn outermost_frame(&self) -> Cursor {
+        segment(self.top).last().expect("a frame is running").at
     }
 
-    /// How many monitors the frames since the last call from Rust hold.
-    fn monitors_since_native_call(&self) -> usize {
-        let start = self.segment_start();
-        self.held.iter().rev().take_while(|held| held.frame >= start).count()
+    /// The position in `held` of the first monitor of the interpreted frames since the last call from Rust.
+    fn first_monitor_since_native_call(&self) -> usize {
+        let outermost = self.outermost_frame().fp;
+        self.held.partition_point(|held| held.frame < outermost)
     }
 
     /// Whether any frame at these [native depths](Self::native_depth) holds a monitor.
     pub fn holds_monitors_at(&self, depths: Range<usize>) -> bool {
-        let holds = |fp| self.held.binary_search_by_key(&fp, |held| held.frame).is_ok();
-        !self.held.is_empty() && self.stack_frames_at(depths).any(|frame| holds(frame.at.fp))
+        self.stack_frames_at(depths).any(|frame| match frame {
+            StackFrame::Interpreted(frame) => self.held.binary_search_by_key(&frame.at.fp, |held| held.frame).is_ok(),
+            StackFrame::Compiled(frame) => frame.states().any(|state| state.monitors > 0),
+        })
     }
 
-    /// Copies the frames since the last call from Rust. The innermost is a native method's, or is at a contended monitor.
-    pub fn copy_frames(&self) -> Suspended<'_> {
-        let (top, start) = (self.top, self.segment_start());
-        let offset = |slot: *mut u64| (slot as usize - start as usize) / size_of::<u64>();
-        let length = offset(top.fp) + usize::from(top.code().registers);
-        let held = &self.held[self.held.len() - self.monitors_since_native_call()..];
-        let mut words = vec![top.ip as u64, offset(top.fp) as u64, length as u64];
-        // SAFETY: Those slots are this thread's frames.
-        words.extend_from_slice(unsafe { std::slice::from_raw_parts(start, length) });
-        words.extend(held.iter().map(|held| (offset(held.frame) as u64) << 1 | u64::from(held.is_for_method)));
+    /// Copies the frames since the last call from Rust, as interpreted ones. The innermost is a native method's, or is
+    /// at a contended monitor.
+    pub fn copy_frames(&mut self) -> JavaResult<Suspended<'_>> {
+        let frames: Vec<StackFrame> = self.stack_frames_at(self.native_depth()..self.native_depth() + 1).collect();
+        let (mut room, mut objects) = (0, Vec::new());
+        for &frame in &frames {
+            let size = |thread: &Self, method| usize::from(Code::of(thread, method).registers) + FRAME_HEADER;
+            match frame {
+                StackFrame::Interpreted(frame) => room += size(self, frame.at.code().method),
+                StackFrame::Compiled(frame) => {
+                    room += frame.states().map(|state| size(self, state.method)).sum::<usize>();
+                    objects.push(self.materialize(frame)?);
+                }
+            }
+        }
+        if room * size_of::<u64>() > self.stack_bytes() && !objects.is_empty() {
+            return self.fail(Fault::StackOverflow);
+        }
+
+        let mut words = vec![0; PREFIX + room];
+        let start = words[PREFIX..].as_mut_ptr();
+        let mut own_monitors = self.held[self.first_monitor_since_native_call()..].iter().peekable();
+        let (mut top, mut held) = (Cursor::NOWHERE, Vec::new());
+        let (mut fp, mut return_to) = (start.wrapping_add(FRAME_HEADER), exit_address());
+        for (position, &frame) in frames.iter().enumerate().rev() {
+            match frame {
+                StackFrame::Interpreted(SlotFrame { at, .. }) => {
+                    let code = at.code();
+                    Cursor { ip: code.entry(), fp }.open_frame(return_to);
+                    // SAFETY: Room for these registers was counted above.
+                    unsafe { fp.copy_from_nonoverlapping(at.fp, code.registers.into()) };
+                    let own = std::iter::from_fn(|| own_monitors.next_if(|held| held.frame == at.fp));
+                    held.extend(own.map(|&monitor| HeldMonitor { frame: fp, ..monitor }));
+                    top = at.in_frame(fp).skip(usize::from(position > 0));
+                }
+                StackFrame::Compiled(frame) => {
+                    top = self.rebuild(frame, &objects.pop().expect("each has its own"), fp, return_to, &mut held).top;
+                }
+            }
+            if position > 0 {
+                (fp, return_to) = (top.fp.wrapping_add(top.callee_distance()), top.ip);
+            }
+        }
 
         let roots = segment(top)
             .flat_map(|frame| frame.roots(self.machine()).iter().map(move |reg| Ref(frame.at.get(reg.0) as u32)));
-        let classes = segment(top).map(|frame| frame.at.code().method().holder());
+        let classes = segment(top).map(|frame| frame.at.code().method.holder());
         let mirrors =
             classes.filter(|class| !class.arena().is_permanent()).map(|class| class.attachment().mirror().get());
         let references = roots.chain(held.iter().map(|held| held.object)).chain(mirrors);
-        // SAFETY: All of those are roots, and so current.
-        Suspended { words, references: references.map(|reference| unsafe { self.adopt(reference) }).collect() }
+        // SAFETY: All of those are roots or have just been made, and so are current.
+        let references = references.map(|reference| unsafe { self.adopt(reference) }).collect();
+
+        let offset = |slot: *mut u64| (slot as usize - start as usize) / size_of::<u64>();
+        let length = offset(top.fp) + usize::from(top.code().registers);
+        words[..PREFIX].copy_from_slice(&[top.ip as u64, offset(top.fp) as u64, length as u64]);
+        words.truncate(PREFIX + length);
+        words.extend(held.iter().map(|held| (offset(held.frame) as u64) << 1 | u64::from(held.is_for_method)));
+        Ok(Suspended { words, references })
     }
 
     /// Drops the frames that [`copy_frames`](Self::copy_frames) copies, leaving their monitors locked. Once the
     /// runtime returns, which it must before any safepoint, the call from Rust ends with no meaningful result.
     pub fn abandon_frames(&mut self) {
-        self.held.truncate(self.held.len() - self.monitors_since_native_call());
-        let outermost = segment(self.top).last().expect("a frame is running");
-        self.top = outermost.at.caller();
+        self.held.truncate(self.first_monitor_since_native_call());
+        self.top = self.outermost_frame().caller();
     }
 
     /// Puts suspended frames back and runs them, as a call from Rust. The instruction at which they were suspended runs
@@ -114,5 +157,5 @@ impl Thread {
 /// # Safety
 /// `words` is that of a [`Suspended`] whose references are still reachable.
 pub unsafe fn suspended_frames(words: &[u64]) -> impl Iterator<Item = Frame> {
-    segment(top_at(words, words[PREFIX..].as_ptr().cast_mut())).flat_map(|frame| frame.frames())
+    segment(top_at(words, words[PREFIX..].as_ptr().cast_mut())).map(SlotFrame::frame)
 }

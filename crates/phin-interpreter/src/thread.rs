@@ -7,10 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use memmap2::{MmapMut, MmapOptions};
-use phin_heap::{Heap, Local, Mutator, Pointer, Ref};
+use parking_lot::Mutex;
+use phin_heap::{Global, Heap, Local, Mutator, Pointer, Ref};
 
 use crate::execute::{Cursor, HeldMonitor, Resume};
-use crate::{Fault, Machine, Runtime};
+use crate::{Fault, MAX_ARGUMENTS, Machine, Runtime};
 
 /// The room past the limit that code with a right to it may use.
 const RESERVED_BYTES: usize = 32 << 10;
@@ -18,6 +19,11 @@ const RESERVED_BYTES: usize = 32 << 10;
 const RESERVING_FRAMES: usize = 256;
 /// Only a frame's start is checked against the limit, so the largest frame and its callee's arguments fit past it.
 const SLACK_BYTES: usize = (u16::MAX as usize + 512) * size_of::<u64>();
+
+/// How much of the native stack compiled code leaves for interpreted frames and for throwing.
+const NATIVE_MARGIN: usize = 2 * RESERVED_BYTES;
+/// The receivers of one polymorphic call in about so many are sampled.
+const SAMPLE_PERIOD: u32 = 32;
 
 /// A Java exception is pending on the thread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,8 +52,20 @@ pub struct Thread {
     /// For each call from Rust that is under way, the frame that was on top before it.
     pub(crate) callers: Vec<Cursor>,
     pub(crate) native_stack_limit: usize,
+    /// A counter is reported when it has none of these bits.
+    pub(crate) period_mask: u64,
+    calls_until_sample: u32,
+    sample_seed: u32,
+    /// The innermost frame that stands for compiled frames.
+    pub(crate) bridge: Cursor,
+    /// The poll word's usual value, plus the lowest address of a compiled frame.
+    pub(crate) depth_base: usize,
+    pub(crate) current_thread_cell: *const u32,
+    /// The links whose return addresses lead into invalid code, each with that address.
+    pub(crate) diverted: Mutex<Vec<(usize, usize)>>,
     stack: MmapMut,
     machine: &'static Machine,
+    pub(crate) arguments: [u64; MAX_ARGUMENTS],
 }
 
 impl Deref for Thread {
@@ -82,6 +100,14 @@ impl Thread {
             wants_attention: AtomicBool::new(false),
             callers: Vec::new(),
             native_stack_limit: 0,
+            period_mask: machine.period_mask(),
+            calls_until_sample: SAMPLE_PERIOD,
+            sample_seed: 1,
+            bridge: Cursor::NOWHERE,
+            depth_base: 0,
+            current_thread_cell: &0,
+            diverted: Mutex::default(),
+            arguments: [0; MAX_ARGUMENTS],
             // Mapped as a native stack is, so that the kernel counts the thread's two as one mapping.
             stack: MmapOptions::new().len(length).stack().map_anon()?,
             machine,
@@ -96,9 +122,20 @@ impl Thread {
     pub unsafe fn attach(&mut self, native_stack_limit: usize) {
         self.native_stack_limit = native_stack_limit;
         self.mutator.set_poll_value(self.stack.as_ptr_range().end as usize - SLACK_BYTES - RESERVED_BYTES);
+        let here = std::ptr::from_ref(&native_stack_limit) as usize;
+        self.depth_base =
+            self.poll_value() + here.saturating_sub(self.stack_bytes()).max(native_stack_limit + NATIVE_MARGIN);
         let client = std::ptr::from_mut(self).cast();
-        // SAFETY: The caller's.
+        // SAFETY: The mutator stays in place with the thread.
         unsafe { self.mutator.attach(client) }
+    }
+
+    /// Names the handle that [`Intrinsic::CurrentThread`](crate::Intrinsic::CurrentThread) reads.
+    ///
+    /// # Safety
+    /// The handle is not deleted while the thread runs Java code.
+    pub unsafe fn set_current_thread_handle(&mut self, handle: Global) {
+        self.current_thread_cell = handle.handle().as_ptr().cast();
     }
 
     /// What all threads share.
@@ -122,6 +159,29 @@ impl Thread {
     /// Whether a frame may start at `frame`.
     pub(crate) fn has_room_for(&self, frame: *mut u64) -> bool {
         let Some(excess) = (frame as usize).checked_sub(self.poll_value()) else { return true };
+        self.may_exceed_limit_by(excess)
+    }
+
+    /// Whether a compiled frame may end at that address of the native stack.
+    pub(crate) fn has_room_for_compiled(&self, end: usize) -> bool {
+        (self.depth_base - self.poll_value()).checked_sub(end).is_none_or(|excess| self.may_exceed_limit_by(excess))
+    }
+
+    /// Counts a polymorphic call, and returns whether it is the one to sample.
+    #[inline(always)]
+    pub(crate) fn is_sample_due(&mut self) -> bool {
+        self.calls_until_sample = self.calls_until_sample.wrapping_sub(1);
+        self.calls_until_sample == 0
+    }
+
+    /// The gaps vary, so that they fall into step with no loop.
+    pub(crate) fn schedule_sample(&mut self) {
+        self.sample_seed = self.sample_seed.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+        let gap = 2 + (self.sample_seed >> 16) % (2 * SAMPLE_PERIOD);
+        self.calls_until_sample = if self.period_mask == u64::MAX { u32::MAX } else { gap };
+    }
+
+    fn may_exceed_limit_by(&self, excess: usize) -> bool {
         let mut nearest = self.frames().take(RESERVING_FRAMES);
         excess < RESERVED_BYTES && nearest.any(|frame| self.runtime().may_use_reserved_stack(frame.method))
     }

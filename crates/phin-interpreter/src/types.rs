@@ -4,12 +4,13 @@
 //! holds its supertypes' ids in their slots. The first eight are for superclasses by depth, and are complete. The rest
 //! cache every other supertype, with a Bloom filter to rule most classes out.
 
+use std::mem::offset_of;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use phin_classfile::BaseType;
 use phin_heap::{Obj, PAYLOAD_BYTES, Shape};
 
-use crate::{Class, Residence};
+use crate::{Class, Method, Residence};
 
 const DEPTHS: u8 = 8;
 const SLOTS: usize = 16;
@@ -32,12 +33,14 @@ pub(crate) struct TypeInfo {
 
 const _: () = assert!(size_of::<TypeInfo>() <= PAYLOAD_BYTES);
 
+/// The number of a role that an array can have is the mask of `bastore` for it.
 #[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
 enum Role {
-    Plain,
+    BooleanArray = 1,
     Finalizable,
     Mirror,
-    BooleanArray,
+    Plain = 0xFF,
 }
 
 /// Gives a class its place in the heap. Its supertypes and its component must have theirs, and its shape must be new.
@@ -62,6 +65,7 @@ pub fn install_class(class: Class, residence: Residence, has_finalizer: bool) {
         bloom_bit,
         role: match class.component().and_then(Class::base_type) {
             Some(BaseType::Boolean) => Role::BooleanArray,
+            _ if class.is_array() => Role::Plain,
             _ if has_finalizer => Role::Finalizable,
             _ => Role::Plain,
         },
@@ -109,6 +113,70 @@ pub fn class_has_finalizer(class: Class) -> bool {
     TypeInfo::of_class(class).has_finalizer()
 }
 
+/// Whether `class` stays loaded for as long as `user` does.
+pub fn outlives(class: Class, user: Class) -> bool {
+    let arena = class.arena();
+    let mut loaders = std::iter::successors(Some(user.loader()), |loader| loader.parent());
+    arena.is_permanent() || arena == user.arena() || loaders.any(|loader| loader.arena() == arena)
+}
+
+/// Where machine code finds what a shape says about types, in bytes from the shape.
+#[derive(Clone, Copy, Debug)]
+pub struct ShapeLayout {
+    /// The address of the class.
+    pub class: i32,
+    /// From that address, the address of the cell that holds the mirror.
+    pub mirror_in_class: i32,
+    /// The word that leads to the selected methods; see [`DispatchLayout`](crate::DispatchLayout).
+    pub methods: i32,
+    /// A word with a bit for each supertype that is not in the table for certain.
+    pub filter: i32,
+    /// For a reference array, the shape of its component.
+    pub component: i32,
+    /// A byte: the position of that component in its subtypes' tables.
+    pub component_slot: i32,
+    /// A byte: the bits that `bastore` keeps.
+    pub byte_mask: i32,
+    /// The table of supertypes' shapes, four bytes each.
+    pub supertypes: i32,
+}
+
+impl ShapeLayout {
+    /// The layout, which is the same whichever installed class is asked.
+    pub fn of(class: Class) -> Self {
+        let shape = class.attachment().shape();
+        let at = |offset: usize| (shape.payload::<u8>() as usize - shape.id() as usize + offset) as i32;
+        let mirror = std::ptr::from_ref(&class.attachment().residence().mirror) as usize;
+        Self {
+            class: at(offset_of!(TypeInfo, class)),
+            mirror_in_class: (mirror - class.address()) as i32,
+            methods: at(offset_of!(TypeInfo, methods)),
+            filter: at(offset_of!(TypeInfo, bloom)),
+            component: at(offset_of!(TypeInfo, related)),
+            component_slot: at(offset_of!(TypeInfo, related_slot)),
+            byte_mask: at(offset_of!(TypeInfo, role)),
+            supertypes: at(offset_of!(TypeInfo, supertypes)),
+        }
+    }
+}
+
+/// How machine code tests for one supertype.
+#[derive(Clone, Copy, Debug)]
+pub struct SupertypeTest {
+    /// Its position in its subtypes' tables.
+    pub slot: u8,
+    /// Its bit in their filters, if a subtype's table may lack it. With that bit set, the VM has to be asked.
+    pub filter_bit: Option<u8>,
+}
+
+impl SupertypeTest {
+    /// The test for `class`.
+    pub fn of(class: Class) -> Self {
+        let &TypeInfo { slot, bloom_bit, .. } = TypeInfo::of_class(class);
+        Self { slot, filter_bit: (slot >= DEPTHS).then_some(bloom_bit) }
+    }
+}
+
 impl TypeInfo {
     #[inline(always)]
     pub fn of<'a>(shape: Shape) -> &'a Self {
@@ -144,7 +212,7 @@ impl TypeInfo {
     /// The bits that `bastore` keeps in an array of this class.
     #[inline(always)]
     pub fn byte_mask(&self) -> u64 {
-        if self.role == Role::BooleanArray { 1 } else { 0xFF }
+        self.role as u64
     }
 
     pub fn has_finalizer(&self) -> bool {
@@ -154,6 +222,12 @@ impl TypeInfo {
     #[inline]
     pub fn mirrored(&self) -> Option<Class> {
         (self.role == Role::Mirror).then(|| Self::with_id(self.related).class)
+    }
+
+    /// The class, if code of `method` may test for this shape without keeping the class loaded. A mirror's shape is its
+    /// own, and not that of its class.
+    pub fn class_for_code_of(&self, method: Method) -> Option<Class> {
+        (self.role != Role::Mirror && outlives(self.class, method.holder())).then_some(self.class)
     }
 
     #[inline(always)]

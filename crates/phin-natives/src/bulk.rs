@@ -5,31 +5,35 @@
 use std::ops::Range;
 
 use phin_heap::{ELEMENTS_OFFSET, Primitive};
+use phin_interpreter::Intrinsic;
 use phin_runtime::prelude::*;
 
 use crate::{Native, Raw, native};
 
 pub(super) static STRING_LATIN1: &[Native] = &[
-    native!("equals", leaf: |env: &Env, a: Raw, b: Raw| Some(all::<u8>(env, a)? == all::<u8>(env, b)?)),
-    native!("compareTo", leaf: compare).descriptor("([B[B)"),
-    native!("hashCode", leaf: |env: &Env, bytes: Raw| Some(hash(0, all::<u8>(env, bytes)?))),
-    native!("indexOfChar", leaf: index_of_byte),
-    native!("indexOf", leaf: index_of_bytes).descriptor("([BI[BII)"),
+    native!("equals", leaf: |env: &Env, a: Raw, b: Raw| Some(all::<u8>(env, a)? == all::<u8>(env, b)?))
+        .intrinsic(Intrinsic::Pure),
+    native!("compareTo", leaf: compare).intrinsic(Intrinsic::Pure).descriptor("([B[B)"),
+    native!("hashCode", leaf: |env: &Env, bytes: Raw| Some(hash(0, all::<u8>(env, bytes)?))).intrinsic(Intrinsic::Pure),
+    native!("indexOfChar", leaf: index_of_byte).intrinsic(Intrinsic::Pure),
+    native!("indexOf", leaf: index_of_bytes).intrinsic(Intrinsic::Pure).descriptor("([BI[BII)"),
     native!("inflate", leaf: inflate),
 ];
 
 pub(super) static STRING_UTF16: &[Native] = &[native!("compress", leaf: compress)];
 
 pub(super) static STRING_CODING: &[Native] = &[
-    native!("hasNegatives", leaf: |env: &Env, bytes: Raw, from: i32, count: i32| Some(!part::<u8>(env, bytes, from, count)?.is_ascii())),
+    native!("hasNegatives", leaf: |env: &Env, bytes: Raw, from: i32, count: i32| Some(!part::<u8>(env, bytes, from, count)?.is_ascii())).intrinsic(Intrinsic::Pure),
     native!("countPositives", leaf: |env: &Env, bytes: Raw, from: i32, count: i32| {
         let bytes = part::<u8>(env, bytes, from, count)?;
         Some(if bytes.is_ascii() { count } else { bytes.iter().take_while(|byte| byte.is_ascii()).count() as i32 })
-    }),
+    }).intrinsic(Intrinsic::Pure),
 ];
 
-pub(super) static ARRAYS_SUPPORT: &[Native] =
-    &[native!("vectorizedMismatch", leaf: mismatch), native!("vectorizedHashCode", leaf: hash_elements)];
+pub(super) static ARRAYS_SUPPORT: &[Native] = &[
+    native!("vectorizedMismatch", leaf: mismatch).intrinsic(Intrinsic::Pure),
+    native!("vectorizedHashCode", leaf: hash_elements).intrinsic(Intrinsic::Pure),
+];
 
 pub(super) static ARRAYS: &[Native] = &[
     native!("fill", leaf: fill::<i8>).descriptor("([BB)"),

@@ -61,6 +61,7 @@ fn natives_of(class: &[u8]) -> &'static [&'static [Native]] {
         b"java/lang/StringLatin1" => tables![bulk::STRING_LATIN1],
         b"java/lang/StringCoding" => tables![bulk::STRING_CODING],
         b"java/lang/Integer" => tables![math::INTEGER],
+        b"jdk/internal/util/Preconditions" => tables![math::PRECONDITIONS],
         b"java/lang/Long" => tables![math::LONG],
         b"java/math/BigInteger" => tables![bulk::BIG_INTEGER],
         b"java/util/zip/CRC32" => tables![bulk::CRC32],

@@ -7,7 +7,7 @@ use crate::{Native, native};
 
 macro_rules! of_double {
     ($name:literal, $function:expr) => {
-        native!($name, leaf: |_: &Env, value: f64| Some($function(value)))
+        native!($name, leaf: |_: &Env, value: f64| Some($function(value))).intrinsic(Intrinsic::Pure)
     };
 }
 
@@ -30,10 +30,13 @@ pub(super) static MATH: &[Native] = &[
     of_double!("log10", f64::log10),
     of_double!("tanh", f64::tanh),
     // C gives 1 for a base of 1 or -1 in cases where Java gives NaN.
-    native!("pow", leaf: |_: &Env, base: f64, exponent: f64| (base.abs() != 1.0).then(|| base.powf(exponent))),
-    native!("fma", leaf: |_: &Env, a: f64, b: f64, c: f64| Some(a.mul_add(b, c))),
-    native!("fma", leaf: |_: &Env, a: f32, b: f32, c: f32| Some(a.mul_add(b, c))),
-    native!("multiplyHigh", leaf: |_: &Env, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64)),
+    native!("pow", leaf: |_: &Env, base: f64, exponent: f64| (base.abs() != 1.0).then(|| base.powf(exponent)))
+        .intrinsic(Intrinsic::Pure),
+    native!("fma", leaf: |_: &Env, a: f64, b: f64, c: f64| Some(a.mul_add(b, c))).intrinsic(Intrinsic::Pure),
+    native!("fma", leaf: |_: &Env, a: f32, b: f32, c: f32| Some(a.mul_add(b, c))).intrinsic(Intrinsic::Pure),
+    native!("multiplyHigh", leaf: |_: &Env, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64))
+        .intrinsic(Intrinsic::Binary(Binary::MultiplyHigh)),
+    binary("unsignedMultiplyHigh", Binary::UnsignedMultiplyHigh),
 ];
 
 /// These have only one right answer.
@@ -41,14 +44,23 @@ pub(super) static EXACT: &[Native] = &[
     of_double!("sqrt", f64::sqrt).intrinsic(Intrinsic::Unary(Unary::SqrtDouble)),
     unary("abs", Unary::AbsInt).descriptor("(I)"),
     unary("abs", Unary::AbsDouble).descriptor("(D)"),
+    unary("abs", Unary::AbsLong).descriptor("(J)"),
+    unary("abs", Unary::AbsFloat).descriptor("(F)"),
+    binary("min", Binary::MinLong).descriptor("(JJ)"),
+    binary("max", Binary::MaxLong).descriptor("(JJ)"),
+    binary("min", Binary::MinFloat).descriptor("(FF)"),
+    binary("max", Binary::MaxFloat).descriptor("(FF)"),
+    binary("min", Binary::MinDouble).descriptor("(DD)"),
+    binary("max", Binary::MaxDouble).descriptor("(DD)"),
     binary("min", Binary::MinInt).descriptor("(II)"),
     binary("max", Binary::MaxInt).descriptor("(II)"),
-    of_double!("floor", f64::floor),
-    of_double!("ceil", f64::ceil),
-    of_double!("rint", f64::round_ties_even),
+    of_double!("floor", f64::floor).intrinsic(Intrinsic::Unary(Unary::FloorDouble)),
+    of_double!("ceil", f64::ceil).intrinsic(Intrinsic::Unary(Unary::CeilDouble)),
+    of_double!("rint", f64::round_ties_even).intrinsic(Intrinsic::Unary(Unary::RintDouble)),
 ];
 
 pub(super) static INTEGER: &[Native] = &[
+    Native::named("valueOf").intrinsic(Intrinsic::Box).descriptor("(I)"),
     unary("numberOfLeadingZeros", Unary::LeadingZerosInt),
     unary("numberOfTrailingZeros", Unary::TrailingZerosInt),
     unary("bitCount", Unary::BitCountInt),
@@ -58,6 +70,7 @@ pub(super) static INTEGER: &[Native] = &[
 ];
 
 pub(super) static LONG: &[Native] = &[
+    Native::named("valueOf").intrinsic(Intrinsic::Box).descriptor("(J)"),
     unary("numberOfLeadingZeros", Unary::LeadingZerosLong),
     unary("numberOfTrailingZeros", Unary::TrailingZerosLong),
     unary("bitCount", Unary::BitCountLong),
@@ -66,15 +79,18 @@ pub(super) static LONG: &[Native] = &[
     binary("rotateRight", Binary::RotateRightLong),
 ];
 
+pub(super) static PRECONDITIONS: &[Native] =
+    &[Native::named("checkIndex").intrinsic(Intrinsic::CheckIndex).descriptor("(II")];
+
 pub(super) static BITS: &[Native] = &[
     native!("floatToRawIntBits", leaf: |_: &Env, value: f32| Some(value.to_bits() as i32))
-        .intrinsic(Intrinsic::Reinterpret),
+        .intrinsic(Intrinsic::Unary(Unary::FloatBits)),
     native!("intBitsToFloat", leaf: |_: &Env, bits: i32| Some(f32::from_bits(bits as u32)))
-        .intrinsic(Intrinsic::Reinterpret),
+        .intrinsic(Intrinsic::Unary(Unary::BitsToFloat)),
     native!("doubleToRawLongBits", leaf: |_: &Env, value: f64| Some(value.to_bits() as i64))
-        .intrinsic(Intrinsic::Reinterpret),
+        .intrinsic(Intrinsic::Unary(Unary::DoubleBits)),
     native!("longBitsToDouble", leaf: |_: &Env, bits: i64| Some(f64::from_bits(bits as u64)))
-        .intrinsic(Intrinsic::Reinterpret),
+        .intrinsic(Intrinsic::Unary(Unary::BitsToDouble)),
 ];
 
 /// No vector operation is compiled, so the Vector API uses its Java code.

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use phin_classfile::BaseType;
 use phin_heap::{Primitive, Ref, copy_untorn};
-use phin_interpreter::Intrinsic;
+use phin_interpreter::{Intrinsic, Order};
 use phin_runtime::prelude::*;
 
 use crate::binding::Vouched;
@@ -18,54 +18,72 @@ const FILL_SEED_BYTES: usize = 512;
 const FILL_STEP_BYTES: usize = 8 << 10;
 
 macro_rules! load {
-    ($method:expr, $name:ident, $rust:ty, $stored:ty) => {
-        native!($method, leaf: get::<$rust, $stored>).intrinsic(Intrinsic::RawLoad(Some(BaseType::$name)))
+    ($method:expr, $name:ident, $rust:ty, $stored:ty, $order:ident) => {
+        native!($method, leaf: get::<$rust, $stored>).intrinsic(Intrinsic::RawLoad(Some(BaseType::$name), Order::$order))
+    };
+}
+
+macro_rules! store {
+    ($method:expr, $name:ident, $rust:ty, $stored:ty, $order:ident) => {
+        native!($method, leaf: put::<$rust, $stored, { matches!(Order::$order, Order::Volatile) }>)
+            .intrinsic(Intrinsic::RawStore(Some(BaseType::$name), Order::$order))
     };
 }
 
 macro_rules! accessors {
     ($($name:ident: $rust:ty as $stored:ty),*; $($rest:expr),* $(,)?) => {
         &[$(
-            load!(concat!("get", stringify!($name)), $name, $rust, $stored),
-            load!(concat!("get", stringify!($name), "Volatile"), $name, $rust, $stored),
-            native!(concat!("put", stringify!($name)), leaf: put::<$rust, $stored, false>).intrinsic(Intrinsic::RawStore(BaseType::$name)),
-            native!(concat!("put", stringify!($name), "Volatile"), leaf: put::<$rust, $stored, true>),
+            load!(concat!("get", stringify!($name)), $name, $rust, $stored, Plain),
+            load!(concat!("get", stringify!($name), "Volatile"), $name, $rust, $stored, Volatile),
+            store!(concat!("put", stringify!($name)), $name, $rust, $stored, Plain),
+            store!(concat!("put", stringify!($name), "Volatile"), $name, $rust, $stored, Volatile),
         )* $($rest),*]
     };
 }
 
+const INT: Option<BaseType> = Some(BaseType::Int);
+const LONG: Option<BaseType> = Some(BaseType::Long);
+
 pub(super) static NATIVES: &[Native] = accessors! {
     Int: i32 as i32, Long: i64 as i64, Byte: i8 as i8, Boolean: bool as i8, Char: u16 as u16,
     Short: i16 as i16, Float: f32 as f32, Double: f64 as f64;
-    native!("getReference", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None)),
-    native!("getReferenceVolatile", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None)),
-    native!("putReference", leaf: put_reference::<false>),
-    native!("putReferenceVolatile", leaf: put_reference::<true>),
-    native!("compareAndSetInt", leaf: compare_and_set::<i32>),
-    native!("compareAndSetLong", leaf: compare_and_set::<i64>),
-    native!("compareAndSetReference", leaf: compare_and_set_reference),
-    native!("compareAndExchangeInt", leaf: exchange::<i32>),
-    native!("compareAndExchangeLong", leaf: exchange::<i64>),
-    native!("compareAndExchangeReference", leaf: exchange_reference),
+    native!("getReference", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None, Order::Plain)),
+    native!("getReferenceVolatile", leaf: get_reference).intrinsic(Intrinsic::RawLoad(None, Order::Volatile)),
+    native!("putReference", leaf: put_reference::<false>).intrinsic(Intrinsic::RawStore(None, Order::Plain)),
+    native!("putReferenceVolatile", leaf: put_reference::<true>).intrinsic(Intrinsic::RawStore(None, Order::Volatile)),
+    native!("compareAndSetInt", leaf: compare_and_set::<i32>).intrinsic(Intrinsic::CompareAndSet(INT)),
+    native!("compareAndSetLong", leaf: compare_and_set::<i64>).intrinsic(Intrinsic::CompareAndSet(LONG)),
+    native!("compareAndSetReference", leaf: compare_and_set_reference).intrinsic(Intrinsic::CompareAndSet(None)),
+    native!("compareAndExchangeInt", leaf: exchange::<i32>).intrinsic(Intrinsic::CompareAndExchange(INT)),
+    native!("compareAndExchangeLong", leaf: exchange::<i64>).intrinsic(Intrinsic::CompareAndExchange(LONG)),
+    native!("compareAndExchangeReference", leaf: exchange_reference).intrinsic(Intrinsic::CompareAndExchange(None)),
     // The library builds these from the ones above, with more work than the processor needs.
-    native!("putIntRelease", leaf: put::<i32, i32, false>),
-    native!("putLongRelease", leaf: put::<i64, i64, false>),
-    native!("putReferenceRelease", leaf: put_reference::<false>),
-    native!("putReferenceOpaque", leaf: put_reference::<false>),
-    load!("getIntUnaligned", Int, i32, i32).descriptor("(Ljava/lang/Object;J)"),
-    load!("getLongUnaligned", Long, i64, i64).descriptor("(Ljava/lang/Object;J)"),
-    load!("getCharUnaligned", Char, u16, u16).descriptor("(Ljava/lang/Object;J)"),
-    load!("getShortUnaligned", Short, i16, i16).descriptor("(Ljava/lang/Object;J)"),
-    native!("putIntUnaligned", leaf: put::<i32, i32, false>).intrinsic(Intrinsic::RawStore(BaseType::Int)).descriptor("(Ljava/lang/Object;JI)"),
-    native!("putLongUnaligned", leaf: put::<i64, i64, false>).intrinsic(Intrinsic::RawStore(BaseType::Long)).descriptor("(Ljava/lang/Object;JJ)"),
-    native!("putCharUnaligned", leaf: put::<u16, u16, false>).intrinsic(Intrinsic::RawStore(BaseType::Char)).descriptor("(Ljava/lang/Object;JC)"),
-    native!("putShortUnaligned", leaf: put::<i16, i16, false>).intrinsic(Intrinsic::RawStore(BaseType::Short)).descriptor("(Ljava/lang/Object;JS)"),
+    Native::named("getAndAddInt").intrinsic(Intrinsic::GetAndAdd(INT)),
+    Native::named("getAndAddLong").intrinsic(Intrinsic::GetAndAdd(LONG)),
+    Native::named("getAndSetInt").intrinsic(Intrinsic::GetAndSet(INT)),
+    Native::named("getAndSetLong").intrinsic(Intrinsic::GetAndSet(LONG)),
+    Native::named("getAndSetReference").intrinsic(Intrinsic::GetAndSet(None)),
+    store!("putIntRelease", Int, i32, i32, Release),
+    store!("putLongRelease", Long, i64, i64, Release),
+    store!("putIntOpaque", Int, i32, i32, Opaque),
+    store!("putLongOpaque", Long, i64, i64, Opaque),
+    native!("putReferenceRelease", leaf: put_reference::<false>).intrinsic(Intrinsic::RawStore(None, Order::Release)),
+    native!("putReferenceOpaque", leaf: put_reference::<false>).intrinsic(Intrinsic::RawStore(None, Order::Opaque)),
+    load!("getIntUnaligned", Int, i32, i32, Plain).descriptor("(Ljava/lang/Object;J)"),
+    load!("getLongUnaligned", Long, i64, i64, Plain).descriptor("(Ljava/lang/Object;J)"),
+    load!("getCharUnaligned", Char, u16, u16, Plain).descriptor("(Ljava/lang/Object;J)"),
+    load!("getShortUnaligned", Short, i16, i16, Plain).descriptor("(Ljava/lang/Object;J)"),
+    store!("putIntUnaligned", Int, i32, i32, Plain).descriptor("(Ljava/lang/Object;JI)"),
+    store!("putLongUnaligned", Long, i64, i64, Plain).descriptor("(Ljava/lang/Object;JJ)"),
+    store!("putCharUnaligned", Char, u16, u16, Plain).descriptor("(Ljava/lang/Object;JC)"),
+    store!("putShortUnaligned", Short, i16, i16, Plain).descriptor("(Ljava/lang/Object;JS)"),
     native!("fullFence", leaf: |_: &Env| {
         std::sync::atomic::fence(SeqCst);
         Some(())
-    }),
-    native!("loadFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::WeakFence),
-    native!("storeFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::WeakFence),
+    })
+    .intrinsic(Intrinsic::Fence(Order::Volatile)),
+    native!("loadFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::Fence(Order::Acquire)),
+    native!("storeFence", leaf: |_: &Env| Some(())).intrinsic(Intrinsic::Fence(Order::Release)),
     // SAFETY: Allocating has no precondition.
     native!("allocateMemory0", |_: &mut Env, _: Unused, bytes: i64| unsafe { libc::malloc(bytes as usize) } as i64),
     native!("reallocateMemory0", |_: &mut Env, _: Unused, address: Vouched, bytes: i64| {

@@ -14,7 +14,7 @@ pub(super) static OBJECT: &[Native] = &[
         .intrinsic(Intrinsic::ObjectInit)
         .replacing_bytecode(),
     native!("getClass", leaf: |env: &Env, this: Raw| this.obj(env).map(class_of)).intrinsic(Intrinsic::GetClass),
-    native!("hashCode", leaf: |env: &Env, this: Raw| this.obj(env).map(Obj::identity_hash)),
+    native!("hashCode", leaf: |env: &Env, this: Raw| this.obj(env).map(Obj::identity_hash)).intrinsic(Intrinsic::Pure),
     native!("clone", clone, leaf: clone_small_array),
     native!("notify", |env: &mut Env, this: Local| env.notify(env.obj(this)).or_else(|_| threads::not_the_owner(env))),
     native!("notifyAll", |env: &mut Env, this: Local| env

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
 use phin_heap::Mutator;
+use phin_interpreter::Intrinsic;
 use phin_runtime::exceptions::ILLEGAL_ARGUMENT;
 use phin_runtime::prelude::*;
 use phin_runtime::{backtrace, classes, threads};
@@ -11,8 +12,8 @@ use phin_runtime::{backtrace, classes, threads};
 use crate::{Native, Raw, native};
 
 pub(super) static NATIVES: &[Native] = &[
-    native!("currentThread", leaf: |env: &Env| Some(Raw::of(env.current_thread))),
-    native!("currentCarrierThread", leaf: |env: &Env| Some(Raw::of(env.platform.object))),
+    native!("currentThread", leaf: |env: &Env| Some(Raw::of(env.current_thread))).intrinsic(Intrinsic::CurrentThread),
+    native!("currentCarrierThread", leaf: |env: &Env| Some(Raw::of(env.platform.object))).intrinsic(Intrinsic::Pure),
     native!("setCurrentThread", |env: &mut Env, _: Local, thread: Local| env.set_global(env.current_thread, thread)),
     native!("getNextThreadIdOffset", |_: &mut Env| vm().state::<NextId>().0.as_ptr() as i64),
     native!("start0", |env: &mut Env, this: Local| threads::start_thread(env, this)),
@@ -38,7 +39,7 @@ pub(super) static NATIVES: &[Native] = &[
     native!("stop0", stop),
     native!("suspend0", |env: &mut Env, this: Local| hold_up(env, this, true)),
     native!("resume0", |env: &mut Env, this: Local| hold_up(env, this, false)),
-    native!("scopedValueCache", leaf: |env: &Env| Some(Raw::of(env.scoped_value_cache))),
+    native!("scopedValueCache", leaf: |env: &Env| Some(Raw::of(env.scoped_value_cache))).intrinsic(Intrinsic::Pure),
     native!("setScopedValueCache", |env: &mut Env, cache: Option<Local>| env.set_global(env.scoped_value_cache, cache)),
     native!("findScopedValueBindings", |env: &mut Env| {
         let position = env.frames().position(|frame| jdk::releases::is_scoped_value_runner(frame.method))?;

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use phin_heap::ELEMENTS_OFFSET;
+use phin_interpreter::Intrinsic;
 use phin_linker::{Reason, size_of_value};
 use phin_runtime::exceptions::{ILLEGAL_ARGUMENT, INTERNAL_ERROR};
 use phin_runtime::prelude::*;
@@ -34,7 +35,7 @@ pub(super) static NATIVES: &[Native] = &[
     native!("ensureClassInitialized0", |env: &mut Env, _: Unused, class: Class| {
         classes::initialize(env, class, cause_by_caller(env, Reason::Reflection))
     }),
-    native!("allocateInstance", |env: &mut Env, _: Unused, class: Class| classes::allocate_instance(env, class), leaf: allocate_quickly),
+    native!("allocateInstance", |env: &mut Env, _: Unused, class: Class| classes::allocate_instance(env, class), leaf: allocate_quickly).intrinsic(Intrinsic::AllocateInstance),
     native!("defineClass0", |env: &mut Env,
                              _: Unused,
                              name: Reference,

@@ -124,6 +124,9 @@ impl Env {
         self.system_id = unsafe { libc::gettid() };
         // SAFETY: The box keeps it in place.
         unsafe { self.thread.attach(crate::threads::native_stack_limit()) };
+        let handle = self.current_thread;
+        // SAFETY: The handle is deleted only with the thread.
+        unsafe { self.thread.set_current_thread_handle(handle) };
     }
 
     /// The calling thread's, or null if it has none.

@@ -31,6 +31,8 @@ pub struct Options {
     pub flags: IndexMap<String, String>,
     /// Sizes and limits.
     pub resources: Resources,
+    /// When methods are compiled.
+    pub compilation: Compilation,
     /// Which classes are verified.
     pub verify: Verify,
     /// `-ea` and its kin.
@@ -63,6 +65,7 @@ impl Options {
             vm_arguments: Vec::new(),
             flags: IndexMap::new(),
             resources: Resources::default(),
+            compilation: Compilation::default(),
             verify: Verify::default(),
             assertions: Assertions::default(),
             enable_preview: false,
@@ -277,4 +280,39 @@ pub struct Diagnostics {
     pub gc_stress: Option<u32>,
     /// `--verify-heap`: check the heap around each collection.
     pub verify_heap: bool,
+}
+
+/// How methods run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Mode {
+    /// `-Xint`: nothing is compiled.
+    Interpreted,
+    /// `-Xmixed`: what is hot is compiled.
+    #[default]
+    Mixed,
+    /// `-Xcomp`: each method is compiled at its first call, which waits for that.
+    Compiled,
+}
+
+/// When methods are compiled, and what is said about it.
+#[derive(Clone, Debug, Default)]
+pub struct Compilation {
+    /// `-Xint`, `-Xmixed` or `-Xcomp`.
+    pub mode: Mode,
+    /// `-XX:CompileThreshold`.
+    pub threshold: Option<u32>,
+    /// `-Xbatch`: a thread waits for the code that it asks for.
+    pub waits: bool,
+    /// `-XX:ReservedCodeCacheSize`.
+    pub code_bytes: Option<u64>,
+    /// `-XX:+PrintCompilation`.
+    pub is_logged: bool,
+    /// `--print-graphs=TEXT`.
+    pub shown_graphs: Option<String>,
+    /// `-XX:+DumpPerfMapAtExit`.
+    pub writes_perf_map: bool,
+    /// `--exit-stress=N`: every Nth guard exits to the interpreter.
+    pub exit_period: Option<std::num::NonZeroU32>,
+    /// `--verify-graphs`.
+    pub verifies: bool,
 }

@@ -71,6 +71,12 @@ fn heading(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
 fn java_frames(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
     // SAFETY: It is this thread's. It may be half way through a change, and then this part of the report faults.
     let Some(env) = (unsafe { Env::current().as_ref() }) else { return Ok(()) };
+    if env.is_running() && env.may_be_in_compiled_code() && matches!(cause, Cause::Signal { .. }) {
+        return writeln!(
+            out,
+            "\nThe thread was in compiled Java code, whose frames are not recorded. -Xint shows them."
+        );
+    }
     let is_stale = env.is_running() && matches!(cause, Cause::Signal { .. });
     writeln!(out, "\nJava frames{}:", if is_stale { ", as the thread last recorded them" } else { "" })?;
     for frame @ Frame { method, .. } in env.frames().take(MAX_FRAMES) {

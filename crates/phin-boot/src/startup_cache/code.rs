@@ -131,7 +131,7 @@ fn id_of(method: Method) -> u64 {
 
 impl CodeFile {
     pub fn open(folder: &Folder) -> Self {
-        let file = folder.file("code", vm().options.flags.get("CompileThreshold"));
+        let file = folder.file("code", ());
         let stored = file.map();
         if let Some(stored) = &stored {
             // SAFETY: The VM keeps the file to its end, and a record with zeroes in it fails its checksum.

@@ -8,7 +8,7 @@ use crate::Ref;
 
 pub const CARD_BYTES: usize = 512;
 const CLEAN: u8 = 0;
-const DIRTY: u8 = 1;
+pub const DIRTY: u8 = 1;
 
 /// A byte for each card, dirty if a reference slot in the card may hold a young object.
 ///

@@ -19,8 +19,8 @@ const SLICE_BYTES: usize = 32 << 10;
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct Buffer {
-    top: Cell<usize>,
-    end: Cell<usize>,
+    pub top: Cell<usize>,
+    pub end: Cell<usize>,
     limit: Cell<usize>,
     /// The size of the last buffer since a collection.
     last_bytes: Cell<usize>,

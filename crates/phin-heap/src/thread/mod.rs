@@ -3,6 +3,7 @@
 pub mod allocation;
 
 pub mod handshake;
+pub mod layout;
 pub mod mutator;
 pub mod pins;
 pub mod safepoint;

@@ -3,48 +3,35 @@
 use std::marker::PhantomData;
 
 use super::sources::{Acc, RegB, RegC, SmallC, Source, Wide};
-use super::steps::{Next, Step, alone};
 use super::{Cursor, Encoding, Handler, detour, finish};
-use crate::ir::operators::{Binary, PerOperator, Unary};
 use crate::{Fault, Thread};
+use phin_ir::operators::{Binary, PerOperator, Unary};
 
-pub(super) struct Move<S>(PhantomData<S>);
-
-impl<S: Source> Step for Move<S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        finish::<N>(at, S::WORDS, S::read(at, accumulator), thread)
-    }
+pub(super) extern "C" fn copy<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+    finish(at, S::WORDS, S::read(at, accumulator), thread)
 }
 
 /// A constant in `c`, zero-extended.
-pub(super) struct Narrow;
-
-impl Step for Narrow {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-        finish::<N>(at, 2, at.c().into(), thread)
-    }
+pub(super) extern "C" fn narrow_constant(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    finish(at, 2, at.c().into(), thread)
 }
 
-pub(super) struct Apply1<const OPERATOR: usize, S>(PhantomData<S>);
-
-impl<const OPERATOR: usize, S: Source> Step for Apply1<OPERATOR, S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        finish::<N>(at, 2, Unary::ALL[OPERATOR].apply(S::read(at, accumulator)), thread)
-    }
+pub(super) extern "C" fn unary<const OPERATOR: usize, S: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    finish(at, 2, Unary::ALL[OPERATOR].apply(S::read(at, accumulator)), thread)
 }
 
-pub(super) struct Apply2<const OPERATOR: usize, L, R>(PhantomData<(L, R)>);
-
-impl<const OPERATOR: usize, L: Source, R: Source> Step for Apply2<OPERATOR, L, R> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        match Binary::ALL[OPERATOR].apply(L::read(at, accumulator), R::read(at, accumulator)) {
-            Some(result) => finish::<N>(at, R::WORDS, result, thread),
-            None => detour(at, |thread, _| thread.fail(Fault::DivisionByZero), thread),
-        }
+pub(super) extern "C" fn binary<const OPERATOR: usize, L: Source, R: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    match Binary::ALL[OPERATOR].apply(L::read(at, accumulator), R::read(at, accumulator)) {
+        Some(result) => finish(at, R::WORDS, result, thread),
+        None => detour(at, |thread, _| thread.refuse(Fault::DivisionByZero), thread),
     }
 }
 
@@ -54,7 +41,7 @@ impl<S: Source> PerOperator for UnaryHandler<S> {
     type Output = Handler;
 
     fn build<const OPERATOR: usize>() -> Handler {
-        alone::<Apply1<OPERATOR, S>>
+        unary::<OPERATOR, S>
     }
 }
 
@@ -64,14 +51,14 @@ impl<L: Source, R: Source> PerOperator for BinaryHandler<L, R> {
     type Output = Handler;
 
     fn build<const OPERATOR: usize>() -> Handler {
-        alone::<Apply2<OPERATOR, L, R>>
+        binary::<OPERATOR, L, R>
     }
 }
 
 pub(super) fn encode_constant(bits: u64) -> Encoding {
     match u32::try_from(bits) {
-        Ok(bits) => Encoding::of(alone::<Narrow>).with_c(bits),
-        Err(_) => Encoding::of(alone::<Move<Wide>>).with_wide(bits),
+        Ok(bits) => Encoding::of(narrow_constant).with_c(bits),
+        Err(_) => Encoding::of(copy::<Wide>).with_wide(bits),
     }
 }
 

@@ -1,13 +1,10 @@
 //! Array elements and lengths.
 
-use std::marker::PhantomData;
-
 use phin_classfile::instruction::ArrayKind;
 use phin_heap::Ref;
 
 use super::cursor::Stored;
 use super::sources::{Acc, RegB, RegC, Source};
-use super::steps::{Next, Step, alone};
 use super::{Cursor, Handler, Object, Resume, detour, finish, go, null_pointer};
 use crate::{Fault, JavaResult, Thread};
 
@@ -19,32 +16,26 @@ fn element<T>(array: u64, index: u64) -> Option<(Object, usize)> {
 }
 
 fn check_index(thread: &mut Thread, array: u64, index: u64) -> JavaResult<Object> {
-    let Some(array) = Object::new(array) else { return thread.fail(Fault::NullPointer) };
+    let Some(array) = Object::new(array) else { return thread.refuse(Fault::NullPointer) };
     if index as u32 >= array.length() {
-        return thread.fail(Fault::ArrayIndex { index: index as i32, length: array.length() });
+        return thread.refuse(Fault::ArrayIndex { index: index as i32, length: array.length() });
     }
     Ok(array)
 }
 
-pub(super) struct Length<A>(PhantomData<A>);
-
-impl<A: Source> Step for Length<A> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let Some(array) = Object::new(A::read(at, accumulator)) else { return null_pointer(at, thread) };
-        finish::<N>(at, 2, array.length().into(), thread)
-    }
+pub(super) extern "C" fn length<A: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+    let Some(array) = Object::new(A::read(at, accumulator)) else { return null_pointer(at, thread) };
+    finish(at, 2, array.length().into(), thread)
 }
 
-pub(super) struct Load<T, A, I>(PhantomData<(T, A, I)>);
-
-impl<T: Stored, A: Source, I: Source> Step for Load<T, A, I> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        match element::<T>(A::read(at, accumulator), I::read(at, accumulator)) {
-            Some((array, offset)) => finish::<N>(at, 2, array.read::<T>(offset), thread),
-            None => detour(at, refuse_load, thread),
-        }
+pub(super) extern "C" fn load<T: Stored, A: Source, I: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    match element::<T>(A::read(at, accumulator), I::read(at, accumulator)) {
+        Some((array, offset)) => finish(at, 2, array.read::<T>(offset), thread),
+        None => detour(at, refuse_load, thread),
     }
 }
 
@@ -52,19 +43,17 @@ fn refuse_load(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     check_index(thread, at.get(at.b()), at.get(at.c())).map(|_| unreachable!("the handler found no element"))
 }
 
-pub(super) struct Store<T, I, V>(PhantomData<(T, I, V)>);
-
-impl<T: Stored, I: Source, V: Source> Step for Store<T, I, V> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let Some((array, offset)) = element::<T>(at.get(at.a()), I::read(at, accumulator)) else {
-            return detour(at, store_with_search, thread);
-        };
-        let value = V::read(at, accumulator);
-        array
-            .write::<T, false>(offset, if size_of::<T>() == 1 { value & array.type_info().byte_mask() } else { value });
-        N::go(at.skip(2), 0, thread)
-    }
+pub(super) extern "C" fn store<T: Stored, I: Source, V: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    let Some((array, offset)) = element::<T>(at.get(at.a()), I::read(at, accumulator)) else {
+        return detour(at, store_with_search, thread);
+    };
+    let value = V::read(at, accumulator);
+    array.write::<T, false>(offset, if size_of::<T>() == 1 { value & array.type_info().byte_mask() } else { value });
+    go(at.skip(2), 0, thread)
 }
 
 extern "C" fn store_reference<I: Source, V: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
@@ -84,7 +73,7 @@ fn store_with_search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let array = check_index(thread, at.get(at.a()), index)?;
     let value = Object::known(bits).type_info();
     if !array.type_info().class().component().is_some_and(|component| value.is_subtype_of(component)) {
-        return thread.fail(Fault::ArrayStore(value.class()));
+        return thread.refuse(Fault::ArrayStore(value.class()));
     }
     array.write_reference::<false>(Ref::element_offset::<Ref>(index as u32), bits, thread);
     Ok(Resume::at(at.skip(2)))
@@ -93,11 +82,11 @@ fn store_with_search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
 pub(super) fn loader(kind: ArrayKind, cached: Option<usize>) -> Handler {
     fn from<A: Source, I: Source>(kind: ArrayKind) -> Handler {
         match kind {
-            ArrayKind::Byte => alone::<Load<i8, A, I>>,
-            ArrayKind::Char => alone::<Load<u16, A, I>>,
-            ArrayKind::Short => alone::<Load<i16, A, I>>,
-            ArrayKind::Int | ArrayKind::Float | ArrayKind::Reference => alone::<Load<u32, A, I>>,
-            ArrayKind::Long | ArrayKind::Double => alone::<Load<u64, A, I>>,
+            ArrayKind::Byte => load::<i8, A, I>,
+            ArrayKind::Char => load::<u16, A, I>,
+            ArrayKind::Short => load::<i16, A, I>,
+            ArrayKind::Int | ArrayKind::Float | ArrayKind::Reference => load::<u32, A, I>,
+            ArrayKind::Long | ArrayKind::Double => load::<u64, A, I>,
         }
     }
 
@@ -111,10 +100,10 @@ pub(super) fn loader(kind: ArrayKind, cached: Option<usize>) -> Handler {
 pub(super) fn storer(kind: ArrayKind, cached: Option<usize>) -> Handler {
     fn from<I: Source, V: Source>(kind: ArrayKind) -> Handler {
         match kind {
-            ArrayKind::Byte => alone::<Store<i8, I, V>>,
-            ArrayKind::Char | ArrayKind::Short => alone::<Store<u16, I, V>>,
-            ArrayKind::Int | ArrayKind::Float => alone::<Store<u32, I, V>>,
-            ArrayKind::Long | ArrayKind::Double => alone::<Store<u64, I, V>>,
+            ArrayKind::Byte => store::<i8, I, V>,
+            ArrayKind::Char | ArrayKind::Short => store::<u16, I, V>,
+            ArrayKind::Int | ArrayKind::Float => store::<u32, I, V>,
+            ArrayKind::Long | ArrayKind::Double => store::<u64, I, V>,
             ArrayKind::Reference => store_reference::<I, V>,
         }
     }

@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use super::sources::Source;
-use super::steps::{Next, Step};
 use super::{Cursor, Detour, FRAME_HEADER, Handler, Object, Resume, detour, go, linking};
+use crate::attachments::profile;
 use crate::code::Word;
+use crate::compiled::BRIDGE_REGISTERS;
 use crate::{Arguments, Fault, JavaResult, Method, Thread};
 
 /// Calls with up to this many arguments have handlers of their own. The others list their count.
@@ -34,13 +35,18 @@ pub(super) fn end_of_call(at: Cursor, count: usize) -> Cursor {
     at.skip(3 + (listed_count(at, count) + usize::from(count == MANY) + 2).div_ceil(4))
 }
 
+/// The instruction after the call at `at`, which has that many arguments.
+pub(crate) fn end_of_listed_call(at: Cursor, arguments: usize) -> Cursor {
+    end_of_call(at, argument_count(arguments))
+}
+
 /// One way of finding a call's method.
 pub(super) trait Callee {
     /// `count` is what [`argument_count`] gives.
     fn find(at: Cursor, count: usize) -> Option<Method>;
 
     /// Runs when there is none to be found.
-    const MISS: Detour = |thread, _| thread.fail(Fault::NullPointer);
+    const MISS: Detour = |thread, _| thread.refuse(Fault::NullPointer);
 
     /// An argument to pass after the listed ones.
     #[inline(always)]
@@ -50,6 +56,9 @@ pub(super) trait Callee {
 
     /// Whether the method has a leaf function to try first.
     const HAS_LEAF: bool = false;
+
+    /// Whether the profile wants a sample of the receivers.
+    const IS_SAMPLED: bool = false;
 }
 
 #[inline(always)]
@@ -90,10 +99,11 @@ impl Callee for Monomorphic {
 
 impl Callee for Polymorphic {
     const MISS: Detour = linking::link;
+    const IS_SAMPLED: bool = true;
 
     #[inline(always)]
     fn find(at: Cursor, count: usize) -> Option<Method> {
-        receiver(at, count)?.type_info().cached_method(at.operand(8))
+        receiver(at, count)?.type_info().cached_method(at.operand(super::cursor::A))
     }
 }
 
@@ -119,19 +129,22 @@ fn pass_arguments(at: Cursor, count: usize) -> (Cursor, Cursor) {
 }
 
 #[inline(always)]
-fn run_leaf(method: Method, frame: Cursor, thread: &Thread) -> Option<u64> {
+pub(crate) fn run_leaf(method: Method, arguments: Arguments, thread: &Thread) -> Option<u64> {
     let leaf = method.attachment().if_active()?.substitute.get()?.leaf?;
-    leaf(thread, Arguments::in_frame(frame))
+    leaf(thread, arguments)
 }
 
 extern "C" fn call<C: Callee, const COUNT: usize>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     let Some(method) = C::find(at, COUNT) else { return detour(at, C::MISS, thread) };
+    if C::IS_SAMPLED && thread.is_sample_due() {
+        return sample_receiver(at, COUNT as u64, thread);
+    }
     let (next, frame) = pass_arguments(at, COUNT);
     if let Some(appendix) = C::appendix(at) {
         frame.set(listed_count(at, COUNT) as u32, appendix);
     }
     if C::HAS_LEAF
-        && let Some(result) = run_leaf(method, frame, thread)
+        && let Some(result) = run_leaf(method, Arguments::in_frame(frame), thread)
     {
         next.set(next.result_register(), result);
         return go(next, result, thread);
@@ -144,6 +157,20 @@ extern "C" fn call<C: Callee, const COUNT: usize>(at: Cursor, _: u64, thread: &m
     }
     // A method that has no code yet learns from the accumulator which it is.
     go(callee, method.address() as u64, thread)
+}
+
+/// Adds the receiver's class to the profile, and starts the call again.
+#[inline(never)]
+extern "C" fn sample_receiver(at: Cursor, count: u64, thread: &mut Thread) -> u64 {
+    #[inline(never)]
+    fn record(at: Cursor, count: usize, thread: &mut Thread) {
+        thread.schedule_sample();
+        let (code, receiver) = (at.code(), receiver(at, count).expect("the call has found its method"));
+        profile(code.method).count_receiver(code.bci_at(at.ip), receiver.type_info().class_for_code_of(code.method));
+    }
+
+    record(at, count as usize, thread);
+    go(at, 0, thread)
 }
 
 /// A call has found the thread asked to stop, or the stack full.
@@ -185,26 +212,23 @@ fn leave(frame: Cursor, result: u64, thread: &mut Thread) -> u64 {
     go(caller, result, thread)
 }
 
-pub(super) struct ReturnValue<S>(PhantomData<S>);
-
-impl<S: Source> Step for ReturnValue<S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        leave(at, S::read(at, accumulator), thread)
-    }
+/// Where execution goes on once `frame` has returned `result`.
+pub(crate) fn return_from(frame: Cursor, result: u64) -> Resume {
+    let caller = frame.caller();
+    caller.set(caller.result_register(), result);
+    Resume::with(caller, result)
 }
 
-pub(super) struct ReturnVoid;
+pub(super) extern "C" fn return_value<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+    leave(at, S::read(at, accumulator), thread)
+}
 
-impl Step for ReturnVoid {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-        go(at.caller(), 0, thread)
-    }
+pub(super) extern "C" fn return_void(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    go(at.caller(), 0, thread)
 }
 
 pub(super) extern "C" fn try_leaf(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    match run_leaf(at.method(), at, thread) {
+    match run_leaf(at.method(), Arguments::in_frame(at), thread) {
         Some(result) => leave(at, result, thread),
         None => go(at.skip(3), 0, thread),
     }
@@ -230,21 +254,37 @@ pub(super) extern "C" fn native(at: Cursor, _: u64, thread: &mut Thread) -> u64 
     detour(at, run, thread)
 }
 
-/// What a frame that Rust called returns to: the end of a call, then an instruction that returns the result.
+/// What a frame returns to if no interpreted frame called it: the end of a call, then an instruction that returns the
+/// result to Rust.
 #[repr(C)]
 struct Exit {
     end_of_call: [u16; 4],
     handler: Handler,
 }
 
-static EXIT: Exit = {
-    extern "C" fn exit(_: Cursor, result: u64, _: &mut Thread) -> u64 {
-        result
+impl Exit {
+    const fn new(result_register: usize, distance: usize) -> Self {
+        extern "C" fn exit(_: Cursor, result: u64, _: &mut Thread) -> u64 {
+            result
+        }
+
+        Self { end_of_call: [0, 0, result_register as u16, distance as u16], handler: exit }
     }
+}
 
-    Exit { end_of_call: [0, 0, 0, FRAME_HEADER as u16], handler: exit }
-};
+static EXITS: [Exit; 2] =
+    [Exit::new(0, FRAME_HEADER), Exit::new(BRIDGE_REGISTERS - 1, BRIDGE_REGISTERS + FRAME_HEADER)];
 
+/// The return address of a frame that Rust called.
 pub(crate) fn exit_address() -> *const Word {
-    std::ptr::from_ref(&EXIT).cast::<Word>().wrapping_add(1)
+    (&raw const EXITS[0].handler).cast()
+}
+
+/// The return address of a frame that compiled code called. Its caller is a bridge frame.
+pub(crate) fn exit_to_compiled_address() -> *const Word {
+    (&raw const EXITS[1].handler).cast()
+}
+
+pub(crate) fn is_exit(return_address: *const Word) -> bool {
+    return_address == exit_address() || return_address == exit_to_compiled_address()
 }

@@ -1,12 +1,45 @@
 //! Jumps, branches and switches. Each polls when it is taken, and stops if it goes backward.
+//!
+//! A branch or a switch also counts how often it goes each way, in words of its own instruction.
 
 use std::marker::PhantomData;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::sources::{Acc, RegA, RegB, SmallB, Source, Wide};
-use super::steps::{Next, Step, alone};
-use super::{Cursor, Encoding, Handler, Object, Resume, detour, go};
+use smallvec::SmallVec;
+
+use super::sources::{Acc, RegA, RegB, SmallB, Source};
+use super::{Cursor, Encoding, Handler, Resume, detour, go};
 use crate::Thread;
-use crate::ir::operators::{PerOperator, Test};
+use phin_ir::operators::{PerOperator, Test};
+
+/// Where a branch's counts are, in bytes from its start.
+const TAKEN: usize = 16;
+const NOT_TAKEN: usize = 20;
+/// A switch's cases follow its operands, the default first. Each is a key, a distance and a count.
+const FIRST_CASE: usize = 16;
+const CASE_BYTES: usize = 16;
+const CASE_COUNT: usize = 8;
+/// A count stops here, so that threads which never leave the interpreter end up sharing its cache line in peace.
+const MAX_COUNT: u32 = 1 << 22;
+
+/// Threads that race lose a few counts, which does no harm.
+#[inline(always)]
+fn tally(counter: &AtomicU32) {
+    let count = counter.load(Relaxed);
+    if count < MAX_COUNT {
+        counter.store(count + 1, Relaxed);
+    }
+}
+
+/// The counts of the branch at `at`, taken and not, or those of a switch's default and then of its `cases`.
+pub(crate) fn edge_counts(at: Cursor, cases: Option<usize>) -> SmallVec<[u32; 2]> {
+    let read = |offset| at.counter(offset).load(Relaxed);
+    match cases {
+        None => [TAKEN, NOT_TAKEN].map(read).into(),
+        Some(cases) => (0..=cases).map(|case| read(FIRST_CASE + CASE_BYTES * case + CASE_COUNT)).collect(),
+    }
+}
 
 #[inline(always)]
 fn take(at: Cursor, distance: i32, thread: &mut Thread) -> u64 {
@@ -30,51 +63,44 @@ extern "C" fn poll(at: Cursor, distance: u64, thread: &mut Thread) -> u64 {
     detour(at, stop, thread)
 }
 
-pub(super) struct Jump;
-
-impl Step for Jump {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-        take(at, at.c() as i32, thread)
-    }
+pub(crate) fn is_jump(at: Cursor) -> bool {
+    std::ptr::fn_addr_eq(at.handler(), jump as Handler)
 }
 
-pub(super) struct Branch<const TEST: usize, L, R>(PhantomData<(L, R)>);
-
-impl<const TEST: usize, L: Source, R: Source> Step for Branch<TEST, L, R> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        if Test::ALL[TEST].holds(L::read(at, accumulator), R::read(at, accumulator)) {
-            return take(at, at.c() as i32, thread);
-        }
-        N::go(at.skip(R::WORDS), accumulator, thread)
-    }
+#[inline(never)]
+pub(super) extern "C" fn jump(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    take(at, at.c() as i32, thread)
 }
 
-/// Falls through if the object's shape is the one in the wide operand.
-pub(super) struct Guard<S>(PhantomData<S>);
-
-impl<S: Source> Step for Guard<S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let bits = S::read(at, accumulator);
-        if Object::new(bits).is_some_and(|object| object.shape_id() == at.wide() as u32) {
-            return N::go(at.skip(3), bits, thread);
-        }
-        take(at, at.c() as i32, thread)
+pub(super) extern "C" fn branch<const TEST: usize, L: Source, R: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    if Test::ALL[TEST].holds(L::read(at, accumulator), R::read(at, accumulator)) {
+        tally(at.counter(TAKEN));
+        return take(at, at.c() as i32, thread);
     }
+    tally(at.counter(NOT_TAKEN));
+    go(at.skip(3), accumulator, thread)
 }
 
 /// The key and the distance of a switch's case, where case zero is the default.
 #[inline(always)]
 fn case(at: Cursor, index: u32) -> (i32, i32) {
-    let offset = 16 + 8 * index as isize;
+    let offset = (FIRST_CASE + CASE_BYTES * index as usize) as isize;
     (at.operand(offset), at.operand(offset + 4))
+}
+
+#[inline(always)]
+fn take_case(at: Cursor, index: u32, thread: &mut Thread) -> u64 {
+    tally(at.counter(FIRST_CASE + CASE_BYTES * index as usize + CASE_COUNT));
+    take(at, case(at, index).1, thread)
 }
 
 extern "C" fn dense_switch<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
     let index = (S::read(at, accumulator) as i32).wrapping_sub(case(at, 0).0) as u32;
-    take(at, case(at, if index < at.c() { index + 1 } else { 0 }).1, thread)
+    take_case(at, if index < at.c() { index + 1 } else { 0 }, thread)
 }
 
 extern "C" fn sparse_switch<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
@@ -85,7 +111,7 @@ extern "C" fn sparse_switch<S: Source>(at: Cursor, accumulator: u64, thread: &mu
         first += if case(at, first + half).0 <= key { half } else { 0 };
         count -= half;
     }
-    take(at, case(at, if case(at, first).0 == key { first } else { 0 }).1, thread)
+    take_case(at, if case(at, first).0 == key { first } else { 0 }, thread)
 }
 
 /// A switch that is not dense has at least two cases.
@@ -104,17 +130,17 @@ impl<L: Source, R: Source> PerOperator for BranchHandler<L, R> {
     type Output = Handler;
 
     fn build<const TEST: usize>() -> Handler {
-        alone::<Branch<TEST, L, R>>
+        branch::<TEST, L, R>
     }
 }
 
-pub(super) fn encode_branch(test: Test, constant: Option<i64>, cached: Option<usize>) -> Encoding {
-    fn with_left<L: Source>(test: Test, constant: Option<i64>) -> Encoding {
-        match constant.map(|constant| (i16::try_from(constant), constant)) {
+pub(super) fn encode_branch(test: Test, constant: Option<i16>, cached: Option<usize>) -> Encoding {
+    fn with_left<L: Source>(test: Test, constant: Option<i16>) -> Encoding {
+        let encoding = match constant {
             None => Encoding::of(test.select::<BranchHandler<L, RegB>>()),
-            Some((Ok(small), _)) => Encoding::of(test.select::<BranchHandler<L, SmallB>>()).with_b(small as u16),
-            Some((_, wide)) => Encoding::of(test.select::<BranchHandler<L, Wide>>()).with_wide(wide as u64),
-        }
+            Some(small) => Encoding::of(test.select::<BranchHandler<L, SmallB>>()).with_b(small as u16),
+        };
+        encoding.with_wide(0)
     }
 
     match cached {

@@ -4,6 +4,7 @@
 //! ever at an instruction that lowering made from verified bytecode, with that code's frame, and each handler reads
 //! only the operands that were encoded for it. So registers are in range and hold values of the types that are read.
 
+use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
 use phin_heap::{Local, Mutator, OwnerCell, Primitive, Ref, Shape};
@@ -15,6 +16,15 @@ use crate::{Method, Thread};
 
 /// The slots before a frame's registers: the entry of its code, then the address to return to.
 pub(crate) const FRAME_HEADER: usize = 2;
+
+/// Where an instruction's operands are, in bytes from its start.
+pub(super) const A: isize = 8;
+pub(super) const B: isize = 10;
+pub(super) const C: isize = 12;
+pub(super) const WIDE: isize = 16;
+/// Where the last fields of a call are, in bytes from the instruction after it.
+const RESULT_REGISTER: isize = -4;
+const CALLEE_DISTANCE: isize = -2;
 
 /// An instruction and its frame. It is passed in two machine registers.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,28 +41,28 @@ impl Cursor {
     /// The operand at a byte offset from the instruction's start, or behind it.
     #[inline(always)]
     pub fn operand<T: Primitive>(self, offset: isize) -> T {
-        // SAFETY: The module's invariant. Linking changes an operand only before it installs a handler that reads it.
+        // SAFETY: The module's invariant. Linking writes only the bytes that no installed handler reads.
         unsafe { self.ip.byte_offset(offset).cast::<T>().read() }
     }
 
     #[inline(always)]
     pub fn a(self) -> u16 {
-        self.operand(8)
+        self.operand(A)
     }
 
     #[inline(always)]
     pub fn b(self) -> u16 {
-        self.operand(10)
+        self.operand(B)
     }
 
     #[inline(always)]
     pub fn c(self) -> u32 {
-        self.operand(12)
+        self.operand(C)
     }
 
     #[inline(always)]
     pub fn wide(self) -> u64 {
-        self.operand(16)
+        self.operand(WIDE)
     }
 
     /// The method in the wide operand.
@@ -62,11 +72,11 @@ impl Cursor {
         unsafe { Method::from_address(self.wide() as usize) }
     }
 
-    /// What the cell in the wide operand holds.
+    /// What the cell holds whose address is the operand at `offset`.
     #[inline(always)]
-    pub fn cell(self) -> u64 {
+    pub fn cell(self, offset: isize) -> u64 {
         // SAFETY: As for `method`.
-        unsafe { OwnerCell::from_ptr(self.wide() as *const u32) }.get().0.into()
+        unsafe { OwnerCell::from_ptr(self.operand::<u64>(offset) as *const u32) }.get().0.into()
     }
 
     /// The shape in `c`.
@@ -80,6 +90,27 @@ impl Cursor {
     pub fn word<'a>(self, index: usize) -> &'a Word {
         // SAFETY: The module's invariant.
         unsafe { &*self.ip.add(index) }
+    }
+
+    /// The count at a byte offset from the instruction's start.
+    #[inline(always)]
+    pub fn counter<'a>(self, offset: usize) -> &'a AtomicU32 {
+        // SAFETY: The module's invariant, and a count is never accessed with another size.
+        unsafe { &*self.ip.byte_add(offset).cast() }
+    }
+
+    /// Gives the instruction those bytes of an operand word that are not zero. Another thread may be running the
+    /// instruction, with a handler that reads only the other bytes.
+    ///
+    /// # Safety
+    /// No other thread is in this function for the same instruction.
+    pub unsafe fn add_operands(self, offset: isize, bits: u64) {
+        for (index, byte) in (offset..).zip(bits.to_ne_bytes()) {
+            if byte != 0 && self.operand::<u8>(index) != byte {
+                // SAFETY: The byte is in the instruction, whose words allow mutation, and nothing reads it yet.
+                unsafe { self.ip.byte_offset(index).cast::<u8>().cast_mut().write(byte) };
+            }
+        }
     }
 
     #[inline(always)]
@@ -131,7 +162,7 @@ impl Cursor {
     }
 
     #[inline(always)]
-    fn header(self) -> [*const Word; 2] {
+    pub fn header(self) -> [*const Word; 2] {
         // SAFETY: Every frame has one.
         unsafe { self.fp.sub(FRAME_HEADER).cast::<[*const Word; 2]>().read() }
     }
@@ -148,16 +179,27 @@ impl Cursor {
         Self { fp: self.fp.wrapping_sub(after_call.callee_distance()), ..after_call }
     }
 
+    /// The same instruction in another frame.
+    pub fn in_frame(self, fp: *mut u64) -> Self {
+        Self { fp, ..self }
+    }
+
+    /// From just after a call: a position within that call.
+    #[inline(always)]
+    pub fn in_call(self) -> Self {
+        Self { ip: self.ip.wrapping_sub(1), ..self }
+    }
+
     /// From just after a call: the slots from this frame to the callee's.
     #[inline(always)]
     pub fn callee_distance(self) -> usize {
-        self.operand::<u16>(-2).into()
+        self.operand::<u16>(CALLEE_DISTANCE).into()
     }
 
     /// From just after a call: the register for its result.
     #[inline(always)]
     pub fn result_register(self) -> u16 {
-        self.operand(-4)
+        self.operand(RESULT_REGISTER)
     }
 }
 

@@ -3,8 +3,7 @@
 use super::calls::{Monomorphic, Polymorphic, Special, Static, WithLeaf, caller};
 use super::handles::Adapter;
 use super::sources::{Acc, Cell, RegA, RegB, Wide};
-use super::steps::alone;
-use super::{Handler, arithmetic, arrays, calls, control, fields, handles, linking, memory, monitors, objects, tiers};
+use super::{Handler, arithmetic, arrays, calls, control, counters, fields, handles, linking, monitors, objects};
 use crate::ir::Op;
 use crate::link::Receivers;
 use crate::{Action, Class, Machine, Method, Target};
@@ -60,26 +59,21 @@ pub(crate) fn unlinked() -> Encoding {
 /// For an instruction of `method` that has no symbolic reference. `cached` is the input that the accumulator holds.
 pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, cached: Option<usize>) -> Encoding {
     match *op {
-        Op::Move => either(cached, alone::<arithmetic::Move<Acc>>, alone::<arithmetic::Move<RegB>>),
-        Op::Catch => Encoding::of(alone::<arithmetic::Move<Acc>>),
+        Op::Move => either(cached, arithmetic::copy::<Acc>, arithmetic::copy::<RegB>),
+        Op::Catch => Encoding::of(arithmetic::copy::<Acc>),
         Op::Constant(bits) => arithmetic::encode_constant(bits),
         Op::Unary(operator) => arithmetic::encode_unary(operator, cached),
         Op::Binary(operator, constant) => arithmetic::encode_binary(operator, constant, cached),
-        Op::Jump(_) => Encoding::of(alone::<control::Jump>),
+        Op::Jump(_) => Encoding::of(control::jump),
         Op::Branch(test, constant, _) => control::encode_branch(test, constant, cached),
-        Op::Guard(class, _) => either(cached, alone::<control::Guard<Acc>>, alone::<control::Guard<RegA>>)
-            .with_wide(class.attachment().shape().id().into()),
-        Op::Return if inputs == 0 => Encoding::of(alone::<calls::ReturnVoid>),
-        Op::Return => either(cached, alone::<calls::ReturnValue<Acc>>, alone::<calls::ReturnValue<RegA>>),
+        Op::Return if inputs == 0 => Encoding::of(calls::return_void),
+        Op::Return => either(cached, calls::return_value::<Acc>, calls::return_value::<RegA>),
         Op::Throw => Encoding::of(objects::throw),
         Op::StrayReturn => Encoding::of(objects::stray_return),
         Op::Overflow => Encoding::of(objects::overflow),
-        Op::NullCheck => either(cached, objects::null_check::<Acc>, objects::null_check::<RegA>),
-        Op::ArrayLength => either(cached, alone::<arrays::Length<Acc>>, alone::<arrays::Length<RegB>>),
+        Op::ArrayLength => either(cached, arrays::length::<Acc>, arrays::length::<RegB>),
         Op::ArrayLoad(kind) => Encoding::of(arrays::loader(kind, cached)),
         Op::ArrayStore(kind) => Encoding::of(arrays::storer(kind, cached)),
-        Op::RawLoad(base_type) => Encoding::of(memory::accessors(base_type)[0]),
-        Op::RawStore(base_type) => Encoding::of(memory::accessors(Some(base_type))[1]),
         Op::MonitorEnter => Encoding::of(monitors::enter::<false>),
         Op::MonitorExit => Encoding::of(monitors::exit),
         Op::LockMethod => Encoding::of(monitors::enter::<true>),
@@ -87,40 +81,27 @@ pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, 
         Op::TryLeaf => Encoding::of(calls::try_leaf).with_method(method),
         Op::Native => Encoding::of(calls::native).with_method(method),
         Op::EnterHandle => Encoding::of(handles::enter_handle).with_wide(machine.handle_layout().to_word()),
-        Op::CountCall(limit) => Encoding::of(tiers::count_call).with_wide(limit.into()),
-        Op::CountLoop => Encoding::of(tiers::count_loop).with_wide(1),
-        Op::Label(_)
-        | Op::LoopEntry
-        | Op::KeepAlive
-        | Op::Object(_)
-        | Op::Switch(_)
-        | Op::Unlinked(_)
-        | Op::Linked(_) => {
-            unreachable!("lowering deals with {op:?} itself")
-        }
+        Op::Mirror => encode_action(machine, &Action::LoadCell(method.holder().attachment().mirror()), 0),
+        Op::CountCall => Encoding::of(counters::count_call).with_wide(0),
+        Op::CountLoop => Encoding::of(counters::count_loop).with_operands(counters::LOOP_COUNTER).with_wide(0),
+        Op::Label(_) | Op::Switch(_) | Op::Unlinked(_) => unreachable!("lowering deals with {op:?} itself"),
     }
 }
 
 /// For an instruction that has been linked, and has that many inputs.
-pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize, cached: Option<usize>) -> Encoding {
+pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize) -> Encoding {
     match *action {
-        Action::GetField(field) | Action::GetStatic(field) => fields::encode_get(field, cached),
-        Action::PutField(field) | Action::PutStatic(field) => fields::encode_put(field, cached),
-        Action::New(class) => Encoding::of(alone::<objects::NewInstance>).with_class(class),
-        Action::NewArray(class) => {
-            either(cached, objects::new_array::<Acc>, objects::new_array::<RegB>).with_class(class)
-        }
+        Action::GetField(field) | Action::GetStatic(field) => fields::encode_get(field),
+        Action::PutField(field) | Action::PutStatic(field) => fields::encode_put(field),
+        Action::New(class) => Encoding::of(objects::new_instance).with_class(class),
+        Action::NewArray(class) => Encoding::of(objects::new_array).with_class(class),
         Action::NewMultiArray(class) => {
             Encoding::of(objects::new_multi_array).with_operands(inputs as u64).with_class(class)
         }
-        Action::CheckCast(class) => {
-            either(cached, alone::<objects::CheckCast<Acc>>, alone::<objects::CheckCast<RegA>>).with_class(class)
-        }
-        Action::InstanceOf(class) => {
-            either(cached, alone::<objects::InstanceOf<Acc>>, alone::<objects::InstanceOf<RegB>>).with_class(class)
-        }
-        Action::Constant(bits) => Encoding::of(alone::<arithmetic::Move<Wide>>).with_wide(bits),
-        Action::LoadCell(cell) => Encoding::of(alone::<arithmetic::Move<Cell>>).with_wide(cell.as_ptr() as u64),
+        Action::CheckCast(class) => Encoding::of(objects::check_cast).with_class(class),
+        Action::InstanceOf(class) => Encoding::of(objects::instance_of).with_class(class),
+        Action::Constant(bits) => Encoding::of(arithmetic::copy::<Wide>).with_wide(bits),
+        Action::LoadCell(cell) => Encoding::of(arithmetic::copy::<Cell>).with_wide(cell.as_ptr() as u64),
         Action::Call(target) => encode_call(machine, target, inputs),
     }
 }

@@ -5,9 +5,8 @@ use std::marker::PhantomData;
 use phin_classfile::BaseType;
 
 use super::cursor::Stored;
-use super::sources::{Acc, Cell, RegA, RegB, Source};
-use super::steps::{Next, Step, alone};
-use super::{Cursor, Encoding, Handler, Object, finish, null_pointer};
+use super::sources::{Cell, RegA, RegB, Source};
+use super::{Cursor, Encoding, Handler, Object, finish, go, null_pointer};
 use crate::{Field, Thread};
 
 /// How a value is written.
@@ -40,40 +39,34 @@ impl Store for Reference {
     }
 }
 
-pub(super) struct Get<T, O>(PhantomData<(T, O)>);
-
-impl<T: Stored, O: Source> Step for Get<T, O> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let Some(object) = Object::new(O::read(at, accumulator)) else { return null_pointer(at, thread) };
-        finish::<N>(at, O::WORDS, object.read::<T>(at.c() as usize), thread)
-    }
+pub(super) extern "C" fn get<T: Stored, O: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+    let Some(object) = Object::new(O::read(at, accumulator)) else { return null_pointer(at, thread) };
+    finish(at, O::WORDS, object.read::<T>(at.c() as usize), thread)
 }
 
-pub(super) struct Put<T, const VOLATILE: bool, O, V>(PhantomData<(T, O, V)>);
-
-impl<T: Store, const VOLATILE: bool, O: Source, V: Source> Step for Put<T, VOLATILE, O, V> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let Some(object) = Object::new(O::read(at, accumulator)) else { return null_pointer(at, thread) };
-        T::write::<VOLATILE>(object, at.c() as usize, V::read(at, accumulator), thread);
-        N::go(at.skip(O::WORDS), 0, thread)
-    }
+pub(super) extern "C" fn put<T: Store, const VOLATILE: bool, O: Source, V: Source>(
+    at: Cursor,
+    accumulator: u64,
+    thread: &mut Thread,
+) -> u64 {
+    let Some(object) = Object::new(O::read(at, accumulator)) else { return null_pointer(at, thread) };
+    T::write::<VOLATILE>(object, at.c() as usize, V::read(at, accumulator), thread);
+    go(at.skip(O::WORDS), 0, thread)
 }
 
 fn getter<O: Source>(field: Field) -> Handler {
     match field.base_type() {
-        Some(BaseType::Boolean | BaseType::Byte) => alone::<Get<i8, O>>,
-        Some(BaseType::Char) => alone::<Get<u16, O>>,
-        Some(BaseType::Short) => alone::<Get<i16, O>>,
-        Some(BaseType::Int | BaseType::Float) | None => alone::<Get<u32, O>>,
-        Some(BaseType::Long | BaseType::Double) => alone::<Get<u64, O>>,
+        Some(BaseType::Boolean | BaseType::Byte) => get::<i8, O>,
+        Some(BaseType::Char) => get::<u16, O>,
+        Some(BaseType::Short) => get::<i16, O>,
+        Some(BaseType::Int | BaseType::Float) | None => get::<u32, O>,
+        Some(BaseType::Long | BaseType::Double) => get::<u64, O>,
     }
 }
 
 fn setter<O: Source, V: Source>(field: Field) -> Handler {
     fn ordered<T: Store, O: Source, V: Source>(field: Field) -> Handler {
-        if field.is_volatile() { alone::<Put<T, true, O, V>> } else { alone::<Put<T, false, O, V>> }
+        if field.is_volatile() { put::<T, true, O, V> } else { put::<T, false, O, V> }
     }
 
     match field.base_type() {
@@ -94,21 +87,10 @@ fn locate(handler: Handler, field: Field) -> Encoding {
     Encoding::of(handler).with_c(residence.statics_offset + field.offset()).with_wide(residence.mirror.as_ptr() as u64)
 }
 
-pub(super) fn encode_get(field: Field, cached: Option<usize>) -> Encoding {
-    let handler = match (field.is_static(), cached) {
-        (true, _) => getter::<Cell>(field),
-        (false, Some(_)) => getter::<Acc>(field),
-        (false, None) => getter::<RegB>(field),
-    };
-    locate(handler, field)
+pub(super) fn encode_get(field: Field) -> Encoding {
+    locate(if field.is_static() { getter::<Cell>(field) } else { getter::<RegB>(field) }, field)
 }
 
-pub(super) fn encode_put(field: Field, cached: Option<usize>) -> Encoding {
-    let handler = match (field.is_static(), cached) {
-        (true, Some(_)) => setter::<Cell, Acc>(field),
-        (true, None) => setter::<Cell, RegA>(field),
-        (false, Some(1)) => setter::<RegA, Acc>(field),
-        (false, _) => setter::<RegA, RegB>(field),
-    };
-    locate(handler, field)
+pub(super) fn encode_put(field: Field) -> Encoding {
+    locate(if field.is_static() { setter::<Cell, RegA>(field) } else { setter::<RegA, RegB>(field) }, field)
 }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use phin_heap::Ref;
 
 use super::calls::{self, Callee, argument, call_selected, listed_count, receiver};
+use super::cursor::{A, WIDE};
 use super::{Cursor, Detour, Encoding, Object, Resume, go};
 use crate::{Fault, HandleLayout, JavaResult, MemberCall, Method, Thread, VirtualCall};
 
@@ -16,7 +17,30 @@ impl HandleLayout {
 
     #[inline(always)]
     fn in_wide_operand(at: Cursor) -> Self {
-        Self { form: at.operand(16), entry: at.operand(18), target: at.operand(20) }
+        Self { form: at.operand(WIDE), entry: at.operand(WIDE + 2), target: at.operand(WIDE + 4) }
+    }
+
+    /// The method that runs when `handle` is invoked, unless its form has not been prepared.
+    ///
+    /// # Safety
+    /// `handle` is a current reference to a method handle.
+    #[inline(always)]
+    pub unsafe fn code_of(self, handle: Ref) -> Option<Method> {
+        // SAFETY: A method handle always has a form, and the offsets are those of its fields.
+        unsafe { self.method_of(handle.get_ref(self.form.into()).get_ref(self.entry.into())) }
+    }
+
+    /// The method that `member` was resolved to, if it is not null and was.
+    ///
+    /// # Safety
+    /// `member` is null, or a current reference to a member.
+    #[inline(always)]
+    pub unsafe fn method_of(self, member: Ref) -> Option<Method> {
+        // SAFETY: The runtime stores only the address of a method there, and the member keeps its class alive.
+        unsafe {
+            let address = if member.is_null() { 0 } else { member.get::<u64>(self.target.into()) };
+            (address != 0).then(|| Method::from_address(address as usize))
+        }
     }
 }
 
@@ -75,7 +99,7 @@ impl Callee for VirtualMember {
 fn select_member(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let count = calls::argument_count(at.a().into());
     let Some((receiver, member)) = receiver(at, count).zip(member(at, count)) else {
-        return thread.fail(Fault::NullPointer);
+        return thread.refuse(Fault::NullPointer);
     };
     match VirtualCall::of(member).select_and_cache(receiver.type_info(), thread.machine()) {
         Ok(method) => call_selected(thread, at, count, method),
@@ -91,8 +115,7 @@ impl<C: Callee> Callee for Adapter<C> {
 
     #[inline(always)]
     fn appendix(at: Cursor) -> Option<u64> {
-        // One word back, the operands are in the place of a wide operand.
-        Some(at.jump(-8).cell())
+        Some(at.cell(A))
     }
 }
 

@@ -1,20 +1,17 @@
 //! An instruction's first run: resolution, initialization, and rewriting it so that the next run needs neither.
 //!
-//! The operands are written first, into bits that the running handler does not read, and then the handler in one store.
-//! Racing threads write the same operands, since they agree through the method's profile.
+//! The operands are written first, into bytes that the running handler does not read, and then the handler in one store.
+//! Both happen under the lock of the method's profile, through which racing threads agree.
 
-use std::sync::atomic::Ordering::Relaxed;
-
-use phin_classfile::instruction::InvokeKind;
-use phin_classfile::{Bci, Instruction, MethodDescriptor};
+use phin_classfile::{Bci, Instruction};
 
 use super::calls::{argument_count, call_selected, receiver};
-use super::tiers::current_code;
+use super::cursor::{A, WIDE};
+use super::objects::note_null;
 use super::{Cursor, Handler, Object, Resume, detour, encode_action};
 use crate::attachments::{bytecode, profile};
 use crate::code::{Code, SiteIndex};
 use crate::link::Receivers;
-use crate::translate::Tier;
 use crate::types::TypeInfo;
 use crate::{Action, Class, Fault, JavaResult, Linked, Method, Target, Thread, VirtualCall};
 
@@ -24,10 +21,8 @@ pub(super) extern "C" fn unlinked(at: Cursor, _: u64, thread: &mut Thread) -> u6
 
 /// An instruction that is being linked.
 struct Subject {
-    code: &'static Code,
     site: SiteIndex,
     at: Cursor,
-    /// The method whose bytecode it stands for, which may have been inlined.
     method: Method,
     bci: Bci,
     instruction: Instruction<'static>,
@@ -38,31 +33,37 @@ pub(super) fn link(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let subject = Subject::new(at.code(), at.code().site_at(at.ip), at);
     match subject.instruction {
         // A test of null resolves nothing (JVMS 6.5).
-        Instruction::CheckCast(_) if Object::new(at.get(at.a())).is_none() => return Ok(Resume::at(at.skip(2))),
-        Instruction::InstanceOf(_) if Object::new(at.get(at.b())).is_none() => return Ok(Resume::after(at, 2, 0)),
+        Instruction::CheckCast(_) if Object::new(at.get(at.a())).is_none() => {
+            note_null(at);
+            return Ok(Resume::at(at.skip(3)));
+        }
+        Instruction::InstanceOf(_) if Object::new(at.get(at.b())).is_none() => {
+            note_null(at);
+            return Ok(Resume::after(at, 3, 0));
+        }
         _ => {}
     }
     let action = subject.resolve(thread)?;
     if let Action::Call(Target::Virtual(call)) = action {
         let count = argument_count(call.resolved.argument_count());
-        let Some(receiver) = receiver(at, count) else { return thread.fail(Fault::NullPointer) };
+        let Some(receiver) = receiver(at, count) else { return thread.refuse(Fault::NullPointer) };
         let selected = subject.meet_receiver(thread, call, receiver.type_info())?;
         return call_selected(thread, at, count, selected);
     }
     if let Some(class) = action.initializes().filter(|class| !class.is_initialized()) {
+        // The initializer may come here too, and the compiler may look while it runs.
+        profile(subject.method).record(subject.bci, action, |_| {});
         thread.runtime().initialize(thread, class, subject.method, &action)?;
     }
-    Ok(Resume { handler: subject.rewrite(thread, &action), at, accumulator: 0 })
+    Ok(Resume { handler: subject.rewrite(thread, action, |_| {}).1, at, accumulator: 0 })
 }
 
 impl Thread {
     /// Links an instruction as its run did when [`Runtime::linked`](crate::Runtime::linked) told of it, but initializes
     /// nothing. The method's bytecode is verified or trusted. Returns false if another thread has been there first.
     pub fn link_ahead(&mut self, Linked { method, site, receiver }: Linked) -> JavaResult<bool> {
-        self.translate_ahead(method);
-        let Some(code) = current_code(method).filter(|code| code.tier == Tier::Baseline) else { return Ok(true) };
-        let site = SiteIndex(site);
-        let subject = Subject::new(code, site, Cursor { ip: code.at(code.site(site).offset), ..Cursor::NOWHERE });
+        let (code, site) = (Code::of(self, method), SiteIndex(site));
+        let subject = Subject::new(code, site, code.instruction(site));
         if receiver.is_none() && !std::ptr::fn_addr_eq(subject.at.handler(), super::unlinked().handler) {
             return Ok(false);
         }
@@ -74,7 +75,7 @@ impl Thread {
                 subject.meet_receiver(self, call, TypeInfo::of_class(class))?;
             }
             (Action::Call(Target::Virtual(_)), None) => {}
-            (action, _) => _ = subject.rewrite(self, &action),
+            (action, _) => _ = subject.rewrite(self, action, |_| {}),
         }
         Ok(true)
     }
@@ -82,9 +83,9 @@ impl Thread {
 
 impl Subject {
     fn new(code: &'static Code, site: SiteIndex, at: Cursor) -> Self {
-        let (method, bci) = code.positions(site).next().expect("a site has a position");
+        let (method, bci) = (code.method, code.site(site).bci.into());
         let decoded = bytecode(method).and_then(|code| code.instruction_at(bci).ok());
-        Self { code, site, at, method, bci, instruction: decoded.expect("a site has an instruction").instruction }
+        Self { site, at, method, bci, instruction: decoded.expect("a site has an instruction").instruction }
     }
 
     fn resolve(&self, thread: &mut Thread) -> JavaResult<Action> {
@@ -95,32 +96,36 @@ impl Subject {
         if !matches!(action, Action::Call(Target::Virtual(_))) {
             self.report(thread, &action, None);
         }
-        Ok(profile(self.method).record(self.bci, action, |_| {}))
+        Ok(action)
     }
 
     fn report(&self, thread: &Thread, action: &Action, receiver: Option<Class>) {
-        if self.code.tier == Tier::Baseline {
-            let link = Linked { method: self.method, site: self.site.0, receiver };
-            thread.runtime().linked(link, self.instruction, action);
-        }
+        thread.runtime().linked(Linked { method: self.method, site: self.site.0, receiver }, self.instruction, action);
     }
 
-    /// Returns the handler for `action`, which is installed unless a class has yet to be initialized.
-    fn rewrite(&self, thread: &Thread, action: &Action) -> Handler {
-        let inputs = match *action {
-            Action::Call(Target::Static(callee) | Target::Special(callee)) => callee.argument_count(),
-            Action::Call(Target::Virtual(call)) => call.resolved.argument_count(),
-            _ => listed_inputs(self.method, self.instruction),
+    /// Records `action` unless another thread was first, and lets `update` change the one that stands. Returns that with
+    /// its handler, which is installed unless a class has yet to be initialized.
+    fn rewrite(&self, thread: &Thread, action: Action, update: impl FnOnce(&mut Action)) -> (Action, Handler) {
+        let inputs = match (action, self.instruction) {
+            (Action::Call(Target::Static(callee) | Target::Special(callee)), _) => callee.argument_count(),
+            (Action::Call(Target::Virtual(call)), _) => call.resolved.argument_count(),
+            (Action::Call(_), instruction) => crate::call_type(self.method, instruction).0,
+            (_, Instruction::NewMultiArray(_, dimensions)) => dimensions.into(),
+            _ => 0,
         };
-        let encoding = encode_action(thread.machine(), action, inputs, None);
-        self.at.word(1).fetch_or(encoding.operands, Relaxed);
-        if let Some(wide) = encoding.wide {
-            self.at.word(2).store(wide, Relaxed);
-        }
-        if action.is_ready_in(self.code.method()) {
-            self.at.patch(encoding.handler);
-        }
-        encoding.handler
+        profile(self.method).record(self.bci, action, |action| {
+            update(action);
+            let encoding = encode_action(thread.machine(), action, inputs);
+            // SAFETY: The profile's lock for this instruction is held.
+            unsafe {
+                self.at.add_operands(A, encoding.operands);
+                self.at.add_operands(WIDE, encoding.wide.unwrap_or(0));
+            }
+            if action.is_ready_in(self.method) {
+                self.at.patch(encoding.handler);
+            }
+            (*action, encoding.handler)
+        })
     }
 
     /// Selects the method for a receiver, and makes the call quick for the next of its class.
@@ -130,44 +135,27 @@ impl Subject {
             Receivers::None => call.select(class),
             _ => call.select_and_cache(receiver, thread.machine()),
         };
-        let selected = selected.or_else(|error| thread.fail(Fault::Linkage(error)))?;
-        // Each mirror has a shape of its own, which is not that of its class.
-        let is_plain = receiver.mirrored().is_none();
-        let is_cacheable = is_plain && outlives(class, self.method.holder());
-
-        let action = profile(self.method).record(self.bci, Action::Call(Target::Virtual(call)), |action| {
+        let selected = selected.or_else(|error| thread.refuse(Fault::Linkage(error)))?;
+        let nameable = receiver.class_for_code_of(self.method);
+        let mut first = None;
+        let (action, _) = self.rewrite(thread, Action::Call(Target::Virtual(call)), |action| {
             if let Action::Call(Target::Virtual(call)) = action {
                 call.seen = match call.seen {
-                    Receivers::None if is_cacheable => Receivers::One(class, selected),
-                    Receivers::One(seen, _) if seen == class && is_cacheable => call.seen,
-                    _ => Receivers::Many,
+                    Receivers::None if nameable.is_some() => Receivers::One(class, selected),
+                    Receivers::One(seen, _) if Some(seen) == nameable => call.seen,
+                    Receivers::One(seen, _) => {
+                        first = Some(seen);
+                        Receivers::Many
+                    }
+                    Receivers::None | Receivers::Many => Receivers::Many,
                 };
             }
         });
-        self.rewrite(thread, &action);
-        self.report(thread, &action, is_plain.then_some(class));
+        if matches!(action, Action::Call(Target::Virtual(VirtualCall { seen: Receivers::Many, .. }))) {
+            let met = first.map(Some).into_iter().chain([nameable]);
+            met.for_each(|class| profile(self.method).count_receiver(self.bci, class));
+        }
+        self.report(thread, &action, receiver.mirrored().is_none().then_some(class));
         Ok(selected)
     }
-}
-
-/// The number of inputs of an instruction that has the form of a call.
-fn listed_inputs(method: Method, instruction: Instruction<'_>) -> usize {
-    let pool = method.holder().pool();
-    let (descriptor, receivers) = match instruction {
-        Instruction::NewMultiArray(_, dimensions) => return dimensions.into(),
-        Instruction::Invoke(kind, index) => {
-            (pool.member_ref(index).map(|it| it.descriptor), kind != InvokeKind::Static)
-        }
-        Instruction::InvokeDynamic(index) => (pool.invoke_dynamic(index).map(|it| it.descriptor), false),
-        _ => return 0,
-    };
-    let descriptor = descriptor.ok().and_then(MethodDescriptor::parse).expect("a resolved call has a descriptor");
-    descriptor.parameters().len() + usize::from(receivers)
-}
-
-/// Whether `class` stays loaded for as long as `user` does. Code may refer only to such classes without keeping them.
-fn outlives(class: Class, user: Class) -> bool {
-    let arena = class.arena();
-    let mut loaders = std::iter::successors(Some(user.loader()), |loader| loader.parent());
-    arena.is_permanent() || arena == user.arena() || loaders.any(|loader| loader.arena() == arena)
 }

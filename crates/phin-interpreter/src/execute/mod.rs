@@ -9,26 +9,27 @@ mod arithmetic;
 mod arrays;
 mod calls;
 mod control;
+mod counters;
 mod cursor;
 mod encoding;
 mod fields;
 mod handles;
 mod linking;
-mod memory;
 mod monitors;
 mod objects;
 mod sources;
-mod steps;
-mod tiers;
 mod unwind;
 
-pub(crate) use self::calls::{MAX_FIXED_ARGUMENTS, exit_address};
-pub(crate) use self::control::switch_handler;
+pub(crate) use self::calls::{
+    MAX_FIXED_ARGUMENTS, end_of_listed_call, exit_address, exit_to_compiled_address, is_exit, return_from, run_leaf,
+};
+pub(crate) use self::control::{edge_counts, is_jump, switch_handler};
+pub(crate) use self::counters::{LOOP_COUNTER, call_counter, untranslated_entry};
 pub(crate) use self::cursor::{Cursor, FRAME_HEADER, Object};
 pub(crate) use self::encoding::{Encoding, encode, encode_action, unlinked};
 pub(crate) use self::monitors::HeldMonitor;
-pub(crate) use self::steps::paired;
-pub(crate) use self::tiers::{is_warm, untranslated_entry};
+pub(crate) use self::objects::has_met_null;
+pub(crate) use self::unwind::{find_handler, leave_frame};
 use crate::{Fault, JavaResult, Thread};
 
 /// Runs one instruction, then all that follow until the outermost frame returns.
@@ -96,9 +97,9 @@ fn go(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
 
 /// Writes an instruction's result to register `a`, and goes on `words` words later.
 #[inline(always)]
-fn finish<N: steps::Next>(at: Cursor, words: usize, result: u64, thread: &mut Thread) -> u64 {
+fn finish(at: Cursor, words: usize, result: u64, thread: &mut Thread) -> u64 {
     at.set(at.a(), result);
-    N::go(at.skip(words), result, thread)
+    go(at.skip(words), result, thread)
 }
 
 /// Leaves the rest of the instruction at `at` to `slow`, which finds its inputs in their registers.
@@ -117,7 +118,7 @@ fn detour(at: Cursor, slow: Detour, thread: &mut Thread) -> u64 {
     fn decide(at: Cursor, slow: Detour, thread: &mut Thread) {
         thread.top = at;
         let mark = thread.mark();
-        let next = slow(thread, at).unwrap_or_else(|_| unwind::find_handler(thread));
+        let next = slow(thread, at).unwrap_or_else(|_| find_handler(thread));
         thread.release(mark);
         thread.resume = Some(next);
     }
@@ -128,5 +129,5 @@ fn detour(at: Cursor, slow: Detour, thread: &mut Thread) -> u64 {
 /// Throws `NullPointerException` at `at`.
 #[inline(always)]
 fn null_pointer(at: Cursor, thread: &mut Thread) -> u64 {
-    detour(at, |thread, _| thread.fail(Fault::NullPointer), thread)
+    detour(at, |thread, _| thread.refuse(Fault::NullPointer), thread)
 }

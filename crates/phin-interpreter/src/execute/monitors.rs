@@ -134,5 +134,5 @@ pub(super) fn release_frame(thread: &mut Thread, frame: Cursor) -> bool {
         is_balanced &= release(thread, held.object) && held.is_for_method;
         has_own |= held.is_for_method;
     }
-    is_balanced && has_own == frame.code().method().is_synchronized()
+    is_balanced && has_own == frame.code().method.is_synchronized()
 }

@@ -1,37 +1,30 @@
 //! Allocation, type checks and `athrow`.
 
-use std::marker::PhantomData;
+use std::sync::atomic::Ordering::Relaxed;
 
 use phin_heap::{Local, Pointer};
 
 use super::calls::{argument, argument_count, end_of_call};
-use super::sources::{RegA, Source};
-use super::steps::{Any, Next, Step};
 use super::{Cursor, Object, Resume, detour, finish, go, null_pointer};
 use crate::types::TypeInfo;
 use crate::{Class, Fault, JavaResult, Thread};
 
-pub(super) struct NewInstance;
-
-impl Step for NewInstance {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-        // SAFETY: A handler's thread is running, and the shape is that of a class that `new` may instantiate.
-        match unsafe { thread.try_new_instance(at.shape()) } {
-            Some(object) => finish::<N>(at, 2, object.0.into(), thread),
-            None => detour(at, |thread, at| thread.new_object(named_class(at)).map(|it| allocated(at, it)), thread),
-        }
+pub(super) extern "C" fn new_instance(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    // SAFETY: A handler's thread is running, and the shape is that of a class that `new` may instantiate.
+    match unsafe { thread.try_new_instance(at.shape()) } {
+        Some(object) => finish(at, 2, object.0.into(), thread),
+        None => detour(at, |thread, at| thread.new_object(named_class(at)).map(|it| allocated(at, it)), thread),
     }
 }
 
-pub(super) extern "C" fn new_array<L: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+pub(super) extern "C" fn new_array(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     fn collect_and_allocate(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
         thread.new_array_of(named_class(at), at.get(at.b()) as i32).map(|array| allocated(at, array))
     }
 
     // SAFETY: A handler's thread is running, and the shape is that of an array class.
-    match unsafe { thread.try_new_array(at.shape(), L::read(at, accumulator) as u32) } {
-        Some(array) => finish::<Any>(at, 2, array.0.into(), thread),
+    match unsafe { thread.try_new_array(at.shape(), at.get(at.b()) as u32) } {
+        Some(array) => finish(at, 2, array.0.into(), thread),
         None => detour(at, collect_and_allocate, thread),
     }
 }
@@ -58,62 +51,63 @@ fn allocated(at: Cursor, object: Local) -> Resume {
     Resume::after(at, 2, object.raw().0.into())
 }
 
-pub(super) struct CheckCast<S>(PhantomData<S>);
-
-impl<S: Source> Step for CheckCast<S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let bits = S::read(at, accumulator);
-        if Object::new(bits).is_some_and(|object| object.type_info().quick_subtype_test(at.c()) != Some(true)) {
-            return cast_with_search(at, bits, thread);
-        }
-        N::go(at.skip(2), bits, thread)
+/// A test of a type keeps in its wide operand whether it has been given null.
+#[inline(always)]
+pub(super) fn note_null(at: Cursor) {
+    if !has_met_null(at) {
+        at.word(2).store(1, Relaxed);
     }
+}
+
+#[inline(always)]
+pub(crate) fn has_met_null(at: Cursor) -> bool {
+    at.word(2).load(Relaxed) != 0
+}
+
+pub(super) extern "C" fn check_cast(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    let bits = at.get(at.a());
+    match Object::new(bits) {
+        None => note_null(at),
+        Some(object) if object.type_info().quick_subtype_test(at.c()) == Some(true) => {}
+        Some(_) => return cast_with_search(at, bits, thread),
+    }
+    go(at.skip(3), bits, thread)
 }
 
 #[inline(never)]
 extern "C" fn cast_with_search(at: Cursor, bits: u64, thread: &mut Thread) -> u64 {
     fn refuse(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        thread.fail(Fault::ClassCast { from: Object::known(at.get(at.a())).type_info().class(), to: named_class(at) })
+        thread.refuse(Fault::ClassCast { from: Object::known(at.get(at.a())).type_info().class(), to: named_class(at) })
     }
 
     match Object::known(bits).type_info().search_supertypes(named_class(at)) {
-        true => go(at.skip(2), bits, thread),
+        true => go(at.skip(3), bits, thread),
         false => detour(at, refuse, thread),
     }
 }
 
-pub(super) struct InstanceOf<S>(PhantomData<S>);
-
-impl<S: Source> Step for InstanceOf<S> {
-    #[inline(always)]
-    fn run<N: Next>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-        let bits = S::read(at, accumulator);
-        match Object::new(bits).map_or(Some(false), |object| object.type_info().quick_subtype_test(at.c())) {
-            Some(is_instance) => finish::<N>(at, 2, is_instance.into(), thread),
-            None => test_with_search(at, bits, thread),
-        }
+pub(super) extern "C" fn instance_of(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
+    let bits = at.get(at.b());
+    let Some(object) = Object::new(bits) else {
+        note_null(at);
+        return finish(at, 3, 0, thread);
+    };
+    match object.type_info().quick_subtype_test(at.c()) {
+        Some(is_instance) => finish(at, 3, is_instance.into(), thread),
+        None => test_with_search(at, bits, thread),
     }
 }
 
 #[inline(never)]
 extern "C" fn test_with_search(at: Cursor, bits: u64, thread: &mut Thread) -> u64 {
-    finish::<Any>(at, 2, Object::known(bits).type_info().search_supertypes(named_class(at)).into(), thread)
-}
-
-pub(super) extern "C" fn null_check<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
-    let bits = S::read(at, accumulator);
-    if Object::new(bits).is_none() {
-        return null_pointer(at, thread);
-    }
-    go(at.skip(2), bits, thread)
+    finish(at, 3, Object::known(bits).type_info().search_supertypes(named_class(at)).into(), thread)
 }
 
 pub(super) extern "C" fn throw(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    if Object::new(RegA::read(at, 0)).is_none() {
+    if Object::new(at.get(at.a())).is_none() {
         return null_pointer(at, thread);
     }
-    detour(at, |thread, at| Err(thread.throw(Object::known(RegA::read(at, 0)).local(thread))), thread)
+    detour(at, |thread, at| Err(thread.throw(Object::known(at.get(at.a())).local(thread))), thread)
 }
 
 pub(super) extern "C" fn overflow(at: Cursor, _: u64, thread: &mut Thread) -> u64 {

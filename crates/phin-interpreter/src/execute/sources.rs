@@ -1,6 +1,7 @@
 //! Where a handler finds an input. A handler is written once, and instantiated for each place.
 
 use super::Cursor;
+use super::cursor::{B, C, WIDE};
 
 pub(super) trait Source {
     /// The length of an instruction that has an input here.
@@ -33,9 +34,9 @@ sources! {
     /// The result of the instruction before.
     Acc = |_, accumulator| accumulator;
     /// Operand `b` itself, sign-extended.
-    SmallB = |at, _| at.operand::<i16>(10) as u64;
-    SmallC = |at, _| at.operand::<i32>(12) as u64;
+    SmallB = |at, _| at.operand::<i16>(B) as u64;
+    SmallC = |at, _| at.operand::<i32>(C) as u64;
     Wide in 3 words = |at, _| at.wide();
     /// What the cell in the wide operand holds.
-    Cell in 3 words = |at, _| at.cell();
+    Cell in 3 words = |at, _| at.cell(WIDE);
 }

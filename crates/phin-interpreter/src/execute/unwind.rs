@@ -1,27 +1,46 @@
 //! Finding the handler for a pending exception (JVMS 2.10).
 
-use super::monitors::release_frame;
-use super::{Cursor, Resume, exit_address};
-use crate::{Fault, Thread, is_instance};
+use phin_classfile::ExceptionHandler;
 
-/// Pops frames from the thread's top until one catches the exception, or the call from Rust is reached.
-pub(super) fn find_handler(thread: &mut Thread) -> Resume {
+use super::monitors::release_frame;
+use super::{Cursor, Resume, is_exit};
+use crate::attachments::{bytecode, profile};
+use crate::{Event, Fault, JavaResult, Method, Thread, is_instance};
+
+/// Pops frames from the thread's top until one catches the exception, or the call from Rust or from compiled code is reached.
+pub(crate) fn find_handler(thread: &mut Thread) -> Resume {
     loop {
         let frame = thread.top;
-        if let Some(landing) = catch_in(thread, frame) {
+        if let Some(landing) = (!frame.is_bridge()).then(|| catch_in(thread, frame)).flatten() {
             let exception = thread.pending.take();
             return Resume::with(landing, exception.0.into());
         }
-        if thread.held.last().is_some_and(|held| held.frame == frame.fp) && !release_frame(thread, frame) {
-            _ = thread.fail::<()>(Fault::IllegalMonitorState);
+        if thread.held.last().is_some_and(|held| held.frame == frame.fp) {
+            frame.note(Event::Unwound);
+            if !release_frame(thread, frame) {
+                _ = thread.fail::<()>(Fault::IllegalMonitorState);
+            }
         }
-        let caller = frame.caller();
-        if caller.ip == exit_address() {
-            return Resume::at(caller);
+        if let Some(exit) = pop_frame(thread) {
+            return exit;
         }
-        thread.top = caller.jump(-8);
-        clear_arguments(thread, thread.top);
     }
+}
+
+/// Like [`find_handler`], for a top frame that has not yet reached its bytecode.
+pub(crate) fn leave_frame(thread: &mut Thread) -> Resume {
+    pop_frame(thread).unwrap_or_else(|| find_handler(thread))
+}
+
+/// Returns where to go on if the top frame was the outermost.
+fn pop_frame(thread: &mut Thread) -> Option<Resume> {
+    let caller = thread.top.caller();
+    if is_exit(caller.ip) {
+        return Some(Resume::at(caller));
+    }
+    thread.top = caller.in_call();
+    clear_arguments(thread, thread.top);
+    None
 }
 
 /// Makes a frame that was waiting for a callee fit to be the top one. The collector will look at the registers of its
@@ -42,18 +61,53 @@ fn catch_in(thread: &mut Thread, frame: Cursor) -> Option<Cursor> {
     if code.landings.is_empty() {
         return None;
     }
-    let (method, bci) = code.positions(code.site_at(frame.ip)).last()?;
-    for handler in crate::attachments::bytecode(method)?.handlers.iter().filter(|handler| handler.covers(bci)) {
-        let exception = thread.take_exception()?;
-        let caught = handler.catch_type.map(|index| thread.runtime().catch_class(thread, method.holder(), index));
-        // A failure to resolve the class takes the exception's place, and the search goes on for that.
-        let Ok(class) = caught.transpose() else { continue };
-        let is_caught = class.is_none_or(|class| is_instance(thread.obj(exception), class));
-        thread.throw(exception);
-        thread.delete_local(exception);
-        if is_caught {
+    let (method, handlers) = (code.method, bytecode(code.method)?.handlers);
+    let mut bci = code.bci_at(frame.ip);
+    // Handlers whose classes cannot be resolved may cover one another, and would pass the error round for ever.
+    for _ in 0..=handlers.len() {
+        let mut covering = handlers.iter().filter(|handler| handler.covers(bci)).peekable();
+        covering.peek()?;
+        profile(method).note(bci, Event::Unwound);
+        let (handler, outcome) = covering.find_map(|handler| match catches(thread, method, handler) {
+            Ok(false) => None,
+            outcome => Some((handler, outcome)),
+        })?;
+        if outcome.is_ok() {
+            profile(method).note(handler.handler, Event::Caught);
             return code.landing(handler.handler).map(|ip| Cursor { ip, ..frame });
         }
+        // As on HotSpot, the failure to resolve is thrown from the handler's own first instruction.
+        bci = handler.handler;
     }
     None
+}
+
+/// Whether `handler` is for the pending exception. A failure to resolve its class takes that exception's place.
+fn catches(thread: &mut Thread, method: Method, handler: ExceptionHandler) -> JavaResult<bool> {
+    let Some(index) = handler.catch_type else { return Ok(true) };
+    let exception = thread.take_exception().expect("an exception is being thrown");
+    let class = thread.runtime().catch_class(thread, method.holder(), index)?;
+    let is_caught = is_instance(thread.obj(exception), class);
+    thread.throw(exception);
+    thread.delete_local(exception);
+    Ok(is_caught)
+}
+
+impl Cursor {
+    /// Tells the profile what has happened at this instruction.
+    pub fn note(self, event: Event) {
+        let code = self.code();
+        if bytecode(code.method).is_some() {
+            profile(code.method).note(code.bci_at(self.ip), event);
+        }
+    }
+}
+
+impl Thread {
+    /// Throws because a check of the innermost frame's own instruction has failed.
+    #[cold]
+    pub(super) fn refuse<T>(&mut self, fault: Fault) -> JavaResult<T> {
+        self.top.note(Event::Failed);
+        self.fail(fault)
+    }
 }

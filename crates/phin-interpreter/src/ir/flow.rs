@@ -1,6 +1,6 @@
 //! Dataflow over a [`Body`]: which variables are live, and which registers the collector must see.
 //!
-//! A register is a root if it is live as a reference, or if it is a local variable of the method itself that holds a
+//! A register is a root if it is live as a reference, or if it is a local variable that holds a
 //! reference on every path. The second rule keeps an object alive for as long as HotSpot's interpreter would.
 
 use super::bits::VarSet;
@@ -15,24 +15,6 @@ pub(crate) struct Roots<'a> {
 }
 
 impl Body {
-    /// Drops the instructions whose results nobody reads.
-    pub fn remove_dead_code(&mut self) {
-        let mut dead = vec![false; self.insts.len()];
-        self.walk_live(&mut self.live_at_labels(), |index, inst, live| dead[index] = self.is_dead(inst, live));
-        let mut dead = dead.into_iter();
-        self.insts.retain(|_| dead.next() == Some(false));
-    }
-
-    /// For each instruction, whether it is a move after which nothing reads its source.
-    pub(super) fn last_moves(&self) -> Vec<bool> {
-        let mut is_last = vec![false; self.insts.len()];
-        self.walk_live(&mut self.live_at_labels(), |index, inst, live| {
-            is_last[index] =
-                matches!(inst.op, Op::Move) && !self.is_local(inst.inputs[0].reg) && !live.contains(inst.inputs[0]);
-        });
-        is_last
-    }
-
     /// Reports the roots at each of the instructions `stops`, which are indices in rising order, from last to first.
     pub fn roots(&self, stops: &[u32], mut report: impl FnMut(Roots<'_>)) {
         let mut held = self.held_locals(stops);
@@ -102,10 +84,9 @@ impl Body {
     fn successors(&self, inst: &Inst) -> impl Iterator<Item = Label> {
         // Another thread can make this one throw wherever it polls.
         let polls = !inst.op.targets().is_empty();
-        let handlers = if inst.op.can_throw() || polls { &self.handlers[..] } else { &[] };
-        let bci = if handlers.is_empty() { 0 } else { self.outermost_bci(inst.origin) };
-        let covering = handlers.iter().filter(move |handler| handler.covered.contains(&bci));
-        inst.op.targets().iter().copied().chain(covering.map(|handler| handler.landing))
+        let catches = if inst.op.can_throw() || polls { &self.catches[..] } else { &[] };
+        let covering = catches.iter().filter(move |catch| catch.covered.contains(&inst.bci));
+        inst.op.targets().iter().copied().chain(covering.map(|catch| catch.landing))
     }
 
     /// For each of `stops`, the method's local variables that hold a reference on every path to it.
@@ -149,10 +130,9 @@ impl Body {
         }
         changed
     }
-}
 
-impl Body {
     /// The indices of the instructions at which a frame can stop. A jump can if it goes backward, so every cycle does.
+    /// All branches are listed, since that is also how their counts are found.
     pub fn stops(&self) -> Vec<u32> {
         let mut is_behind = smallvec::SmallVec::<[bool; 64]>::from_elem(false, self.labels);
         let can_stop = |&(_, inst): &(u32, &Inst)| match inst.op {
@@ -160,7 +140,7 @@ impl Body {
                 is_behind[label.index()] = true;
                 false
             }
-            Op::LockMethod | Op::CountLoop | Op::LoopEntry => true,
+            Op::LockMethod | Op::CountCall | Op::CountLoop | Op::Branch(..) | Op::Switch(_) => true,
             ref op => op.can_throw() || op.targets().iter().any(|label| is_behind[label.index()]),
         };
         let mut stops = Vec::with_capacity(self.insts.len());

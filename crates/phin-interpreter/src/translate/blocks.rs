@@ -4,16 +4,15 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use phin_classfile::instruction::{Condition, Kind, Relation};
-use phin_classfile::{Bci, Decoded, ExceptionHandler, Instruction};
+use phin_classfile::{Bci, Code, Decoded, ExceptionHandler, Instruction};
+use phin_ir::operators::Test;
+use phin_ir::outline::Block;
 use smallvec::SmallVec;
 
-use super::facts::{Fact, Facts, Place};
-use super::outline::Block;
-use super::stack::Value;
+use super::addresses::ReturnAddresses;
+use super::stack::{Note, Place};
 use super::{Walk, var};
-use crate::attachments::profile;
-use crate::ir::operators::Test;
-use crate::ir::{Body, Handler, Inst, Label, Op, Reg, Switch, Var};
+use crate::ir::{Body, Catch, Inst, Label, Op, Reg, Switch, Var};
 
 /// Whether the next instruction of a block can run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,8 +27,8 @@ enum State {
     Unreached,
     /// Every entry of the stack is in its own temporary.
     Reached {
-        stack: Vec<Option<Value>>,
-        facts: Facts,
+        stack: Vec<Option<Note>>,
+        return_addresses: ReturnAddresses,
         edges: u32,
     },
     Translated,
@@ -54,10 +53,9 @@ impl Blocks {
     }
 }
 
-impl Walk<'_, '_> {
+impl Walk {
     /// Translates the blocks that can be reached. Others may never have been verified.
-    pub(super) fn translate_blocks(&mut self) {
-        let Some(code) = self.code else { return };
+    pub(super) fn translate_blocks(&mut self, code: &Code<'static>) {
         let mut unreached: Vec<ExceptionHandler> = code.handlers.iter().collect();
         let mut reached = Vec::new();
         self.jump(Bci(0));
@@ -84,37 +82,29 @@ impl Walk<'_, '_> {
     }
 
     fn begin_block(&mut self, block: usize) {
-        let State::Reached { stack, facts, edges } =
+        let State::Reached { stack, return_addresses, edges } =
             std::mem::replace(&mut self.blocks.states[block], State::Translated)
         else {
             unreachable!("only reached blocks are pending")
         };
         let outline = self.outline.blocks[block];
         let label = self.blocks.label(block);
-        (self.stack, self.output.facts, self.reach) = (stack, facts, 0);
-        self.origin.bci = outline.start.0 as u16;
+        (self.stack, self.return_addresses, self.reach) = (stack, return_addresses, 0);
+        self.bci = outline.start.0 as u16;
         let may_gain_edges = outline.is_loop_header
             || self.outline.has_subroutines
             || (outline.is_in_loop && edges < outline.predecessors);
-        if may_gain_edges {
-            self.output.facts.generalize(self.base);
-        }
         if !self.remove_jump_to(label) || edges > 1 || may_gain_edges {
             self.emit(Op::Label(label), None, []);
         }
-        if outline.is_loop_header && self.inlined.is_none() {
-            if self.is_optimizing() {
-                self.emit(Op::LoopEntry, None, []);
-            }
-            if !self.is_optimizing() || !profile(self.method).has_entered_loop(outline.start) {
-                self.emit(Op::CountLoop, None, []);
-            }
+        if outline.is_loop_header {
+            self.emit(Op::CountLoop, None, []);
         }
     }
 
     /// Drops the last instruction if it is a jump to `label`, which comes next.
-    pub(super) fn remove_jump_to(&mut self, label: Label) -> bool {
-        self.output.body.insts.pop_if(|last| matches!(last.op, Op::Jump(target) if target == label)).is_some()
+    fn remove_jump_to(&mut self, label: Label) -> bool {
+        self.body.insts.pop_if(|last| matches!(last.op, Op::Jump(target) if target == label)).is_some()
     }
 
     /// Records an edge to the block at `target`. The stack must have been settled.
@@ -122,13 +112,14 @@ impl Walk<'_, '_> {
         let block = self.outline.block_at(target);
         match &mut self.blocks.states[block] {
             state @ State::Unreached => {
-                *state = State::Reached { stack: self.stack.clone(), facts: self.output.facts.clone(), edges: 1 };
+                *state = State::Reached {
+                    stack: self.stack.clone(),
+                    return_addresses: self.return_addresses.clone(),
+                    edges: 1,
+                };
                 self.blocks.pending.push(Reverse(block));
             }
-            State::Reached { facts, edges, .. } => {
-                facts.meet(&self.output.facts);
-                *edges += 1;
-            }
+            State::Reached { edges, .. } => *edges += 1,
             State::Translated => {}
         }
         self.blocks.label(block)
@@ -161,10 +152,10 @@ impl Walk<'_, '_> {
             self.push_constant(kind, 0);
         }
         let test = Test::ALL[relation as usize];
-        if let Some(is_taken) = self.decide(test) {
+        if let (Some(left), Some(right)) = (self.peek(1).constant(), self.peek(0).constant()) {
             self.pop();
             self.pop();
-            return self.jump(if is_taken { target } else { next });
+            return self.jump(if test.holds(left, right) { target } else { next });
         }
         let (test, constant, inputs) = self.pop_comparison(test);
         self.settle_all();
@@ -173,42 +164,17 @@ impl Walk<'_, '_> {
         self.jump(next);
     }
 
-    /// The outcome of `test` on the top two values, if it is known.
-    fn decide(&self, test: Test) -> Option<bool> {
-        match (self.peek(1).place, self.peek(0).place) {
-            (Place::Constant(left), Place::Constant(right)) => Some(test.holds(left, right)),
-            (Place::Object { object: left, .. }, Place::Object { object: right, .. }) => {
-                Some((left == right) == (test == Test::EqInt))
-            }
-            (other, Place::Constant(_)) | (Place::Constant(_), other) if self.is_not_null(other) => {
-                Some(test == Test::NeInt)
-            }
-            _ => None,
-        }
-    }
-
-    pub(super) fn is_not_null(&self, place: Place) -> bool {
-        match place {
-            Place::Object { .. } => true,
-            Place::Reg(reg) => {
-                self.output.this == Some(reg)
-                    || matches!(self.output.facts.about(reg), Some(Fact::NotNull | Fact::Exactly(_)))
-            }
-            _ => false,
-        }
-    }
-
-    fn pop_comparison(&mut self, test: Test) -> (Test, Option<i64>, SmallVec<[Var; 4]>) {
-        let (left, right) = (self.peek(1), self.peek(0));
-        if right.constant().is_some() {
+    fn pop_comparison(&mut self, test: Test) -> (Test, Option<i16>, SmallVec<[Var; 4]>) {
+        let small = |note: Note| i16::try_from(note.immediate()?).ok();
+        if let Some(right) = small(self.peek(0)) {
             self.pop();
             let input = self.pop_input();
-            let fused = (right.constant() == Some(0)).then(|| self.take_three_way_comparison(input.reg, test));
-            fused.flatten().unwrap_or_else(|| (test, right.immediate(), [input].into_iter().collect()))
-        } else if left.constant().is_some() {
+            let fused = (right == 0).then(|| self.take_three_way_comparison(input.reg, test));
+            fused.flatten().unwrap_or_else(|| (test, Some(right), [input].into_iter().collect()))
+        } else if let Some(left) = small(self.peek(1)) {
             let input = self.pop_input();
             self.pop();
-            (test.mirrored(), left.immediate(), [input].into_iter().collect())
+            (test.mirrored(), Some(left), [input].into_iter().collect())
         } else {
             (test, None, self.pop_inputs::<2>().into_iter().collect())
         }
@@ -219,13 +185,14 @@ impl Walk<'_, '_> {
         &mut self,
         result: Reg,
         test: Test,
-    ) -> Option<(Test, Option<i64>, SmallVec<[Var; 4]>)> {
+    ) -> Option<(Test, Option<i16>, SmallVec<[Var; 4]>)> {
         let is_consumed = result == self.temporary(self.stack.len());
-        let &Inst { op: Op::Binary(comparison, constant), output, .. } = self.output.body.insts.last()? else {
+        let &Inst { op: Op::Binary(comparison, constant), output, .. } = self.body.insts.last()? else {
             return None;
         };
         let fused = comparison.fused_with(test).filter(|_| is_consumed && output == Some(var(result, Kind::Int)))?;
-        Some((fused, constant, self.output.body.insts.pop()?.inputs))
+        let constant = constant.map(i16::try_from).transpose().ok()?;
+        Some((fused, constant, self.body.insts.pop()?.inputs))
     }
 
     pub(super) fn switch(&mut self, mut cases: impl Iterator<Item = (i32, Bci)>, default: Bci) {
@@ -240,32 +207,29 @@ impl Walk<'_, '_> {
         self.emit(Op::Switch(Box::new(Switch { keys, targets })), None, [key]);
     }
 
-    /// The exception may come from anywhere in the covered range, so nothing is known at the handler.
     fn reach_handler(&mut self, handler: ExceptionHandler) -> ExceptionHandler {
-        let exception = Value { kind: Kind::Reference, place: Place::Reg(self.temporary(0)) };
+        let exception = Note { kind: Kind::Reference, place: Place::Reg(self.temporary(0)) };
         let stack = std::mem::replace(&mut self.stack, vec![Some(exception)]);
-        let facts = self.output.facts.clone();
-        self.output.facts.generalize(self.base);
         self.edge_to(handler.handler);
-        (self.stack, self.output.facts) = (stack, facts);
+        self.stack = stack;
         handler
     }
 
     fn emit_landings(&mut self, mut handlers: Vec<ExceptionHandler>) {
         handlers.sort_unstable_by_key(|handler| handler.handler);
         for sharing in handlers.chunk_by(|a, b| a.handler == b.handler) {
-            let (landing, target) = (self.output.body.new_label(), sharing[0].handler);
-            self.origin.bci = target.0 as u16;
+            let (landing, target) = (self.body.new_label(), sharing[0].handler);
+            self.bci = target.0 as u16;
             let exception = var(self.temporary(0), Kind::Reference);
             self.emit(Op::Label(landing), None, []);
             self.emit(Op::Catch, Some(exception), []);
             self.emit(Op::Jump(self.blocks.label(self.outline.block_at(target))), None, []);
-            let entry = |handler: &ExceptionHandler| Handler {
+            let entry = |handler: &ExceptionHandler| Catch {
                 covered: handler.start.0 as u16..handler.end.0 as u16,
                 target,
                 landing,
             };
-            self.output.body.handlers.extend(sharing.iter().map(entry));
+            self.body.catches.extend(sharing.iter().map(entry));
         }
     }
 }

@@ -1,77 +1,77 @@
-//! Bytecode to IR, in one pass that loads no class and never stops for a collection.
+//! Bytecode to register instructions, in one pass that looks at nothing but the method and so always gives the same.
 //!
 //! The operand stack exists only here. Loads and constants push a note of where their value is, and the instruction
-//! that consumes it reads it from there. A method is first translated at [`Tier::Baseline`], which looks at nothing but
-//! its bytecode and so gives the same body every time. The later tiers also use what that code has linked.
+//! that consumes it reads it from there.
 
+mod addresses;
 mod blocks;
-mod calls;
 mod compute;
-mod facts;
-mod inline;
 mod members;
-mod outline;
 mod stack;
 mod subroutines;
 
 use phin_classfile::instruction::Kind;
-use phin_classfile::{Bci, Code, Decoded, Instruction, Local};
+use phin_classfile::{Code, Decoded, Instruction};
+use phin_ir::Position;
+use phin_ir::operators::{Binary, Unary};
+use phin_ir::outline::Outline;
 use smallvec::SmallVec;
 
+use self::addresses::ReturnAddresses;
 use self::blocks::{Blocks, Flow};
-use self::facts::{Fact, Facts, Place};
-use self::inline::Inlined;
-use self::outline::Outline;
-use self::stack::Value;
+use self::stack::{Note, Place};
 use self::subroutines::Subroutines;
 use crate::attachments::bytecode;
-use crate::ir::{Body, Inst, Op, Origin, Reg, Scope, Var};
+use crate::ir::{Body, Form, Inst, Op, Reg, Resumption, Var};
 use crate::runtime::Intrinsic;
 use crate::{Machine, Method};
 
 /// Registers are numbered in 16 bits. The rest is room for the operand stack's last instruction and a frame header.
 pub(crate) const MAX_REGISTERS: usize = u16::MAX as usize - 16;
 
-/// A list that most methods need no allocation for.
-type Few<T> = SmallVec<[T; 16]>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Tier {
-    Baseline,
-    /// Optimized with little inlining, and still counting calls, since paths that have yet to run are left unlinked.
-    Provisional,
-    Optimized,
-}
-
-pub(crate) fn translate(machine: &Machine, method: Method, tier: Tier) -> Body {
-    let parameters = argument_kinds(method);
-    let mut output =
-        Output { machine, tier, body: Body::default(), cold: Vec::new(), facts: Facts::default(), this: None };
-    output.body.scopes.push(Scope { method, caller: None });
-    output.body.parameters = (0..).zip(&parameters).map(|(index, &kind)| var(Reg(index), kind)).collect();
-    let code = bytecode(method).filter(|_| !machine.substitute(method).is_native);
-    let mut walk = Walk::new(&mut output, method, code, &parameters, Reg(0));
-    walk.output.body.locals = walk.temporaries.0.into();
-    walk.output.body.registers = walk.temporaries.0.into();
-    walk.prologue();
-    match walk.code {
-        Some(_) => walk.translate_blocks(),
+/// The body of `method`. `lists_resumptions` changes none of its instructions.
+pub(crate) fn translate(machine: &Machine, method: Method, lists_resumptions: bool) -> Body {
+    let (parameters, substitute) = (argument_kinds(method), machine.substitute(method));
+    let code = bytecode(method).filter(|_| !substitute.is_native);
+    let outline = Outline::of(code, &parameters);
+    let locals = usize::from(outline.local_count) << usize::from(outline.has_subroutines);
+    let mut body = Body {
+        insts: Vec::with_capacity(code.map_or(0, |code| code.bytes.len() / 2) + 4),
+        parameters: (0..).zip(&parameters).map(|(index, &kind)| var(Reg(index), kind)).collect(),
+        locals,
+        registers: locals,
+        resumptions: lists_resumptions.then(Vec::new),
+        ..Body::default()
+    };
+    let mut walk = Walk {
+        blocks: Blocks::new(&mut body, outline.blocks.len()),
+        stack: Vec::with_capacity(16),
+        reach: 0,
+        bci: 0,
+        return_addresses: ReturnAddresses::default(),
+        subroutines: Subroutines::default(),
+        body,
+        method,
+        code,
+        outline,
+    };
+    walk.prologue(substitute.leaf.is_some());
+    match code {
+        Some(code) => walk.translate_blocks(code),
+        None if substitute.intrinsic == Some(Intrinsic::InvokeBasic) => walk.emit(Op::EnterHandle, None, []),
         None => walk.native_body(),
     }
-    if output.body.registers > MAX_REGISTERS {
-        let overflow =
-            Inst { op: Op::Overflow, output: None, inputs: [].into_iter().collect(), ..output.body.insts[0] };
-        output.body.insts = vec![overflow];
-        output.body.handlers.clear();
-        output.body.registers = output.body.locals;
-    } else if tier != Tier::Baseline {
-        output.body.insts.append(&mut output.cold);
-        output.body.tidy();
+    let mut body = walk.body;
+    if body.registers > MAX_REGISTERS {
+        body.insts = vec![Inst { op: Op::Overflow, output: None, inputs: SmallVec::new(), ..body.insts[0] }];
+        body.catches.clear();
+        body.registers = body.locals;
     }
-    output.body
+    body
 }
 
-fn argument_kinds(method: Method) -> SmallVec<[Kind; 8]> {
+/// The kinds of the arguments that a call of `method` passes, the receiver first.
+pub fn argument_kinds(method: Method) -> SmallVec<[Kind; 8]> {
     let mut kinds = SmallVec::from_elem(Kind::Reference, usize::from(!method.is_static()));
     if method.argument_count() > kinds.len() {
         method.parsed_descriptor().parameters().for_each(|parameter| kinds.push(parameter.kind()));
@@ -83,107 +83,65 @@ fn var(reg: Reg, kind: Kind) -> Var {
     Var { reg, is_reference: kind == Kind::Reference }
 }
 
-/// What the walks over a method and over its inlined callees share.
-struct Output<'m> {
-    machine: &'m Machine,
-    tier: Tier,
+/// The translation of one method. Its registers are its local variables, then one temporary for each slot of its
+/// operand stack.
+struct Walk {
     body: Body,
-    /// Seldom run, and so placed after all the rest.
-    cold: Vec<Inst>,
-    facts: Facts,
-    /// The receiver, if the method never overwrites it.
-    this: Option<Reg>,
-}
-
-/// The translation of one method's bytecode. Its registers are its local variables from `base`, then one temporary for
-/// each slot of its operand stack.
-struct Walk<'o, 'm> {
-    output: &'o mut Output<'m>,
     method: Method,
     code: Option<&'static Code<'static>>,
     outline: Outline,
-    base: Reg,
-    temporaries: Reg,
-    origin: Origin,
+    bci: u16,
     /// The upper slot of a `long` or a `double` is `None`.
-    stack: Vec<Option<Value>>,
+    stack: Vec<Option<Note>>,
     /// How deep the stack has been during this instruction.
     reach: usize,
     blocks: Blocks,
+    return_addresses: ReturnAddresses,
     subroutines: Subroutines,
-    inlined: Option<Inlined>,
 }
 
-impl<'o, 'm> Walk<'o, 'm> {
-    fn new(
-        output: &'o mut Output<'m>,
-        method: Method,
-        code: Option<&'static Code<'static>>,
-        parameters: &[Kind],
-        base: Reg,
-    ) -> Self {
-        let outline = Outline::of(code, parameters);
-        let locals = outline.local_count << u16::from(outline.has_subroutines);
-        output.body.insts.reserve(code.map_or(0, |code| code.bytes.len() / 2) + 4);
-        Self {
-            origin: Origin { scope: output.body.scopes.len() as u16 - 1, bci: 0 },
-            blocks: Blocks::new(&mut output.body, outline.blocks.len()),
-            temporaries: Reg(base.0 + locals),
-            stack: Vec::with_capacity(16),
-            reach: 0,
-            subroutines: Subroutines::default(),
-            inlined: None,
-            output,
-            method,
-            code,
-            outline,
-            base,
-        }
-    }
-
-    fn is_optimizing(&self) -> bool {
-        self.output.tier != Tier::Baseline
-    }
-
-    fn prologue(&mut self) {
-        if self.output.machine.substitute(self.method).leaf.is_some() {
+impl Walk {
+    fn prologue(&mut self, has_leaf: bool) {
+        if has_leaf {
             self.emit(Op::TryLeaf, None, []);
         }
-        match self.output.tier {
-            _ if self.code.is_none() => {}
-            Tier::Baseline => self.emit(Op::CountCall(self.output.machine.hot_threshold), None, []),
-            Tier::Provisional => self.emit(Op::CountCall(self.output.machine.final_threshold()), None, []),
-            Tier::Optimized => {}
-        }
-        if !self.method.is_static() && !self.outline.is_written(Local(0)) {
-            self.output.this = Some(Reg(0));
+        if self.code.is_some() {
+            self.emit(Op::CountCall, None, []);
         }
         if self.method.is_synchronized() {
             if self.method.is_static() {
-                let mirror = self.method.holder().attachment().mirror();
-                self.produce(Op::Linked(crate::link::Action::LoadCell(mirror)), Kind::Reference, []);
+                self.produce(Op::Mirror, Kind::Reference, []);
             } else {
-                self.push(Value { kind: Kind::Reference, place: Place::Reg(Reg(0)) });
+                self.push(Note { kind: Kind::Reference, place: Place::Reg(Reg(0)) });
             }
-            let inputs = self.pop_inputs::<1>();
-            self.emit(Op::LockMethod, None, inputs);
+            self.list_resumption(Position::Locking);
+            self.consume::<1>(Op::LockMethod);
         }
         if self.outline.has_subroutines {
             self.separate_references();
         }
     }
 
-    fn native_body(&mut self) {
-        if self.output.machine.substitute(self.method).intrinsic == Some(Intrinsic::InvokeBasic) {
-            return self.emit(Op::EnterHandle, None, []);
+    /// Compiled code never resumes where an instruction is merged into the one before: at a store, or at the branch on
+    /// the result of a three-way comparison.
+    #[inline]
+    fn list_resumption(&mut self, position: Position) {
+        if let Some(resumptions) = &mut self.body.resumptions {
+            let register = |note: &Note| if let Place::Reg(reg) = note.place { Some(reg) } else { None };
+            let stack = self.stack.iter().flatten().map(register).collect();
+            resumptions.push(Resumption { bci: self.bci, position, inst: self.body.insts.len(), stack });
         }
+    }
+
+    fn native_body(&mut self) {
         let returned = self.method.return_type().map(|returned| returned.kind());
         self.produce(Op::Native, returned.unwrap_or(Kind::Int), []);
         self.return_(returned);
     }
 
     fn instruction(&mut self, decoded: Decoded<'static>) -> Flow {
-        self.origin.bci = decoded.bci.0 as u16;
+        self.bci = decoded.bci.0 as u16;
+        self.list_resumption(Position::Before);
         self.reach = self.stack.len();
         match decoded.instruction {
             Instruction::Nop => {}
@@ -197,26 +155,30 @@ impl<'o, 'm> Walk<'o, 'm> {
             Instruction::Store(_, local) => self.store(local),
             Instruction::Increment(local, amount) => self.increment(local, amount),
             Instruction::Stack(operation) => self.shuffle(operation),
-            Instruction::Binary(kind, operator) => self.arithmetic(kind, operator),
-            Instruction::Negate(kind) => self.negate(kind),
-            Instruction::Convert(from, to) => self.convert(from, to),
-            Instruction::Compare(comparison) => self.compare(comparison),
-            Instruction::ArrayLoad(kind) => self.array_load(kind),
+            Instruction::Binary(kind, operator) => self.binary(Binary::arithmetic(kind, operator), kind),
+            Instruction::Negate(kind) => self.unary(Unary::negation(kind), kind),
+            Instruction::Convert(from, to) => self.unary(Unary::conversion(from, to), to.kind()),
+            Instruction::Compare(comparison) => self.binary(Binary::comparison(comparison), Kind::Int),
+            Instruction::ArrayLoad(kind) => self.replace::<2>(Op::ArrayLoad(kind), kind.kind()),
             Instruction::ArrayStore(kind) => self.consume::<3>(Op::ArrayStore(kind)),
-            Instruction::ArrayLength => self.array_length(),
+            Instruction::ArrayLength => self.replace::<1>(Op::ArrayLength, Kind::Int),
             Instruction::MonitorEnter => self.consume::<1>(Op::MonitorEnter),
             Instruction::MonitorExit => self.consume::<1>(Op::MonitorExit),
-            Instruction::GetStatic(index) => self.get_static(index),
-            Instruction::PutStatic(_) => self.put_static(),
-            Instruction::GetField(index) => self.get_field(index),
-            Instruction::PutField(_) => self.put_field(),
-            Instruction::New(_) => self.new_instance(),
-            Instruction::NewArray(_) | Instruction::NewReferenceArray(_) => self.new_array(),
-            Instruction::NewMultiArray(_, dimensions) => self.new_multi_array(dimensions),
+            Instruction::GetStatic(index) => self.replace::<0>(Op::Unlinked(Form::Long), self.field_kind(index)),
+            Instruction::PutStatic(_) => self.consume::<1>(Op::Unlinked(Form::Long)),
+            Instruction::GetField(index) => self.replace::<1>(Op::Unlinked(Form::Short), self.field_kind(index)),
+            Instruction::PutField(_) => self.consume::<2>(Op::Unlinked(Form::Short)),
+            Instruction::New(_) => self.replace::<0>(Op::Unlinked(Form::Short), Kind::Reference),
+            Instruction::NewArray(_) | Instruction::NewReferenceArray(_) => {
+                self.replace::<1>(Op::Unlinked(Form::Short), Kind::Reference)
+            }
+            Instruction::NewMultiArray(_, dimensions) => self.call(dimensions.into(), Some(Kind::Reference)),
             Instruction::CheckCast(_) => self.check_cast(),
-            Instruction::InstanceOf(_) => self.instance_of(self.linked()),
-            Instruction::Invoke(kind, index) => return self.invoke(kind, index),
-            Instruction::InvokeDynamic(index) => return self.invoke_dynamic(index),
+            Instruction::InstanceOf(_) => self.replace::<1>(Op::Unlinked(Form::Long), Kind::Int),
+            Instruction::Invoke(..) | Instruction::InvokeDynamic(_) => {
+                let (arguments, result) = crate::call_type(self.method, decoded.instruction);
+                self.call(arguments, result.map(|result| result.kind()));
+            }
             _ => return self.transfer(decoded),
         }
         Flow::Continues
@@ -242,29 +204,10 @@ impl<'o, 'm> Walk<'o, 'm> {
         if kind == Some(Kind::Int) {
             self.narrow_result();
         }
-        if self.inlined.is_some() {
-            return self.return_to_caller(kind.is_some());
-        }
         let result = kind.map(|_| self.pop_inputs::<1>()[0]);
         if self.method.is_synchronized() || self.outline.has_monitors {
             self.emit(Op::UnlockMethod, None, []);
         }
         self.emit(Op::Return, None, result.as_slice());
-    }
-
-    fn bci(&self) -> Bci {
-        self.origin.bci.into()
-    }
-
-    /// The class of the object in `place`, if it is known to be one.
-    fn exact_class(&self, place: Place) -> Option<crate::Class> {
-        match place {
-            Place::Object { object, .. } => Some(crate::constants::class_of(object)),
-            Place::Reg(reg) => match self.output.facts.about(reg) {
-                Some(Fact::Exactly(class)) => Some(class),
-                _ => None,
-            },
-            _ => None,
-        }
     }
 }

@@ -3,26 +3,38 @@
 //! An entry is a constant, a local variable's register, or a temporary at or below its own position. A temporary that
 //! an entry names is also named by the entry at that temporary's position, so pushing never overwrites one in use.
 
-use phin_classfile::Local;
 use phin_classfile::instruction::{Kind, StackOp};
-
+use phin_classfile::{Bci, Local};
+use phin_ir::operators::Binary;
 use smallvec::SmallVec;
 
-use super::facts::{Fact, Place};
 use super::{MAX_REGISTERS, Walk, var};
-use crate::ir::operators::Binary;
 use crate::ir::{Inst, Op, Reg, Var};
 
 /// Deeper entries are kept in their own temporaries, so that no instruction has to look at the whole stack.
 const WINDOW: usize = 32;
 
+/// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Value {
+pub(super) enum Place {
+    Reg(Reg),
+    /// A primitive, or `null`.
+    Constant(u64),
+    /// What `jsr` pushes.
+    ReturnAddress {
+        subroutine: Bci,
+        resume_at: Bci,
+    },
+}
+
+/// An entry of the operand stack.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Note {
     pub kind: Kind,
     pub place: Place,
 }
 
-impl Value {
+impl Note {
     pub fn constant(self) -> Option<u64> {
         if let Place::Constant(bits) = self.place { Some(bits) } else { None }
     }
@@ -33,34 +45,33 @@ impl Value {
     }
 }
 
-impl Walk<'_, '_> {
+impl Walk {
     /// The register for a slot of the operand stack.
     pub(super) fn temporary(&mut self, slot: usize) -> Reg {
-        let index = usize::from(self.temporaries.0) + slot;
-        self.output.body.registers = self.output.body.registers.max(index + 1);
+        let index = self.body.locals + slot;
+        self.body.registers = self.body.registers.max(index + 1);
         Reg(index.min(MAX_REGISTERS) as u16)
     }
 
     pub(super) fn emit(&mut self, op: Op, output: Option<Var>, inputs: impl AsRef<[Var]>) {
         if let Some(output) = output {
-            self.output.facts.forget(output.reg);
+            self.return_addresses.set(output.reg, None);
         }
         let top = self.temporary(self.reach.max(self.stack.len()));
-        self.output.body.insts.push(Inst {
-            op,
-            output,
-            inputs: SmallVec::from_slice(inputs.as_ref()),
-            origin: self.origin,
-            top,
-        });
+        self.body.insts.push(Inst { op, output, inputs: SmallVec::from_slice(inputs.as_ref()), bci: self.bci, top });
     }
 
     /// Emits an instruction and pushes its result.
-    pub(super) fn produce(&mut self, op: Op, kind: Kind, inputs: impl AsRef<[Var]>) -> Reg {
+    pub(super) fn produce(&mut self, op: Op, kind: Kind, inputs: impl AsRef<[Var]>) {
         let reg = self.temporary(self.stack.len());
         self.emit(op, Some(var(reg, kind)), inputs);
-        self.push(Value { kind, place: Place::Reg(reg) });
-        reg
+        self.push(Note { kind, place: Place::Reg(reg) });
+    }
+
+    /// Emits an instruction that pops `N` values and pushes its result.
+    pub(super) fn replace<const N: usize>(&mut self, op: Op, kind: Kind) {
+        let inputs = self.pop_inputs::<N>();
+        self.produce(op, kind, inputs);
     }
 
     /// Emits an instruction that pops `N` values and has no result.
@@ -69,17 +80,17 @@ impl Walk<'_, '_> {
         self.emit(op, None, inputs);
     }
 
-    pub(super) fn push(&mut self, value: Value) {
+    pub(super) fn push(&mut self, value: Note) {
         self.push_slot(Some(value));
         if value.kind.slots() == 2 {
             self.push_slot(None);
         }
     }
 
-    fn push_slot(&mut self, entry: Option<Value>) {
+    fn push_slot(&mut self, entry: Option<Note>) {
         let slot = self.stack.len();
         self.stack.push(entry);
-        if matches!(entry, Some(Value { place: Place::Reg(reg), .. }) if reg > self.temporary(slot)) {
+        if matches!(entry, Some(Note { place: Place::Reg(reg), .. }) if reg > self.temporary(slot)) {
             self.settle(slot);
         }
         if let Some(leaving) = slot.checked_sub(WINDOW) {
@@ -89,27 +100,17 @@ impl Walk<'_, '_> {
 
     pub(super) fn push_constant(&mut self, kind: Kind, bits: u64) {
         let bits = if kind.slots() == 2 { bits } else { u64::from(bits as u32) };
-        self.push(Value { kind, place: Place::Constant(bits) });
+        self.push(Note { kind, place: Place::Constant(bits) });
     }
 
-    /// The value `depth` values below the top, at the best place known for it.
+    /// The value `depth` values below the top.
     #[inline]
-    pub(super) fn peek(&self, depth: usize) -> Value {
+    pub(super) fn peek(&self, depth: usize) -> Note {
         let mut values = self.stack.iter().rev().filter_map(|&entry| entry);
-        self.refine(values.nth(depth).expect("verified code does not underflow its stack"))
+        values.nth(depth).expect("verified code does not underflow its stack")
     }
 
-    fn refine(&self, value: Value) -> Value {
-        let Place::Reg(reg) = value.place else { return value };
-        match self.output.facts.about(reg) {
-            // Another temporary may be written between popping the value and using it.
-            Some(Fact::Equals(Place::Reg(other))) if other >= self.temporaries => value,
-            Some(Fact::Equals(place)) => Value { place, ..value },
-            _ => value,
-        }
-    }
-
-    pub(super) fn pop(&mut self) -> Value {
+    pub(super) fn pop(&mut self) -> Note {
         let value = self.peek(0);
         self.stack.truncate(self.stack.len() - value.kind.slots());
         value
@@ -139,8 +140,8 @@ impl Walk<'_, '_> {
     fn settle(&mut self, slot: usize) {
         let own = self.temporary(slot);
         if let Some(value) = self.stack[slot].filter(|value| value.place != Place::Reg(own)) {
-            self.copy(own, self.refine(value));
-            self.stack[slot] = Some(Value { place: Place::Reg(own), ..value });
+            self.copy(own, value);
+            self.stack[slot] = Some(Note { place: Place::Reg(own), ..value });
         }
     }
 
@@ -150,58 +151,44 @@ impl Walk<'_, '_> {
     }
 
     /// Emits the instruction that writes `value` to `target`.
-    pub(super) fn copy(&mut self, target: Reg, value: Value) {
+    pub(super) fn copy(&mut self, target: Reg, value: Note) {
         let output = Some(var(target, value.kind));
-        let mut fact = Some(Fact::Equals(value.place));
         match value.place {
-            Place::Reg(source) if source == target => return,
+            Place::Reg(source) if source == target => {}
             Place::Reg(source) => {
-                let known = self.output.facts.about(source);
-                if source > target || matches!(known, Some(Fact::ReturnsFrom(_))) {
-                    fact = known.filter(|known| !matches!(known, Fact::Equals(Place::Reg(_))));
-                }
                 self.emit(Op::Move, output, [var(source, value.kind)]);
+                self.return_addresses.set(target, self.return_addresses.subroutine_of(source));
             }
             Place::Constant(bits) => self.emit(Op::Constant(bits), output, []),
-            Place::Object { object, .. } => self.emit(Op::Object(object), output, []),
             Place::ReturnAddress { subroutine, resume_at } => {
-                fact = Some(Fact::ReturnsFrom(subroutine));
                 self.emit(Op::Constant(resume_at.0.into()), output, []);
+                self.return_addresses.set(target, Some(subroutine));
             }
-        }
-        if let Some(fact) = fact.filter(|fact| self.is_optimizing() || matches!(fact, Fact::ReturnsFrom(_))) {
-            self.output.facts.learn(target, fact);
         }
     }
 
     /// Like [`copy`](Self::copy), but has the instruction that just computed `value` write to `target` if it can.
-    pub(super) fn assign(&mut self, target: Reg, value: Value) {
-        let last_output = self.output.body.insts.last_mut().and_then(|last| last.output.as_mut());
-        let Some(output) =
-            last_output.filter(|last| value.place == Place::Reg(last.reg) && last.reg >= self.temporaries)
+    pub(super) fn assign(&mut self, target: Reg, value: Note) {
+        let last_output = self.body.insts.last_mut().and_then(|last| last.output.as_mut());
+        let Some(output) = last_output
+            .filter(|last| value.place == Place::Reg(last.reg) && usize::from(last.reg.0) >= self.body.locals)
         else {
             return self.copy(target, value);
         };
         let source = std::mem::replace(&mut output.reg, target);
-        let fact = self.output.facts.about(source);
-        self.output.facts.forget(source);
-        self.output.facts.forget(target);
-        if let Some(fact) = fact.filter(|fact| !matches!(fact, Fact::Equals(Place::Reg(_)))) {
-            self.output.facts.learn(target, fact);
-        }
+        self.return_addresses.set(target, self.return_addresses.subroutine_of(source));
+        self.return_addresses.set(source, None);
         let copies = self.stack.iter_mut().rev().take(WINDOW).flatten().filter(|entry| entry.place == value.place);
         copies.for_each(|entry| entry.place = Place::Reg(target));
     }
 
     pub(super) fn local(&self, kind: Kind, local: Local) -> Reg {
         let is_apart = self.outline.has_subroutines && kind == Kind::Reference;
-        Reg(self.base.0 + self.outline.register(local) + if is_apart { self.outline.local_count } else { 0 })
+        Reg(self.outline.register(local) + if is_apart { self.outline.local_count } else { 0 })
     }
 
     pub(super) fn load(&mut self, kind: Kind, local: Local) {
-        let argument = self.inlined.as_ref().and_then(|inlined| inlined.argument(self.outline.register(local)));
-        let value = argument.unwrap_or(Value { kind, place: Place::Reg(self.local(kind, local)) });
-        self.push(self.refine(value));
+        self.push(Note { kind, place: Place::Reg(self.local(kind, local)) });
     }
 
     pub(super) fn store(&mut self, local: Local) {
@@ -257,7 +244,7 @@ impl Walk<'_, '_> {
         let upward = (bottom..depth).rev().map(|from| (from, from + slots));
         for (from, to) in upward.chain((0..slots).map(|slot| (depth + slot, bottom + slot))) {
             self.stack[to] = self.stack[from];
-            if matches!(self.stack[to], Some(Value { place: Place::Reg(reg), .. }) if reg >= lowest_moved) {
+            if matches!(self.stack[to], Some(Note { place: Place::Reg(reg), .. }) if reg >= lowest_moved) {
                 self.settle(to);
             }
         }

@@ -8,8 +8,8 @@ use std::collections::BTreeMap;
 use phin_classfile::instruction::Kind;
 use phin_classfile::{Bci, Local};
 
-use super::facts::{Fact, Facts, Place};
-use super::stack::Value;
+use super::addresses::ReturnAddresses;
+use super::stack::{Note, Place};
 use super::{Walk, var};
 use crate::ir::{Label, Op, Reg, Switch, Var};
 
@@ -19,7 +19,7 @@ pub(super) struct Subroutines(BTreeMap<Bci, Subroutine>);
 #[derive(Default)]
 struct Subroutine {
     /// Where each caller resumes, and what it knew. They wait here until the subroutine is seen to return.
-    callers: Vec<(Bci, Facts)>,
+    callers: Vec<(Bci, ReturnAddresses)>,
     resumed: BTreeMap<Bci, Label>,
     exit: Option<Exit>,
 }
@@ -29,38 +29,37 @@ struct Exit {
     /// The switch over the callers.
     label: Label,
     address: Var,
-    stack: Vec<Option<Value>>,
-    facts: Facts,
+    stack: Vec<Option<Note>>,
+    known: ReturnAddresses,
 }
 
-impl Walk<'_, '_> {
+impl Walk {
     /// Moves the reference parameters to their own registers, and clears the other reference registers.
     pub(super) fn separate_references(&mut self) {
         for index in 0..self.outline.local_count {
-            let is_passed = self.output.body.parameters.get(usize::from(index)).is_some_and(|var| var.is_reference);
+            let is_passed = self.body.parameters.get(usize::from(index)).is_some_and(|var| var.is_reference);
             let place = if is_passed { Place::Reg(Reg(index)) } else { Place::Constant(0) };
-            self.copy(Reg(self.outline.local_count + index), Value { kind: Kind::Reference, place });
+            self.copy(Reg(self.outline.local_count + index), Note { kind: Kind::Reference, place });
         }
-        self.output.this = None;
     }
 
     pub(super) fn call_subroutine(&mut self, subroutine: Bci, resume_at: Bci) {
-        self.subroutines.0.entry(subroutine).or_default().callers.push((resume_at, self.output.facts.clone()));
-        self.push(Value { kind: Kind::Int, place: Place::ReturnAddress { subroutine, resume_at } });
+        self.subroutines.0.entry(subroutine).or_default().callers.push((resume_at, self.return_addresses.clone()));
+        self.push(Note { kind: Kind::Int, place: Place::ReturnAddress { subroutine, resume_at } });
         self.jump(subroutine);
         self.resume_callers(subroutine);
     }
 
     pub(super) fn leave_subroutine(&mut self, local: Local) {
         let held_in = self.local(Kind::Int, local);
-        let Some(Fact::ReturnsFrom(subroutine)) = self.output.facts.about(held_in) else {
+        let Some(subroutine) = self.return_addresses.subroutine_of(held_in) else {
             return self.emit(Op::StrayReturn, None, []);
         };
         self.settle_all();
         let address = var(self.temporary(self.stack.len()), Kind::Int);
         self.emit(Op::Move, Some(address), [var(held_in, Kind::Int)]);
-        let (stack, facts) = (self.stack.clone(), self.output.facts.clone());
-        let new_exit = || Exit { label: self.output.body.new_label(), address, stack, facts };
+        let (stack, known) = (self.stack.clone(), self.return_addresses.clone());
+        let new_exit = || Exit { label: self.body.new_label(), address, stack, known };
         let label = self.subroutines.0.entry(subroutine).or_default().exit.get_or_insert_with(new_exit).label;
         self.emit(Op::Jump(label), None, []);
         self.resume_callers(subroutine);
@@ -70,9 +69,9 @@ impl Walk<'_, '_> {
         let subroutine = self.subroutines.0.entry(start).or_default();
         let Some(exit) = subroutine.exit.clone() else { return };
         self.stack = exit.stack;
-        for (resume_at, facts) in std::mem::take(&mut subroutine.callers) {
-            self.output.facts = facts;
-            self.output.facts.add_return_addresses(&exit.facts);
+        for (resume_at, known) in std::mem::take(&mut subroutine.callers) {
+            self.return_addresses = known;
+            self.return_addresses.add(&exit.known);
             let label = self.edge_to(resume_at);
             self.subroutines.0.entry(start).or_default().resumed.insert(resume_at, label);
         }
@@ -82,7 +81,7 @@ impl Walk<'_, '_> {
         for subroutine in std::mem::take(&mut self.subroutines.0).into_values() {
             let Some(exit) = subroutine.exit else { continue };
             let keys = subroutine.resumed.keys().map(|bci| bci.0 as i32).collect();
-            let stray = self.output.body.new_label();
+            let stray = self.body.new_label();
             let targets = subroutine.resumed.values().copied().chain([stray]).collect();
             self.emit(Op::Label(exit.label), None, []);
             self.emit(Op::Switch(Box::new(Switch { keys, targets })), None, [exit.address]);

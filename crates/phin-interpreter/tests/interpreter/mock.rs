@@ -32,20 +32,27 @@ struct World {
     registry: Registry<Running>,
     library: BootClassPath,
     folder: PathBuf,
+    compile: Option<Compile>,
 }
 
+/// What the VM does with a request for compiled code.
+pub type Compile = Box<dyn Fn(&mut Thread, Request) + Send + Sync>;
+
 impl Vm {
-    /// Finds classes in `folder`, and collects at every `stress`th allocation unless that is zero.
-    pub fn new(folder: &Path, hot_threshold: u32, stress: u32) -> Self {
+    /// Finds classes in `folder`, and collects at every `stress`th allocation unless that is zero. `compiler` is asked
+    /// for code after that many calls.
+    pub fn new(folder: &Path, stress: u32, compiler: Option<(u32, Compile)>) -> Self {
+        let (threshold, compile) = compiler.unzip();
         let jdk = Jdk::installed().pop().unwrap();
         let world = Box::leak(Box::new(World {
             registry: Registry::new(phin_loader::Config::new(Release::LATEST)),
             library: BootClassPath::open(&jdk, &BootOverrides::default()).unwrap(),
             folder: folder.into(),
+            compile,
         }));
         let config =
             phin_heap::Config { max_bytes: Some(64 << 20), stress: NonZeroU32::new(stress), ..Default::default() };
-        let machine = Box::leak(Box::new(Machine::new(&*world, hot_threshold)));
+        let machine = Box::leak(Box::new(Machine::new(&*world, threshold)));
         // SAFETY: Each world has one heap, which its thread keeps.
         let heap = unsafe { Heap::new(config, Roots) }.unwrap();
         let mut thread = Box::new(Thread::new(machine, &heap, 256 << 10).unwrap());
@@ -124,6 +131,7 @@ impl Host<Running> for Session<'_> {
         });
         let mirror = heap.permanent_owner().new_cell();
         install_class(class, Residence { shape, mirror, statics_offset: STATICS_OFFSET }, false);
+        self.0.announce_class(class);
         let references: Vec<u32> =
             layout.static_reference_offsets().iter().map(|offset| STATICS_OFFSET + offset).collect();
         let statics =
@@ -231,6 +239,19 @@ impl Runtime for &'static World {
             }
             Ok(0)
         })
+    }
+
+    fn compile(&self, thread: &mut Thread, request: Request) {
+        self.compile.iter().for_each(|compile| compile(thread, request));
+    }
+
+    fn substitute(&self, method: Method) -> Substitute {
+        let is_root = method.holder().superclass().is_none() && method.is_constructor();
+        Substitute { intrinsic: is_root.then_some(Intrinsic::ObjectInit), ..Substitute::default() }
+    }
+
+    fn primitive(&self, base_type: BaseType) -> Option<Class> {
+        Some(self.registry.primitive(Some(base_type)))
     }
 
     fn constancy(&self, field: Field) -> Constancy {

@@ -2,6 +2,7 @@
 
 use phin_classfile::BaseType;
 use phin_interpreter::Fault;
+use phin_interpreter::Intrinsic;
 use phin_linker::{MAX_DIMENSIONS, size_of_value};
 use phin_runtime::classes;
 use phin_runtime::exceptions::{ILLEGAL_ARGUMENT, INDEX_OUT_OF_BOUNDS};
@@ -29,7 +30,7 @@ macro_rules! setter {
 }
 
 pub(super) static NATIVES: &[Native] = &[
-    native!("newArray", new_array),
+    native!("newArray", new_array).intrinsic(Intrinsic::NewArray),
     native!("multiNewArray", new_multi_array),
     native!("getLength", length, leaf: |env: &Env, array: Raw| {
         array.obj(env).filter(|array| array.shape().is_array()).map(|array| array.length() as i32)

@@ -107,6 +107,7 @@ fn install(env: &mut Env, class: Class, mirror_class: Class) -> JavaResult<()> {
     let (shape, mirror) = (new_shape(env, class, layout)?, owner_of(class.arena()).new_cell());
     let residence = Residence { shape, mirror, statics_offset: mirror_class.layout().instance_size() };
     install_class(class, residence, vm().options.behaviour.finalization && has_finalizer(class));
+    env.announce_class(class);
     Ok(())
 }
 

@@ -21,7 +21,7 @@ pub(super) enum Stop {
 pub(super) fn store(env: &mut Env, stop: Stop) -> JavaResult<()> {
     let continuation = env.continuations.running.last().expect("the caller has found one").object;
     let chunk = env.get_ref(continuation, &jdk::continuation::CHUNK).map_or_else(|| env.allocate(&CLASS), Ok)?;
-    let frames = env.copy_frames();
+    let frames = env.copy_frames()?;
     let (words, references) = (frames.words, frames.references.into_iter().map(|it| it.map(Obj::local)));
     let references: Vec<Option<Local>> = references.collect();
     let words = env.new_primitive_array(BaseType::Long, &words)?;

@@ -74,10 +74,33 @@ pub(crate) fn is_trusted_final(field: Field) -> bool {
     field.is_final() && (field.is_static() || holder.is_hidden() || crate::metadata::is_record(holder))
 }
 
+/// How the names start of the library's classes whose final fields nothing writes behind their backs.
+const UNCHANGING: &[&str] = &[
+    "java/lang/invoke/",
+    "java/lang/String",
+    "java/lang/Integer",
+    "java/lang/Long",
+    "java/lang/Double",
+    "java/lang/Character",
+    "java/lang/Boolean",
+    "java/util/concurrent/atomic/AtomicIntegerFieldUpdater",
+    "java/util/concurrent/atomic/AtomicLongFieldUpdater",
+    "java/util/concurrent/atomic/AtomicReferenceFieldUpdater",
+    "jdk/internal/foreign/",
+];
+
 /// Whether optimized code may assume that `field` keeps its value.
 pub fn constancy(field: Field) -> Constancy {
     let holder = field.holder();
     let (is_boot, name) = (holder.loader().is_boot(), holder.name().as_bytes());
+    match (name, field.name().as_bytes()) {
+        (b"java/lang/invoke/CallSite", b"target") if is_boot => return Constancy::Seldom,
+        // Closing a shared arena waits for each thread to poll, and counts on its seeing the change from then on.
+        (b"jdk/internal/foreign/MemorySessionImpl" | b"jdk/internal/foreign/SharedScope", b"state") if is_boot => {
+            return Constancy::Watched;
+        }
+        _ => {}
+    }
     // A final field of a primitive type says more: its zero stays too.
     if annotations::of_field(field).contains(Marks::STABLE) && !(field.is_final() && field.base_type().is_some()) {
         return Constancy::Stable;
@@ -86,7 +109,7 @@ pub fn constancy(field: Field) -> Constancy {
     // Before class file version 53, any method of a class may write its final fields.
     let is_enforced = is_boot || holder.version().major >= 53 || !holder.methods().any(|it| writes_late(it, field));
     let is_library_value =
-        is_boot && field.is_final() && (name.starts_with(b"java/lang/invoke/") || name == b"java/lang/String");
+        is_boot && field.is_final() && UNCHANGING.iter().any(|start| name.starts_with(start.as_bytes()));
     if (is_library_value || is_trusted_final(field)) && !is_set_by_vm && is_enforced {
         Constancy::Final
     } else {

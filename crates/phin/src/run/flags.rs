@@ -2,7 +2,7 @@
 //! HotSpot's are accepted, so that start-up scripts work unchanged, and [`no_effect`](super::no_effect) owns up to them.
 
 use phin_runtime::Options;
-use phin_runtime::options::{Stream, Verify};
+use phin_runtime::options::{Mode, Stream, Verify};
 
 use super::Refusal;
 use super::refusal::printable;
@@ -58,7 +58,7 @@ fn apply_size(option: &str, options: &mut Options) -> Result<bool, Refusal> {
 
 /// Gives a flag its effect, if it has one. `None` if the value is malformed.
 fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
-    let Options { resources, behaviour, failure, diagnostics, properties, verify, .. } = options;
+    let Options { resources, compilation, behaviour, failure, diagnostics, properties, verify, .. } = options;
     let size = || parse_size(value);
     let switch = || value.parse::<bool>().ok();
     match name {
@@ -94,6 +94,13 @@ fn honour(name: &str, value: &str, options: &mut Options) -> Option<()> {
         "ErrorFileToStderr" if switch()? => failure.report_stream = Some(Stream::Stderr),
         "SuppressFatalErrorMessage" => failure.is_silent = switch()?,
         "CreateCoredumpOnCrash" => failure.dumps_core = switch()?,
+        "CompileThreshold" => compilation.threshold = Some(u32::try_from(size()?).ok()?),
+        "BackgroundCompilation" => compilation.waits = !switch()?,
+        "UseCompiler" if !switch()? => compilation.mode = Mode::Interpreted,
+        "TieredStopAtLevel" if size()? == 0 => compilation.mode = Mode::Interpreted,
+        "ReservedCodeCacheSize" => compilation.code_bytes = unless_zero(size()?),
+        "PrintCompilation" => compilation.is_logged = switch()?,
+        "DumpPerfMapAtExit" => compilation.writes_perf_map = switch()?,
         "StackTraceInThrowable" => behaviour.stack_traces = switch()?,
         "ShowHiddenFrames" => behaviour.show_hidden_frames = switch()?,
         "MaxJavaStackTraceDepth" => behaviour.max_stack_trace_depth = value.parse().ok()?,

@@ -39,6 +39,8 @@ const EXPECTANT: &[&str] = &[
 ];
 /// Those among them that have their effect.
 const EFFECTIVE: &[&str] = &[
+    "DumpPerfMapAtExit",
+    "PrintCompilation",
     "PrintCommandLineFlags",
     "PrintFlagsFinal",
     "PrintGC",

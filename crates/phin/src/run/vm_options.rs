@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use phin_classpath::Jdk;
 use phin_runtime::Options;
-use phin_runtime::options::{Agent, Launch, Stream, Verify};
+use phin_runtime::options::{Agent, Launch, Mode, Stream, Verify};
 use phin_runtime::system::{bytes_of, warn};
 
 use super::command_line::read_argument_file;
@@ -44,10 +44,6 @@ pub const VALIDATE_MODULES: &str = "-Djdk.module.validation=true";
 
 /// Options about parts of HotSpot that phin does not have. One that ends in `:` takes a value.
 const WITHOUT_EFFECT: &[&str] = &[
-    "-Xint",
-    "-Xmixed",
-    "-Xcomp",
-    "-Xbatch",
     "-Xnoclassgc",
     "-noclassgc",
     "-Xdebug",
@@ -144,7 +140,7 @@ impl VmOptions {
 
     /// phin's own options. They stay out of the VM's arguments, which programs pass on to other JVMs.
     fn own_option(&mut self, option: &str) -> Handled {
-        let diagnostics = &mut self.options.diagnostics;
+        let Options { diagnostics, compilation, .. } = &mut self.options;
         match split_value(option) {
             ("--jdk", Some(_)) => {}
             ("--explain", Some(pattern)) => diagnostics.explain.push(pattern.into()),
@@ -152,6 +148,14 @@ impl VmOptions {
             ("--trace", Some(file)) => diagnostics.trace = Some(bytes_of(file).into()),
             ("--report", Some(file)) => diagnostics.report = Some(bytes_of(file).into()),
             ("--verify-heap", None) => diagnostics.verify_heap = true,
+            ("--verify-graphs", None) => compilation.verifies = true,
+            ("--print-graphs", Some(part)) => {
+                (compilation.shown_graphs, compilation.is_logged) = (Some(part.into()), true)
+            }
+            ("--exit-stress", interval) => {
+                let refusal = |_| Refusal::VmOption(format!("{}: expected a number from 1 up", printable(option)));
+                compilation.exit_period = Some(interval.unwrap_or("1").parse().map_err(refusal)?);
+            }
             ("--gc-stress", interval) => {
                 let interval = interval.unwrap_or("1").parse().ok().filter(|&interval| interval > 0);
                 let refusal = || Refusal::VmOption(format!("{}: expected a number from 1 up", printable(option)));
@@ -269,7 +273,7 @@ impl VmOptions {
 
     fn switch(&mut self, option: &str) -> bool {
         let release = self.release();
-        let Options { diagnostics, behaviour, verify, enable_preview, .. } = &mut self.options;
+        let Options { diagnostics, compilation, behaviour, verify, enable_preview, .. } = &mut self.options;
         match option {
             "-Xverify" | "-Xverify:all" => *verify = Verify::All,
             "-Xshare:off" | "-Xshare:on" | "-Xshare:auto" => behaviour.startup_cache = option != "-Xshare:off",
@@ -282,6 +286,10 @@ impl VmOptions {
             "-Xrs" => behaviour.handle_signals = false,
             "-verbose" | "-verbose:class" => diagnostics.verbose_class = true,
             "-verbose:gc" => diagnostics.verbose_gc = true,
+            "-Xint" => compilation.mode = Mode::Interpreted,
+            "-Xmixed" => compilation.mode = Mode::Mixed,
+            "-Xcomp" => compilation.mode = Mode::Compiled,
+            "-Xbatch" => compilation.waits = true,
             "-verbose:jni" => diagnostics.verbose_jni = true,
             // The VM reads these from its arguments.
             _ if option == "-Xlog" || option.starts_with("-Xlog:") || option.starts_with("-Xloggc:") => {}

@@ -72,6 +72,8 @@ pub fn check_fixture(name: &str, options: &[&str]) {
 pub fn check_fixture_with(name: &str, options: &[&str], shared: impl Fn(&Jdk) -> Vec<String>) {
     let fixture = Fixture::load(name).unwrap();
     let options = if phin() == Vm::HotSpot { &[] } else { options };
+    let everywhere = env::var("PHIN_TEST_OPTIONS").unwrap_or_default();
+    let options: &[&str] = &everywhere.split_whitespace().chain(options.iter().copied()).collect::<Vec<_>>();
     let mut failures = Vec::new();
     for jdk in &jdks_for(&fixture) {
         let shared = shared(jdk);

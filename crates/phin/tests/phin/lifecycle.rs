@@ -36,9 +36,10 @@ fixtures!("lifecycle":
     VerifyNone,
 );
 
-/// The same rules hold in optimized code, which these short programs would otherwise never reach.
-mod optimized {
-    fixtures!("lifecycle", options ["-XX:CompileThreshold=1"]:
-        Arithmetic, DynamicLinkage, Exceptions, InitThreads, InitTriggers, Monitors, OldVersions, Selection, Unloading,
+/// The same rules hold in compiled code, which these short programs would otherwise never reach. The threshold is low
+/// enough for their own methods, and spares most of the library's start-up. `cargo xtask compiler` runs all with `-Xcomp`.
+mod compiled {
+    fixtures!("lifecycle", options ["-Xbatch", "-XX:CompileThreshold=4", "--verify-graphs"]:
+        Arithmetic, DynamicLinkage, Exceptions, InitThreads, InitTriggers, Monitors, Selection, Unloading,
     );
 }

@@ -5,7 +5,7 @@ const EXACT_QUOTIENTS: f64 = (1u64 << 52) as f64;
 
 /// `dividend % divisor`. Two `float`s widen to it and the result narrows, both exactly.
 #[inline(never)]
-pub(super) fn remainder(dividend: f64, divisor: f64) -> f64 {
+pub(crate) fn remainder(dividend: f64, divisor: f64) -> f64 {
     let (whole, part) = (dividend.abs(), divisor.abs());
     let quotient = whole / part;
     if !(quotient < EXACT_QUOTIENTS && part.is_finite()) {

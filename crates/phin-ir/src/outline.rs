@@ -2,12 +2,15 @@
 
 use phin_classfile::instruction::Kind;
 use phin_classfile::{Bci, Code, Decoded, Instruction, Local};
+use smallvec::SmallVec;
 
-use super::Few;
+/// A list that most methods need no allocation for.
+type Few<T> = SmallVec<[T; 16]>;
 
 /// A run of bytecode that is entered only at its start.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
+pub struct Block {
+    /// The index of its first instruction.
     pub start: Bci,
     /// The position of its first instruction in [`Outline::instructions`].
     pub first: u32,
@@ -27,7 +30,8 @@ struct Usage {
     is_written: bool,
 }
 
-pub(super) struct Outline {
+/// The shape of one method's bytecode.
+pub struct Outline {
     /// In bytecode order.
     pub blocks: Few<Block>,
     /// Decoded once, in order.
@@ -35,7 +39,9 @@ pub(super) struct Outline {
     locals: Few<Usage>,
     /// The registers that local variables need: the parameters first, one each.
     pub local_count: u16,
+    /// It has `monitorenter` or `monitorexit`.
     pub has_monitors: bool,
+    /// It has `jsr`.
     pub has_subroutines: bool,
 }
 
@@ -106,8 +112,15 @@ impl Outline {
         self.locals[usize::from(local)].register.expect("the outline has seen every local")
     }
 
+    /// Whether any instruction stores to `local`.
     pub fn is_written(&self, local: Local) -> bool {
         self.locals[usize::from(local)].is_written
+    }
+
+    /// The instructions of a block. A return or a throw may end it before the last of them.
+    pub fn instructions_of(&self, block: usize) -> &[Decoded<'static>] {
+        let end = self.blocks.get(block + 1).map_or(self.instructions.len(), |next| next.first as usize);
+        &self.instructions[self.blocks[block].first as usize..end]
     }
 
     /// The first instruction of the block that starts at `bci`.

@@ -1,11 +1,15 @@
-//! What each operator computes (JVMS 6.5). Handlers and constant folding share these definitions.
+//! What each operator computes (JVMS 6.5). The interpreter's handlers and constant folding share these definitions.
 //!
 //! A value is the 64 bits of its slot. An `int`, a `float` or a reference is the low half, and readers ignore the rest.
 
-use super::remainder::remainder;
+use phin_classfile::BaseType;
+use phin_classfile::instruction::{BinaryOp, Comparison, Kind};
+
+use crate::remainder::remainder;
 
 /// Something built once per operator, such as its handler, with the operator known at compile time.
-pub(crate) trait PerOperator {
+pub trait PerOperator {
+    /// What is built.
     type Output;
 
     /// `OPERATOR` indexes the `ALL` table of the operator's enum.
@@ -15,14 +19,16 @@ pub(crate) trait PerOperator {
 macro_rules! operators {
     ($(#[$doc:meta])* $name:ident { $($variant:ident),* $(,)? }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[allow(missing_docs, reason = "each is named for what it computes and its operands' type")]
         pub enum $name { $($variant),* }
 
         impl $name {
-            pub(crate) const ALL: &[Self] = &[$(Self::$variant),*];
+            /// Every operator, in order.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
 
-            pub(crate) fn select<P: PerOperator>(self) -> P::Output {
+            /// What `P` builds for this operator.
+            pub fn select<P: PerOperator>(self) -> P::Output {
                 match self { $(Self::$variant => P::build::<{ Self::$variant as usize }>()),* }
             }
         }
@@ -39,6 +45,7 @@ operators! {
         DoubleToInt, DoubleToLong, DoubleToFloat,
         SqrtDouble, AbsInt, AbsDouble, LeadingZerosInt, LeadingZerosLong, TrailingZerosInt, TrailingZerosLong,
         BitCountInt, BitCountLong, ReverseBytesInt, ReverseBytesLong,
+        AbsLong, AbsFloat, FloorDouble, CeilDouble, RintDouble, FloatBits, BitsToFloat, DoubleBits, BitsToDouble,
     }
 }
 
@@ -51,6 +58,7 @@ operators! {
         AddDouble, SubDouble, MulDouble, DivDouble, RemDouble,
         CompareLong, CompareFloatLow, CompareFloatHigh, CompareDoubleLow, CompareDoubleHigh,
         MinInt, MaxInt, RotateLeftInt, RotateRightInt, RotateLeftLong, RotateRightLong,
+        MinLong, MaxLong, MinFloat, MaxFloat, MinDouble, MaxDouble, MultiplyHigh, UnsignedMultiplyHigh,
     }
 }
 
@@ -65,7 +73,7 @@ operators! {
 
 /// The slot that holds an `int`.
 #[inline(always)]
-pub(crate) const fn int_bits(value: i32) -> u64 {
+pub const fn int_bits(value: i32) -> u64 {
     value as u32 as u64
 }
 
@@ -96,10 +104,16 @@ macro_rules! conversion {
 conversion!(to_float, f32, "cvtsi2ss {0}, {1}");
 conversion!(to_double, f64, "cvtsi2sd {0}, {1}");
 
+/// `Math.min`: NaN wins, and the negative zero is the lesser.
+#[inline(always)]
+fn least(a: f64, b: f64) -> f64 {
+    if a.is_nan() || !b.is_nan() && a.total_cmp(&b).is_le() { a } else { b }
+}
+
 impl Unary {
     /// Rust's casts saturate and turn NaN into zero, as Java's do.
     #[inline(always)]
-    pub(crate) fn apply(self, bits: u64) -> u64 {
+    pub fn apply(self, bits: u64) -> u64 {
         let (int, long, float, double) = (bits as i32, bits as i64, f32::from_bits(bits as u32), f64::from_bits(bits));
         match self {
             Self::NegateInt => int_bits(int.wrapping_neg()),
@@ -133,6 +147,65 @@ impl Unary {
             Self::BitCountLong => long.count_ones().into(),
             Self::ReverseBytesInt => int_bits(int.swap_bytes()),
             Self::ReverseBytesLong => bits.swap_bytes(),
+            Self::AbsLong => long.wrapping_abs() as u64,
+            Self::AbsFloat => float_bits(float.abs()),
+            Self::FloorDouble => double.floor().to_bits(),
+            Self::CeilDouble => double.ceil().to_bits(),
+            Self::RintDouble => double.round_ties_even().to_bits(),
+            Self::FloatBits | Self::BitsToFloat => int_bits(int),
+            Self::DoubleBits | Self::BitsToDouble => bits,
+        }
+    }
+
+    /// The operator of `ineg` and its kin.
+    pub fn negation(kind: Kind) -> Self {
+        [Self::NegateInt, Self::NegateLong, Self::NegateFloat, Self::NegateDouble][kind as usize]
+    }
+
+    /// The operator of `i2l` and its kin, or the one that narrows an `int` as a store of the type `to` does.
+    pub fn conversion(from: Kind, to: BaseType) -> Self {
+        match (from, to) {
+            (_, BaseType::Boolean) => Self::IntToBoolean,
+            (_, BaseType::Byte) => Self::IntToByte,
+            (_, BaseType::Char) => Self::IntToChar,
+            (_, BaseType::Short) => Self::IntToShort,
+            (Kind::Long, BaseType::Int) => Self::LongToInt,
+            (Kind::Float, BaseType::Int) => Self::FloatToInt,
+            (_, BaseType::Int) => Self::DoubleToInt,
+            (Kind::Int, BaseType::Long) => Self::IntToLong,
+            (Kind::Float, BaseType::Long) => Self::FloatToLong,
+            (_, BaseType::Long) => Self::DoubleToLong,
+            (Kind::Int, BaseType::Float) => Self::IntToFloat,
+            (Kind::Long, BaseType::Float) => Self::LongToFloat,
+            (_, BaseType::Float) => Self::DoubleToFloat,
+            (Kind::Int, BaseType::Double) => Self::IntToDouble,
+            (Kind::Long, BaseType::Double) => Self::LongToDouble,
+            (_, BaseType::Double) => Self::FloatToDouble,
+        }
+    }
+
+    /// The kinds of the operand and of the result.
+    pub fn kinds(self) -> (Kind, Kind) {
+        use Kind::*;
+        use Unary::*;
+        match self {
+            NegateInt | IntToBoolean | IntToByte | IntToChar | IntToShort | AbsInt => (Int, Int),
+            LeadingZerosInt | TrailingZerosInt | BitCountInt | ReverseBytesInt => (Int, Int),
+            NegateLong | ReverseBytesLong | AbsLong => (Long, Long),
+            NegateFloat | AbsFloat => (Float, Float),
+            NegateDouble | SqrtDouble | AbsDouble | FloorDouble | CeilDouble | RintDouble => (Double, Double),
+            IntToLong => (Int, Long),
+            IntToFloat | BitsToFloat => (Int, Float),
+            IntToDouble => (Int, Double),
+            LongToInt | LeadingZerosLong | TrailingZerosLong | BitCountLong => (Long, Int),
+            LongToFloat => (Long, Float),
+            LongToDouble | BitsToDouble => (Long, Double),
+            FloatToInt | FloatBits => (Float, Int),
+            FloatToLong => (Float, Long),
+            FloatToDouble => (Float, Double),
+            DoubleToInt => (Double, Int),
+            DoubleToLong | DoubleBits => (Double, Long),
+            DoubleToFloat => (Double, Float),
         }
     }
 }
@@ -140,7 +213,7 @@ impl Unary {
 impl Binary {
     /// `None` is an integer division by zero.
     #[inline(always)]
-    pub(crate) fn apply(self, left: u64, right: u64) -> Option<u64> {
+    pub fn apply(self, left: u64, right: u64) -> Option<u64> {
         let (i, j) = (left as i32, right as i32);
         let (l, m) = (left as i64, right as i64);
         let (f, g) = (f32::from_bits(left as u32), f32::from_bits(right as u32));
@@ -187,6 +260,14 @@ impl Binary {
             Self::RotateRightInt => int_bits(i.rotate_right(j as u32)),
             Self::RotateLeftLong => left.rotate_left(j as u32),
             Self::RotateRightLong => left.rotate_right(j as u32),
+            Self::MinLong => l.min(m) as u64,
+            Self::MaxLong => l.max(m) as u64,
+            Self::MinFloat => float_bits(least(f.into(), g.into()) as f32),
+            Self::MaxFloat => float_bits(-least((-f).into(), (-g).into()) as f32),
+            Self::MinDouble => least(d, e).to_bits(),
+            Self::MaxDouble => (-least(-d, -e)).to_bits(),
+            Self::MultiplyHigh => ((i128::from(l) * i128::from(m)) >> 64) as u64,
+            Self::UnsignedMultiplyHigh => ((u128::from(left) * u128::from(right)) >> 64) as u64,
             Self::CompareLong => order(l < m, l > m),
             Self::CompareFloatLow => f.partial_cmp(&g).map_or(int_bits(-1), |_| order(f < g, f > g)),
             Self::CompareFloatHigh => f.partial_cmp(&g).map_or(1, |_| order(f < g, f > g)),
@@ -195,18 +276,67 @@ impl Binary {
         })
     }
 
-    pub(crate) fn can_fail(self) -> bool {
+    /// The operator of `iadd` and its kin.
+    pub fn arithmetic(kind: Kind, operator: BinaryOp) -> Self {
+        use Binary::*;
+        let by_kind: &[Self] = match operator {
+            BinaryOp::Add => &[AddInt, AddLong, AddFloat, AddDouble],
+            BinaryOp::Sub => &[SubInt, SubLong, SubFloat, SubDouble],
+            BinaryOp::Mul => &[MulInt, MulLong, MulFloat, MulDouble],
+            BinaryOp::Div => &[DivInt, DivLong, DivFloat, DivDouble],
+            BinaryOp::Rem => &[RemInt, RemLong, RemFloat, RemDouble],
+            BinaryOp::Shl => &[ShlInt, ShlLong],
+            BinaryOp::Shr => &[ShrInt, ShrLong],
+            BinaryOp::Ushr => &[UshrInt, UshrLong],
+            BinaryOp::And => &[AndInt, AndLong],
+            BinaryOp::Or => &[OrInt, OrLong],
+            BinaryOp::Xor => &[XorInt, XorLong],
+        };
+        by_kind[kind as usize]
+    }
+
+    /// The operator of `lcmp` and its kin.
+    pub fn comparison(comparison: Comparison) -> Self {
+        match comparison {
+            Comparison::Long => Self::CompareLong,
+            Comparison::FloatL => Self::CompareFloatLow,
+            Comparison::FloatG => Self::CompareFloatHigh,
+            Comparison::DoubleL => Self::CompareDoubleLow,
+            Comparison::DoubleG => Self::CompareDoubleHigh,
+        }
+    }
+
+    /// The kinds of the two operands and of the result.
+    pub fn kinds(self) -> [Kind; 3] {
+        use Binary::*;
+        use Kind::*;
+        match self {
+            AddInt | SubInt | MulInt | DivInt | RemInt | AndInt | OrInt | XorInt | MinInt | MaxInt => [Int; 3],
+            ShlInt | ShrInt | UshrInt | RotateLeftInt | RotateRightInt => [Int; 3],
+            AddLong | SubLong | MulLong | DivLong | RemLong | AndLong | OrLong | XorLong => [Long; 3],
+            MinLong | MaxLong | MultiplyHigh | UnsignedMultiplyHigh => [Long; 3],
+            ShlLong | ShrLong | UshrLong | RotateLeftLong | RotateRightLong => [Long, Int, Long],
+            AddFloat | SubFloat | MulFloat | DivFloat | RemFloat | MinFloat | MaxFloat => [Float; 3],
+            AddDouble | SubDouble | MulDouble | DivDouble | RemDouble | MinDouble | MaxDouble => [Double; 3],
+            CompareLong => [Long, Long, Int],
+            CompareFloatLow | CompareFloatHigh => [Float, Float, Int],
+            CompareDoubleLow | CompareDoubleHigh => [Double, Double, Int],
+        }
+    }
+
+    /// Whether it divides integers, and so fails on a zero.
+    pub fn can_fail(self) -> bool {
         matches!(self, Self::DivInt | Self::RemInt | Self::DivLong | Self::RemLong)
     }
 
     /// Floating-point operators are left out: swapping their operands changes which NaN comes out.
-    pub(crate) fn commutes(self) -> bool {
+    pub fn commutes(self) -> bool {
         use Binary::*;
         matches!(self, AddInt | MulInt | AndInt | OrInt | XorInt | AddLong | MulLong | AndLong | OrLong | XorLong)
     }
 
     /// The test of this comparison's operands that holds when its result passes `test` against zero.
-    pub(crate) fn fused_with(self, test: Test) -> Option<Test> {
+    pub fn fused_with(self, test: Test) -> Option<Test> {
         use Test::*;
         let by_condition = match self {
             Self::CompareLong => [EqLong, NeLong, LtLong, GeLong, GtLong, LeLong],
@@ -219,9 +349,10 @@ impl Binary {
 }
 
 impl Test {
+    /// Whether the branch is taken.
     #[inline(always)]
     #[expect(clippy::neg_cmp_op_on_partial_ord, reason = "the negated tests are the ones that NaN passes")]
-    pub(crate) fn holds(self, left: u64, right: u64) -> bool {
+    pub fn holds(self, left: u64, right: u64) -> bool {
         let (i, j) = (left as i32, right as i32);
         let (l, m) = (left as i64, right as i64);
         let (d, e) = (f64::from_bits(left), f64::from_bits(right));
@@ -252,12 +383,12 @@ impl Test {
     }
 
     /// Each test is declared next to its negation.
-    pub(crate) fn negated(self) -> Self {
+    pub fn negated(self) -> Self {
         Self::ALL[self as usize ^ 1]
     }
 
     /// The same test with its operands exchanged.
-    pub(crate) fn mirrored(self) -> Self {
+    pub fn mirrored(self) -> Self {
         use Test::*;
         const PAIRS: [(Test, Test); 8] = [
             (LtInt, GtInt),

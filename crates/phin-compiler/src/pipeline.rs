@@ -1,0 +1,229 @@
+//! One request, from bytecode to installed code.
+
+use std::num::NonZeroU32;
+use std::sync::OnceLock;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use cranelift_codegen::isa::OwnedTargetIsa;
+use cranelift_codegen::settings::{self, Configurable};
+use phin_heap::OwnerCell;
+use phin_interpreter::{CodeMemory, Inlining, InstallError, Request, Thread};
+use phin_ir::{Flow, Graph, Op};
+
+use crate::build::{Built, build};
+use crate::log::Log;
+use crate::lower::{Input, lower};
+use crate::optimize::optimize;
+use crate::queue::Queue;
+use crate::table::Table;
+
+/// How a compiler works.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The addresses to reserve for code.
+    pub code_bytes: usize,
+    /// How often a branch must have run before a way that it has never gone is left out.
+    pub min_samples: u32,
+    /// For tests: every so many guards exit although they hold.
+    pub exit_period: Option<NonZeroU32>,
+    /// For tests: each graph is checked after each pass, and Cranelift checks its own.
+    pub verifies: bool,
+    /// Is given a line for each piece of code that is made, refused or thrown away.
+    pub log: Option<fn(&str)>,
+    /// The log also gets the graph of each method whose name contains this.
+    pub shown_graphs: Option<String>,
+    /// Whether to write the file from which Linux `perf` names compiled frames.
+    pub writes_perf_map: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let (log, shown_graphs, verifies) = (None, None, cfg!(debug_assertions));
+        Self {
+            code_bytes: 240 << 20,
+            min_samples: 24,
+            exit_period: None,
+            verifies,
+            log,
+            shown_graphs,
+            writes_perf_map: false,
+        }
+    }
+}
+
+/// Why a method stays interpreted.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[allow(missing_docs, reason = "each message says it")]
+pub enum Refusal {
+    #[error("it is too large")]
+    TooLarge,
+    #[error("it has subroutines")]
+    Subroutines,
+    #[error("its monitors are not balanced")]
+    Monitors,
+    #[error("it would not pass verification")]
+    Unverified,
+    #[error("its frame cannot be moved at that loop")]
+    LoopEntry,
+    #[error("the VM reads its arguments")]
+    ArgumentsAreRead,
+    #[error("a class was loaded meanwhile that it assumed there was not")]
+    Outdated,
+    #[error("the memory for code is full")]
+    Full,
+    #[error("this system runs no generated code: {0}")]
+    System(String),
+    #[error("no machine code could be made: {0}")]
+    Backend(String),
+}
+
+/// What a compiler has done so far.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Statistics {
+    /// The pieces of code that it has made for calls.
+    pub methods: u64,
+    /// Those that it has made for running loops.
+    pub loops: u64,
+    /// The time that it has taken.
+    pub time: Duration,
+}
+
+/// The compiler of one VM.
+pub struct Compiler {
+    options: Options,
+    target: OnceLock<Result<OwnedTargetIsa, Refusal>>,
+    pub(crate) queue: Queue,
+    pub(crate) log: Log,
+    methods: AtomicU64,
+    loops: AtomicU64,
+    nanoseconds: AtomicU64,
+}
+
+fn native_target(options: &Options) -> Result<OwnedTargetIsa, String> {
+    let mut flags = settings::builder();
+    let settings = [
+        ("opt_level", "speed"),
+        // Another thread's writes are seen only if each load of the graph stays a load.
+        ("enable_alias_analysis", "false"),
+        ("enable_licm", "false"),
+        ("enable_pinned_reg", "true"),
+        ("preserve_frame_pointers", "true"),
+        ("unwind_info", "false"),
+        ("enable_verifier", if options.verifies { "true" } else { "false" }),
+    ];
+    settings.into_iter().try_for_each(|(name, value)| flags.set(name, value)).map_err(|error| error.to_string())?;
+    cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
+}
+
+impl Compiler {
+    /// A compiler that costs nothing until it is first asked for code.
+    pub fn new(options: Options) -> Self {
+        let (target, queue, methods, loops, nanoseconds) = Default::default();
+        Self { log: Log::new(&options), options, target, queue, methods, loops, nanoseconds }
+    }
+
+    /// What it has done so far.
+    pub fn statistics(&self) -> Statistics {
+        let time = Duration::from_nanos(self.nanoseconds.load(Relaxed));
+        Statistics { methods: self.methods.load(Relaxed), loops: self.loops.load(Relaxed), time }
+    }
+
+    /// Compiles and installs on the calling thread, which keeps the method's class loaded. Collections go on meanwhile.
+    pub fn compile(&self, thread: &mut Thread, request: Request) -> Result<(), Refusal> {
+        self.compile_in(&mut cranelift_codegen::Context::new(), thread, request)
+    }
+
+    pub(crate) fn compile_in(
+        &self,
+        context: &mut cranelift_codegen::Context,
+        thread: &mut Thread,
+        request: Request,
+    ) -> Result<(), Refusal> {
+        let (started, mark) = (Instant::now(), thread.mark());
+        let outcome = self.run_steps(context, thread, request, started);
+        thread.release(mark);
+        self.nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Relaxed);
+        match &outcome {
+            Ok(()) => _ = if request.loop_header.is_some() { &self.loops } else { &self.methods }.fetch_add(1, Relaxed),
+            Err(refusal) => self.log.refused(request, refusal),
+        }
+        outcome
+    }
+
+    fn target(&self, thread: &Thread) -> Result<&OwnedTargetIsa, Refusal> {
+        let prepare = || {
+            let memory = CodeMemory::reserve(self.options.code_bytes).map_err(|error| error.to_string())?;
+            thread.machine().code_memory(|| memory);
+            native_target(&self.options)
+        };
+        self.target.get_or_init(|| prepare().map_err(Refusal::System)).as_ref().map_err(Refusal::clone)
+    }
+
+    fn run_steps(
+        &self,
+        context: &mut cranelift_codegen::Context,
+        thread: &mut Thread,
+        request: Request,
+        started: Instant,
+    ) -> Result<(), Refusal> {
+        let (isa, machine, method) = (self.target(thread)?, thread.machine(), request.method);
+        if machine.runtime().inlining(method) == Inlining::Interpreted {
+            return Err(Refusal::ArgumentsAreRead);
+        }
+        let epoch = machine.begin_compilation();
+        let Built { mut editor, loop_registers } = build(thread, &self.options, request)?;
+        let check = |graph: &Graph, pass: &str| {
+            if let Some(Err(fault)) = self.options.verifies.then(|| graph.verify()) {
+                panic!("after `{pass}` on {method:?}: {fault}\n{graph:?}");
+            }
+        };
+        thread.blocking(|| {
+            check(&editor.graph, "build");
+            optimize(&mut editor, check);
+        });
+        let (graph, table) = (&editor.graph, &editor.classes);
+        self.log.graph(request, graph);
+
+        let (cells, own_cells) = make_cells(thread, request, graph, table);
+        let input =
+            Input { machine, graph, table, cells: &cells, exit_period: self.options.exit_period.map(NonZeroU32::get) };
+        let lowered = thread.blocking(|| lower(&input, &**isa, context));
+        let (code, mut tables) =
+            lowered.inspect_err(|_| thread.free_code_cells(method, &own_cells)).map_err(Refusal::Backend)?;
+        (tables.own_cells, tables.loop_registers) = (own_cells, loop_registers);
+        tables.assumptions = table.assumptions.iter().copied().collect();
+        tables.methods = table.inlined.iter().copied().collect();
+        // SAFETY: The code was made from the method's bytecode under those assumptions, and has a cell for each class
+        // that could be unloaded before it.
+        let installed =
+            unsafe { thread.install(request, epoch, &code, tables, |code| self.log.compiled(code, started.elapsed())) };
+        installed.map_err(|error| if error == InstallError::Full { Refusal::Full } else { Refusal::Outdated })
+    }
+}
+
+/// By object, a cell for each that the graph uses. The second list has those that were made for this code.
+fn make_cells(
+    thread: &Thread,
+    request: Request,
+    graph: &Graph,
+    table: &Table,
+) -> (Vec<Option<OwnerCell>>, Vec<OwnerCell>) {
+    let mut own: Vec<OwnerCell> =
+        table.retained.iter().map(|&mirror| thread.new_code_cell(request.method, mirror)).collect();
+    let mut cells = vec![None; table.objects.len()];
+    for data in Flow::of(graph).order.into_iter().map(|block| &graph[block]) {
+        for value in data.body.iter().flat_map(|&value| graph.uses(value)).chain(data.end.inputs().iter().copied()) {
+            let Op::Object(object) = graph[value].op else { continue };
+            let known = &table.objects[object.index()];
+            cells[object.index()].get_or_insert_with(|| match known.mirrored {
+                Some(class) if phin_interpreter::outlives(class, request.method.holder()) => {
+                    class.attachment().mirror()
+                }
+                _ => *own.push_mut(thread.new_code_cell(request.method, known.handle)),
+            });
+        }
+    }
+    (cells, own)
+}
