@@ -12,6 +12,9 @@ use smallvec::SmallVec;
 use super::knowledge::Fact;
 use super::{Classes, Known, Memory};
 
+/// Things that each count wherever their block dominates.
+type ByBlock<T> = SmallVec<[(Block, T); 2]>;
+
 pub(crate) struct Editor<C> {
     pub graph: Graph,
     pub classes: C,
@@ -21,9 +24,9 @@ pub(crate) struct Editor<C> {
     pub memory: Memory,
     /// By value: what holds of it wherever it is defined.
     pub(super) known: Vec<Known>,
-    pub(super) facts: FxHashMap<Value, SmallVec<[(Block, Fact); 2]>>,
+    pub(super) facts: FxHashMap<Value, ByBlock<Fact>>,
     constants: FxHashMap<(Op, Kind), Value>,
-    available: FxHashMap<(Op, Inputs), SmallVec<[(Block, Value); 1]>>,
+    available: FxHashMap<(Op, Inputs), ByBlock<Value>>,
     /// By block: its dominator, and its depth in the tree of dominators.
     tree: Vec<(Block, usize)>,
     /// The dominators of the current block, by depth.

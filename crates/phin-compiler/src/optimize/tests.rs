@@ -1,1 +1,198 @@
+//! Each pass from text to text. Class 0 is `Object`, and the others are unrelated to one another.
 
+use phin_ir::{ClassId, Graph, ObjectId};
+
+use super::{Classes, Editor, escape, hoist, prune, simplify};
+
+struct Unrelated;
+
+impl Classes for Unrelated {
+    fn is_subtype(&self, class: ClassId, other: ClassId) -> bool {
+        class == other || self.is_root(other)
+    }
+
+    fn are_disjoint(&self, a: ClassId, b: ClassId) -> bool {
+        !self.is_subtype(a, b) && !self.is_subtype(b, a)
+    }
+
+    fn is_final(&self, _: ClassId) -> bool {
+        false
+    }
+
+    fn is_root(&self, class: ClassId) -> bool {
+        class == ClassId(0)
+    }
+
+    fn has_one_shape(&self, _: ClassId) -> bool {
+        true
+    }
+
+    fn component(&self, _: ClassId) -> Option<ClassId> {
+        None
+    }
+
+    fn may_be_virtual(&self, _: ClassId) -> bool {
+        true
+    }
+
+    fn object(&self, _: ObjectId) -> (ClassId, Option<u32>) {
+        (ClassId(0), None)
+    }
+}
+
+fn run(pass: fn(&mut Editor<Unrelated>), before: &str) -> Graph {
+    let mut editor = Editor::new(before.parse().unwrap(), Unrelated);
+    editor.graph.verify().unwrap();
+    pass(&mut editor);
+    prune::prune(&mut editor.graph);
+    editor.graph.verify().unwrap();
+    editor.graph
+}
+
+/// The two texts may number things as they like.
+#[track_caller]
+fn check(pass: fn(&mut Editor<Unrelated>), before: &str, after: &str) {
+    let (found, expected) = (run(pass, before).to_string(), after.parse::<Graph>().unwrap().to_string());
+    assert!(found == expected, "the pass gave:\n{found}");
+    assert_eq!(found.parse::<Graph>().unwrap().to_string(), found);
+}
+
+#[test]
+fn a_check_and_a_load_are_made_once_and_a_store_is_forwarded() {
+    check(
+        simplify::simplify,
+        "b0(v0:reference v1:int) 1
+            s0 = m0 0 Before / /
+            v2:reference = Constant 0
+            v3:int = Test Equal v0 v2
+            v4 = Guard false Check v3 s0
+            v5:int = Load f0.Int.Plain v0
+            v6 = Store f1.Int.Plain v0 v1
+            v7:int = Test Equal v0 v2
+            v8 = Guard false Check v7 s0
+            v9:int = Load f0.Int.Plain v0
+            v10:int = Load f1.Int.Plain v0
+            v11:int = Binary AddInt v9 v10
+            return v11",
+        "b0(v0:reference v1:int) 1
+            s0 = m0 0 Before / /
+            v2:reference = Constant 0
+            v3:int = Test Equal v0 v2
+            v4 = Guard false Check v3 s0
+            v5:int = Load f0.Int.Plain v0
+            v6 = Store f1.Int.Plain v0 v1
+            v11:int = Binary AddInt v5 v1
+            return v11",
+    );
+}
+
+#[test]
+fn a_load_is_made_again_after_anything_that_may_change_its_place() {
+    for between in ["v3 = Store f0.Int.Plain v1 v2", "v3:int = Load f1.Int.Volatile v1", "v3 = Fence Acquire"] {
+        let text = format!(
+            "b0(v0:reference v1:reference) 1
+                v2:int = Load f0.Int.Plain v0
+                {between}
+                v4:int = Load f0.Int.Plain v0
+                v5:int = Binary SubInt v2 v4
+                return v5"
+        );
+        check(simplify::simplify, &text, &text);
+    }
+}
+
+#[test]
+fn an_object_that_stays_is_replaced_by_its_fields_and_described_to_exits() {
+    check(
+        |editor| assert!(escape::replace_objects(editor)),
+        "b0(v0:int) 1
+            s0 = m0 0 Before / /
+            v1:reference = New c1 s0
+            v2 = Lock v1 s0
+            branch b1 b2 v0
+        b1() 0.6
+            v3 = Store f0.Int.Plain v1 v0
+            jump b3
+        b2() 0.4
+            jump b3
+        b3() 1
+            s1 = m0 9 Before 0=v1 / / v1
+            v4 = Guard true Check v0 s1
+            v5:int = Load f0.Int.Plain v1
+            v6 = Unlock v1
+            return v5",
+        "b0(v0:int) 1
+            branch b1 b2 v0
+        b1() 0.6
+            jump b3 v0
+        b2() 0.4
+            v2:int = Constant 0
+            jump b3 v2
+        b3(v5:int) 1
+            virtual v1:reference = New c1
+            s0 = m0 9 Before 0=v1 / / v1 with v1 f0.Int.Plain 0 v5
+            v4 = Guard true Check v0 s0
+            return v5",
+    );
+}
+
+#[test]
+fn an_object_that_is_stored_in_another_escapes() {
+    let text = "b0(v0:reference) 1
+        s0 = m0 0 Before / /
+        v1:reference = New c1 s0
+        v2 = Store f0.Reference.Plain v0 v1
+        return";
+    check(|editor| assert!(!escape::replace_objects(editor)), text, text);
+}
+
+/// A loop that sums an array, with `marker` before it.
+fn summing_loop(marker: &str) -> String {
+    format!(
+        "b0(v0:reference v1:int) 1
+            s0 = m0 0 Before / /
+            v2:int = Constant 0
+            {marker}
+            jump b1 v2 v2
+        b1(v4:int v5:int) 100
+            v6:int = Test Less v4 v1
+            branch b2 b3 v6
+        b2() 99
+            v7:reference = Constant 0
+            v8:int = Test Equal v0 v7
+            v9 = Guard false Check v8 s0
+            v10:int = Length v0
+            v11:int = Test Below v4 v10
+            v12 = Guard true Check v11 s0
+            v13:int = Load Element.Int.Plain v0 v4
+            v14:int = Binary AddInt v5 v13
+            v15:int = Constant 1
+            v16:int = Binary AddInt v4 v15
+            jump b1 v16 v14
+        b3() 1
+            return v5"
+    )
+}
+
+fn loop_body(graph: &Graph) -> Vec<String> {
+    graph[phin_ir::Block(2)].body.iter().map(|&value| graph[value].op.to_string()).collect()
+}
+
+#[test]
+fn the_checks_of_a_counted_loop_are_made_before_it() {
+    let graph = run(hoist::hoist, &summing_loop("v3 = LoopEntry s0"));
+    assert_eq!(loop_body(&graph), ["Load Element.Int.Plain", "Binary AddInt", "Binary AddInt"]);
+    assert_eq!(graph.to_string().matches("Hoisted").count(), 2);
+}
+
+#[test]
+fn nothing_moves_past_a_check_that_stays_in_its_loop() {
+    let body = loop_body(&run(hoist::hoist, &summing_loop("")));
+    assert_eq!(body[..4], ["Guard false Check", "Length", "Test Below", "Guard true Check"]);
+}
+
+#[test]
+fn the_verifier_refuses_a_value_from_a_block_that_does_not_dominate() {
+    let text = summing_loop("").replace("return v5", "return v14");
+    assert!(matches!(text.parse::<Graph>().unwrap().verify(), Err(phin_ir::Malformed::Undefined(..))));
+}

@@ -8,6 +8,7 @@ mod agents;
 mod bad_input;
 mod check;
 mod collector;
+mod compiler;
 mod explain;
 mod home;
 mod inspect;
