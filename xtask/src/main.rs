@@ -2,6 +2,7 @@
 
 mod apps;
 mod bench;
+mod compiler;
 mod conflicts;
 mod dist;
 mod fuzz;
@@ -39,6 +40,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
   conflicts [NAME...]        Run `phin check` on real version conflicts, and confirm each on HotSpot
   openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
       --failed               Only those that failed last time
+  compiler random [METHODS]  Compare compiled random methods with HotSpot (default: a million)
+  compiler fixtures          Run every fixture under -Xcomp
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
   unsafe                     Check the safepoint and monitor protocols with loom, and the heap and the linker with valgrind
@@ -76,6 +79,7 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "apps" => apps::main(Arguments::from_vec(arguments))?,
         "conflicts" => conflicts::main(Arguments::from_vec(arguments))?,
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
+        "compiler" => compiler::main(Arguments::from_vec(arguments)).map(|()| true)?,
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
         "report" => report::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?,
         "unsafe" => unsafe_cores::main().map(|()| true)?,

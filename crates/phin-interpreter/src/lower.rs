@@ -79,6 +79,9 @@ impl Lowering<'_> {
             Op::Switch(switch) => self.switch(inst, switch, cached),
             op => {
                 self.plain(inst, execute::encode(self.machine, self.method, op, inst.inputs.len(), cached));
+                if matches!(op, Op::CountCall) {
+                    self.words.resize(start + execute::CALL_COUNTER_WORDS, 0);
+                }
                 if let [target] = *op.targets() {
                     self.jumps.push(Jump { from: start as u32 - 1, word: start + 1, to: target });
                 }

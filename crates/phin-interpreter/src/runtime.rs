@@ -147,6 +147,10 @@ pub enum Intrinsic {
     AllocateInstance,
     /// Makes an array of the component that its first argument mirrors.
     NewArray,
+    /// Whether its two arguments, which are `byte[]`s, have the same length and elements.
+    SameBytes,
+    /// `System.arraycopy`.
+    ArrayCopy,
     /// Its leaf function writes no memory that Java code reads.
     Pure,
 }

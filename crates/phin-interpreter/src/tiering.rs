@@ -164,7 +164,7 @@ pub(crate) fn publish(thread: &Thread, code: Arc<Compiled>) {
     let mut tiering = method.attachment().active().tiering.lock();
     if loop_header.is_none() {
         method.attachment().set_compiled_entry(Some(code.entry()));
-        Code::of(thread, method).divert_calls(true);
+        Code::of(thread, method).divert_calls(Some(code.entry()));
         tiering.entries.iter_mut().for_each(|entry| entry.iterations = 0);
     }
     let entry = tiering.entry(loop_header);
@@ -188,7 +188,7 @@ pub(crate) fn withdraw(thread: &Thread, code: &Compiled, why: Withdrawal) {
     let Some(old) = entry.holds(code).then(|| entry.code.take()).flatten() else { return };
     if loop_header.is_none() {
         method.attachment().set_compiled_entry(None);
-        Code::of(thread, method).divert_calls(false);
+        Code::of(thread, method).divert_calls(None);
     }
     retire(thread, &mut tiering, old, why);
 }

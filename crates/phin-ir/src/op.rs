@@ -276,6 +276,10 @@ pub enum Op {
     FetchAdd(Access),
     /// Writes its last input, and gives what the place held.
     Swap(Access),
+    /// Whether two `byte[]`s have the same length and elements.
+    SameBytes,
+    /// Copies primitive elements: from an array and an index, to an array and an index, so many. All are in bounds.
+    CopyElements(Stored),
     /// Orders the accesses around it.
     Fence(Order),
 
@@ -340,6 +344,7 @@ pub enum Effect {
 
 impl Op {
     /// The one description of each operation: its effect, and whether the thread can stop in it for a collection.
+    #[inline(always)]
     fn description(self) -> (Effect, bool) {
         use Effect::*;
         match self {
@@ -353,7 +358,10 @@ impl Op {
             Self::Load(access) => (Reads(access), false),
             Self::Store(Access { order: Order::Volatile, .. }) => (Clobbers, false),
             Self::Store(access) => (Writes(access), false),
-            Self::Fence(Order::Release) => (Stays, false),
+            Self::CopyElements(stored) => {
+                (Writes(Access { location: Location::Bytes, stored, order: Order::Plain }), false)
+            }
+            Self::Fence(Order::Release) | Self::SameBytes => (Stays, false),
             Self::CompareExchange(_) | Self::FetchAdd(_) | Self::Swap(_) | Self::Fence(_) => (Clobbers, false),
             Self::New(_) | Self::NewArray(_) => (Allocates, true),
             Self::Lock | Self::Call | Self::Routine(_) => (Clobbers, true),

@@ -1,13 +1,14 @@
 //! `System.arraycopy`.
 
 use phin_classfile::BaseType;
-use phin_interpreter::is_instance;
+use phin_interpreter::{Intrinsic, is_instance};
 use phin_runtime::exceptions::{ARRAY_STORE, INDEX_OUT_OF_BOUNDS};
 use phin_runtime::prelude::*;
 
 use crate::{Native, Raw, native};
 
-pub(super) static NATIVES: &[Native] = &[native!("arraycopy", checked_copy, leaf: plain_copy)];
+pub(super) static NATIVES: &[Native] =
+    &[native!("arraycopy", checked_copy, leaf: plain_copy).intrinsic(Intrinsic::ArrayCopy)];
 
 /// Copies if everything is in bounds and no element needs a check.
 fn plain_copy(env: &Env, source: Raw, from: i32, target: Raw, to: i32, count: i32) -> Option<()> {

@@ -12,7 +12,7 @@ use crate::{Native, Raw, native};
 
 pub(super) static STRING_LATIN1: &[Native] = &[
     native!("equals", leaf: |env: &Env, a: Raw, b: Raw| Some(all::<u8>(env, a)? == all::<u8>(env, b)?))
-        .intrinsic(Intrinsic::Pure),
+        .intrinsic(Intrinsic::SameBytes),
     native!("compareTo", leaf: compare).intrinsic(Intrinsic::Pure).descriptor("([B[B)"),
     native!("hashCode", leaf: |env: &Env, bytes: Raw| Some(hash(0, all::<u8>(env, bytes)?))).intrinsic(Intrinsic::Pure),
     native!("indexOfChar", leaf: index_of_byte).intrinsic(Intrinsic::Pure),
@@ -37,6 +37,9 @@ pub(super) static ARRAYS_SUPPORT: &[Native] = &[
 
 pub(super) static ARRAYS: &[Native] = &[
     native!("fill", leaf: fill::<i8>).descriptor("([BB)"),
+    native!("fill", leaf: fill::<i8>).descriptor("([ZZ)"),
+    native!("fill", leaf: fill::<i16>).descriptor("([SS)"),
+    native!("fill", leaf: fill::<f32>).descriptor("([FF)"),
     native!("fill", leaf: fill::<u16>).descriptor("([CC)"),
     native!("fill", leaf: fill::<i32>).descriptor("([II)"),
     native!("fill", leaf: fill::<i64>).descriptor("([JJ)"),

@@ -2,7 +2,8 @@
 
 use phin_classfile::BaseType;
 use phin_classfile::instruction::Kind;
-use phin_interpreter::{Class, Event, Intrinsic, Method, class_has_finalizer};
+use phin_interpreter::{Class, Event, Inlining, Intrinsic, Method, class_has_finalizer};
+use phin_ir::operators::Binary;
 use phin_ir::{Access, Location, Op, Order, Reason, Relation, Stored, Value};
 
 use super::calls::Call;
@@ -18,6 +19,7 @@ impl Builder<'_> {
         method: Method,
         arguments: &[Value],
     ) -> Step {
+        let runtime = self.thread.machine().runtime();
         let result = match (intrinsic, arguments) {
             (Intrinsic::Unary(operator), &[input]) => Some(self.editor.unary(operator, input)),
             (Intrinsic::Binary(operator), &[left, right]) => Some(self.editor.binary(operator, left, right)),
@@ -45,7 +47,10 @@ impl Builder<'_> {
             (Intrinsic::IsConstant, &[value]) => {
                 Some(self.editor.int(self.editor.graph[value].op.is_constant().into()))
             }
-            (Intrinsic::CurrentThread, []) => Some(self.editor.compute(Op::CurrentThread, Kind::Reference, &[])),
+            // A method that changes the current thread is never inlined, and reads it anew each time.
+            (Intrinsic::CurrentThread, []) if runtime.inlining(self.request.method) != Inlining::Never => {
+                Some(self.editor.compute(Op::CurrentThread, Kind::Reference, &[]))
+            }
             (Intrinsic::Fence(order), _) => Some(self.editor.add(Op::Fence(order), None, &[], None)),
             (Intrinsic::CheckIndex, &[index, length, ..]) if !self.has_seen(Event::Changed) => {
                 let zero = self.editor.int(0);
@@ -54,6 +59,12 @@ impl Builder<'_> {
                 let is_inside = self.editor.test(Relation::Below, index, length);
                 self.guard(is_inside, true, Reason::Changed).map(|()| Some(index))?
             }
+            (Intrinsic::SameBytes, &[left, right]) if !self.has_seen(Event::Changed) => {
+                self.expect_not_null(left)?;
+                self.expect_not_null(right)?;
+                Some(self.editor.compute(Op::SameBytes, Kind::Int, arguments))
+            }
+            (Intrinsic::ArrayCopy, _) if !self.has_seen(Event::Changed) => return self.copy_elements(call, arguments),
             (Intrinsic::Box, &[value]) => return self.box_(call, method, value),
             (Intrinsic::AllocateInstance, &[_, mirror]) => {
                 let is_plain = |class: &Class| class.is_initialized() && !class.is_abstract() && class.file().is_some();
@@ -96,6 +107,35 @@ impl Builder<'_> {
             _ => return Ok(()),
         };
         self.finish(call, result)
+    }
+
+    fn expect_not_null(&mut self, object: Value) -> Step {
+        let is_null = self.editor.is_zero(object);
+        self.guard(is_null, false, Reason::Changed)
+    }
+
+    /// `System.arraycopy` between primitive arrays whose class is known.
+    fn copy_elements(&mut self, call: &mut Call, arguments: &[Value]) -> Step {
+        let &[source, from, target, to, count] = arguments else { return Ok(()) };
+        let class = self.exact_class(source).filter(|&class| self.exact_class(target) == Some(class));
+        let Some(element) = class.and_then(Class::component).and_then(Class::base_type) else { return Ok(()) };
+        self.expect_not_null(source)?;
+        self.expect_not_null(target)?;
+        // With all three at least zero, the room that is left in each array cannot overflow unnoticed.
+        let starts = self.editor.binary(Binary::OrInt, from, to);
+        let mut signs = self.editor.binary(Binary::OrInt, starts, count);
+        for (array, start) in [(source, from), (target, to)] {
+            let length = self.editor.compute(Op::Length, Kind::Int, &[array]);
+            let rest = self.editor.binary(Binary::SubInt, length, start);
+            let room = self.editor.binary(Binary::SubInt, rest, count);
+            let both = self.editor.binary(Binary::OrInt, rest, room);
+            signs = self.editor.binary(Binary::OrInt, signs, both);
+        }
+        let zero = self.editor.int(0);
+        let is_outside = self.editor.test(Relation::Less, signs, zero);
+        self.guard(is_outside, false, Reason::Changed)?;
+        self.effect(Op::CopyElements(Stored::of(Some(element))), None, arguments);
+        self.finish(call, None)
     }
 
     fn exact_class(&self, object: Value) -> Option<Class> {

@@ -7,8 +7,8 @@ use phin_ir::{Block, End, Graph, Op, Value};
 
 use super::{Lowering, Place, Recent, type_of};
 
-/// A block that runs less often than this, for each entry, is placed after the others.
-const COLD: f32 = 0.01;
+/// A block that runs on a smaller share of the turns of its loop, or of the entries, is placed after the others.
+const COLD: f32 = 0.1;
 /// A switch uses a table if it has so many keys, and at least one in so many of its entries is one.
 const MIN_TABLE_KEYS: usize = 4;
 const MAX_TABLE_SPREAD: i64 = 8;
@@ -79,7 +79,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_cold(&self, block: Block) -> bool {
-        self.graph[block].frequency < COLD
+        self.graph[block].frequency < COLD * self.plan.turns[block.index()].max(COLD)
     }
 
     pub(super) fn block(&mut self, block: Block) {

@@ -5,6 +5,7 @@
 //! object's address, and is read from its slot again after anything that can collect.
 
 mod arithmetic;
+mod bulk;
 mod calls;
 mod control;
 mod objects;
@@ -282,6 +283,8 @@ impl<'a> Lowering<'a> {
             | Op::CompareExchange(access)
             | Op::FetchAdd(access)
             | Op::Swap(access) => self.access(access, node),
+            Op::SameBytes => Some(self.same_bytes(node)),
+            Op::CopyElements(stored) => self.copy_elements(stored, node),
             Op::Fence(order) => self.fence(order),
             Op::New(class) | Op::NewArray(class) => Some(self.allocate(value, class)),
             Op::Lock | Op::Unlock => self.lock_or_unlock(value),

@@ -23,6 +23,8 @@ pub(super) struct Plan {
     /// For each loop's header: the values that are worth a register throughout the loop.
     pub held_in_loop: FxHashMap<Block, FixedBitSet>,
     pub is_stored_early: FixedBitSet,
+    /// By block: how often the innermost loop around it goes round, or one.
+    pub turns: Vec<f32>,
     /// By value.
     pub slots: Vec<Option<u16>>,
     pub slot_count: usize,
@@ -45,6 +47,7 @@ impl Plan {
             across,
             held_in_loop,
             is_stored_early: none,
+            turns: vec![1.0; graph.blocks.len()],
             slots,
             slot_count: 0,
         };
@@ -73,7 +76,8 @@ impl Plan {
         });
         plan.across = across;
 
-        for natural in loops {
+        for natural in loops.into_iter().rev() {
+            natural.blocks.iter().for_each(|block| plan.turns[block.index()] = graph[natural.blocks[0]].frequency);
             let nodes = || {
                 natural.blocks.iter().flat_map(|&block| graph[block].body.iter().map(move |&it| (block, &graph[it])))
             };

@@ -134,7 +134,7 @@ impl<C: Classes> Editor<C> {
             Op::New(class) | Op::NewArray(class) => Known::exactly(class),
             Op::Caught | Op::MirrorOf | Op::CurrentThread => Known::NOT_NULL,
             Op::Length => Known::between(0, i32::MAX.into()),
-            Op::Test(_) | Op::IsInstance(_) | Op::CanHold | Op::LeafFinished => Known::between(0, 1),
+            Op::Test(_) | Op::IsInstance(_) | Op::CanHold | Op::SameBytes | Op::LeafFinished => Known::between(0, 1),
             Op::Select => self.either(input(1), input(2)),
             Op::Load(access) if access.stored.kind() == Kind::Reference && access.location == Location::Element => {
                 let array = self.known(node.inputs[0]).class;
@@ -149,6 +149,10 @@ impl<C: Classes> Editor<C> {
             Op::Binary(operator) if operator.kinds()[0] == Kind::Int => range_of(operator, input(0), input(1)),
             _ => return,
         };
+        // A range that was derived from other inputs may have relied on a test that the node can now be moved before.
+        if let Some(earlier) = self.known.get_mut(value.index()) {
+            (earlier.least, earlier.most) = (i32::MIN, i32::MAX);
+        }
         self.declare(value, known);
     }
 

@@ -7,7 +7,7 @@ use phin_classfile::instruction::Kind;
 use phin_heap::Ref;
 
 use super::frames::compress;
-use super::{Compiled, Link, x86_64};
+use super::{ARGUMENT_REGISTERS, Compiled, Link, x86_64};
 use crate::code::Word;
 use crate::execute::{self, Cursor, FRAME_HEADER, Resume, exit_address, exit_to_compiled_address, return_from};
 use crate::{Arguments, Fault, JavaResult, Method, Thread};
@@ -70,10 +70,58 @@ pub(super) fn narrow(bits: u64, is_reference: bool) -> u64 {
     if is_reference { compress(bits).0.into() } else { bits }
 }
 
+/// How a method's values are passed, in one word: the number of arguments in the lowest byte, a bit for a result that
+/// is a reference, and a bit for each argument that is one.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Passing(pub u64);
+
+impl Passing {
+    /// For a method whose arguments do not all go in registers.
+    pub const GENERAL: Self = Self(0xFF);
+    const RESULT_BIT: usize = 8;
+    const FIRST_ARGUMENT_BIT: usize = 9;
+
+    pub fn of(method: Method) -> Self {
+        let signature = method.attachment().signature(method);
+        if signature.arguments.len() > ARGUMENT_REGISTERS {
+            return Self::GENERAL;
+        }
+        let references =
+            (Self::FIRST_ARGUMENT_BIT..).zip(&signature.arguments).filter(|(_, kind)| **kind == Kind::Reference);
+        let own = signature.arguments.len() as u64 | u64::from(signature.returns_reference) << Self::RESULT_BIT;
+        Self(references.fold(own, |word, (bit, _)| word | 1 << bit))
+    }
+
+    fn has(self, bit: usize) -> bool {
+        self.0 >> bit & 1 == 1
+    }
+}
+
+/// Like [`enter_method`], with no detour. The result counts unless an exception or [`Thread::resume`] is pending.
+#[inline(never)]
+pub(crate) fn enter_method_quickly(thread: &mut Thread, at: Cursor, entry: usize, passing: Passing) -> u64 {
+    // Registers past the arguments are within the stack's slack, and what they hold is ignored.
+    for register in 0..ARGUMENT_REGISTERS {
+        thread.arguments[register] =
+            widen(at.get(register as u16), passing.has(Passing::FIRST_ARGUMENT_BIT + register));
+    }
+    narrow(cross(thread, at, entry), passing.has(Passing::RESULT_BIT))
+}
+
+/// Where to go on once compiled code has thrown, or has been taken over by the interpreter.
+pub(crate) fn after_abrupt_end(thread: &mut Thread, _: Cursor) -> JavaResult<Resume> {
+    match thread.resume.take() {
+        Some(resume) => Ok(resume),
+        None => thread.check_exception().map(|()| unreachable!("the code has neither thrown nor left")),
+    }
+}
+
 /// Goes on from a method's counter, in its compiled code if it has any.
 pub(crate) fn enter_method(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let method = at.code().method;
-    let Some(entry) = method.attachment().compiled_entry() else { return Ok(Resume::at(at.skip(3))) };
+    let Some(entry) = method.attachment().compiled_entry() else {
+        return Ok(Resume::at(at.skip(execute::CALL_COUNTER_WORDS)));
+    };
     for (register, &kind) in (0_u16..).zip(&method.attachment().signature(method).arguments) {
         thread.arguments[usize::from(register)] = widen(at.get(register), kind == Kind::Reference);
     }
@@ -93,19 +141,27 @@ pub(crate) fn enter_loop(thread: &mut Thread, at: Cursor, code: &Compiled) -> Ja
     run_compiled(thread, at, code.request.method, code.entry())
 }
 
-fn run_compiled(thread: &mut Thread, at: Cursor, method: Method, entry: usize) -> JavaResult<Resume> {
+/// Makes the frame a bridge, and runs the code at `entry` on the arguments in the thread's buffer.
+#[inline(always)]
+fn cross(thread: &mut Thread, at: Cursor, entry: usize) -> u64 {
     let (bridge, outer) = (at.switch_code(&MARKER), thread.bridge);
     bridge.set(OUTER_BRIDGE, outer.fp as u64);
     (thread.bridge, thread.top) = (bridge, bridge);
     // SAFETY: The arguments are in the buffer, and no safepoint has come since the code was found to be current.
-    let result = unsafe { x86_64::enter(thread, entry, bridge.fp.add(BOUNDARY.into()), method.address()) };
+    let result = unsafe { x86_64::enter(thread, entry, bridge.fp.add(BOUNDARY.into())) };
     thread.bridge = outer;
-    if let Some(resume) = thread.resume.take() {
-        return Ok(resume);
+    if thread.resume.is_none() {
+        bridge.set_anchor(bridge.boundary());
     }
-    bridge.set_anchor(bridge.boundary());
-    thread.check_exception()?;
-    Ok(return_from(bridge, narrow(result, method.attachment().signature(method).returns_reference)))
+    result
+}
+
+fn run_compiled(thread: &mut Thread, at: Cursor, method: Method, entry: usize) -> JavaResult<Resume> {
+    let result = cross(thread, at, entry);
+    if thread.resume.is_some() || thread.check_exception().is_err() {
+        return after_abrupt_end(thread, at);
+    }
+    Ok(return_from(at, narrow(result, method.attachment().signature(method).returns_reference)))
 }
 
 /// The entry of every method that has no compiled code.

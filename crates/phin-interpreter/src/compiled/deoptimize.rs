@@ -179,6 +179,9 @@ impl Thread {
         self.top = if state.position == Position::Calling { top.in_call() } else { top };
         if let Some(exception) = exception {
             self.throw(exception);
+            if state.position == Position::Before {
+                self.top.ip = top.code().throwing_at(state.bci);
+            }
         }
         Ok(match state.position {
             Position::Entry | Position::Locking if exception.is_some() => crate::execute::leave_frame(self),

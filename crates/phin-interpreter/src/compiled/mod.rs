@@ -29,7 +29,9 @@ use std::sync::atomic::AtomicU32;
 use phin_heap::OwnerCell;
 use phin_ir::{Position, Reason, Stored};
 
-pub(crate) use self::bridge::{BRIDGE_REGISTERS, enter_loop, enter_method};
+pub(crate) use self::bridge::{
+    BRIDGE_REGISTERS, Passing, after_abrupt_end, enter_loop, enter_method, enter_method_quickly,
+};
 pub(crate) use self::frames::{CompiledFrame, Link};
 pub(crate) use self::install::Installed;
 pub use self::install::{Assumption, InstallError};

@@ -9,16 +9,16 @@ use std::arch::naked_asm;
 use super::{ThreadLayout, bridge, services};
 use crate::Thread;
 
-/// Calls `entry` for `method` with the arguments in the thread's buffer. `boundary` is given that call's link.
+/// Calls `entry` with the arguments in the thread's buffer. `boundary` is given that call's link.
 ///
 /// # Safety
 /// The thread is running and has opened a bridge, and the code takes those arguments.
 #[unsafe(naked)]
-pub(super) unsafe extern "C" fn enter(thread: *mut Thread, entry: usize, boundary: *mut u64, method: usize) -> u64 {
+pub(super) unsafe extern "C" fn enter(thread: *mut Thread, entry: usize, boundary: *mut u64) -> u64 {
     naked_asm!(
         "push rbp", "mov rbp, rsp", "push rbx", "push r12", "push r13", "push r14", "push r15", "push rax",
         "lea rax, [rsp - 16]", "mov [rdx], rax",
-        "mov r15, rdi", "mov rax, rsi", "mov rdi, rcx",
+        "mov r15, rdi", "mov rax, rsi",
         "mov rsi, [r15 + {arguments}]", "mov rdx, [r15 + {arguments} + 8]", "mov rcx, [r15 + {arguments} + 16]",
         "mov r8, [r15 + {arguments} + 24]", "mov r9, [r15 + {arguments} + 32]",
         "call rax",

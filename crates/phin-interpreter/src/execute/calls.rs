@@ -206,7 +206,7 @@ pub(super) fn caller<C: Callee>(arguments: usize) -> Handler {
 }
 
 #[inline(always)]
-fn leave(frame: Cursor, result: u64, thread: &mut Thread) -> u64 {
+pub(super) fn leave(frame: Cursor, result: u64, thread: &mut Thread) -> u64 {
     let caller = frame.caller();
     caller.set(caller.result_register(), result);
     go(caller, result, thread)

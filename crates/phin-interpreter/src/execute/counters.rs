@@ -2,14 +2,21 @@
 //!
 //! A counter is its instruction's wide operand. Threads that race lose a few counts, which does no harm.
 
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
+use super::calls::leave;
 use super::{Cursor, Handler, Resume, detour, go};
 use crate::code::{Code, SiteIndex, Word};
+use crate::compiled::Passing;
 use crate::{JavaResult, Method, Thread, compiled, tiering};
 
 /// The operands of a loop's counter, which tell it from any other instruction.
 pub(crate) const LOOP_COUNTER: u64 = u64::MAX;
+
+/// A method's counter has one more word than a loop's, for the address of its compiled code. Its operands say how that
+/// is called, so that entering it reads nothing but this instruction.
+pub(crate) const CALL_COUNTER_WORDS: usize = 4;
+const COMPILED_ENTRY: usize = 3;
 
 /// The entry of every method that has no code. The caller leaves the method in the accumulator.
 static UNTRANSLATED: Handler = {
@@ -45,12 +52,20 @@ pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> 
         compiled::enter_method(thread, at)
     }
 
-    if count(at, thread) { detour(at, report, thread) } else { go(at.skip(3), 0, thread) }
+    if count(at, thread) { detour(at, report, thread) } else { go(at.skip(CALL_COUNTER_WORDS), 0, thread) }
 }
 
 /// Takes the place of [`count_call`] while the method has compiled code.
 extern "C" fn enter_compiled(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    detour(at, compiled::enter_method, thread)
+    let (entry, passing) = (at.word(COMPILED_ENTRY).load(Acquire), Passing(at.word(1).load(Relaxed)));
+    if entry == 0 || passing == Passing::GENERAL {
+        return detour(at, compiled::enter_method, thread);
+    }
+    let returned = compiled::enter_method_quickly(thread, at, entry as usize, passing);
+    if thread.resume.is_none() && thread.pending.get().is_null() {
+        return leave(at, returned, thread);
+    }
+    detour(thread.top, compiled::after_abrupt_end, thread)
 }
 
 pub(super) extern "C" fn count_loop(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
@@ -67,9 +82,11 @@ pub(super) extern "C" fn count_loop(at: Cursor, _: u64, thread: &mut Thread) -> 
 
 impl Code {
     /// Makes calls from interpreted code go on in the method's compiled code, or be counted again.
-    pub fn divert_calls(&self, is_compiled: bool) {
+    pub fn divert_calls(&self, entry: Option<usize>) {
         if let Some(counter) = call_counter(self) {
-            counter.patch(if is_compiled { enter_compiled } else { count_call });
+            counter.word(1).store(Passing::of(self.method).0, Relaxed);
+            counter.word(COMPILED_ENTRY).store(entry.unwrap_or(0) as u64, Release);
+            counter.patch(if entry.is_some() { enter_compiled } else { count_call });
         }
     }
 }

@@ -24,7 +24,7 @@ pub(crate) use self::calls::{
     MAX_FIXED_ARGUMENTS, end_of_listed_call, exit_address, exit_to_compiled_address, is_exit, return_from, run_leaf,
 };
 pub(crate) use self::control::{edge_counts, is_jump, switch_handler};
-pub(crate) use self::counters::{LOOP_COUNTER, call_counter, untranslated_entry};
+pub(crate) use self::counters::{CALL_COUNTER_WORDS, LOOP_COUNTER, call_counter, untranslated_entry};
 pub(crate) use self::cursor::{Cursor, FRAME_HEADER, Object};
 pub(crate) use self::encoding::{Encoding, encode, encode_action, unlinked};
 pub(crate) use self::monitors::HeldMonitor;
