@@ -104,10 +104,9 @@ pub struct Compiler {
 fn native_target(options: &Options) -> Result<OwnedTargetIsa, String> {
     let mut flags = settings::builder();
     let settings = [
-        ("opt_level", "speed"),
-        // Another thread's writes are seen only if each load of the graph stays a load.
-        ("enable_alias_analysis", "false"),
-        ("enable_licm", "false"),
+        // The graph is optimized already. Cranelift's own passes would take a quarter of the time and gain nothing, and
+        // they know nothing of other threads' writes.
+        ("opt_level", "none"),
         ("enable_pinned_reg", "true"),
         ("preserve_frame_pointers", "true"),
         ("unwind_info", "false"),

@@ -57,8 +57,22 @@ impl Lowering<'_> {
         match operator {
             AddInt | AddLong => self.ins().iadd(x, y),
             SubInt | SubLong => self.ins().isub(x, y),
-            MulInt | MulLong => self.ins().imul(x, y),
-            DivInt | DivLong if self.graph.integer(right).is_some_and(|divisor| divisor != -1) => self.ins().sdiv(x, y),
+            MulInt | MulLong => {
+                match self.graph.integer(right).filter(|&factor| factor > 0 && factor.count_ones() == 1) {
+                    Some(factor) => self.ins().ishl_imm_u(x, i64::from(factor.ilog2())),
+                    None => self.ins().imul(x, y),
+                }
+            }
+            DivInt | DivLong | RemInt | RemLong
+                if let Some(divisor) = self.graph.integer(right).filter(|&it| it != 0) =>
+            {
+                let quotient = self.divide(x, divisor, kind);
+                if matches!(operator, DivInt | DivLong) {
+                    return quotient;
+                }
+                let product = self.ins().imul(quotient, y);
+                self.ins().isub(x, product)
+            }
             DivInt | DivLong => {
                 // The least number divided by minus one overflows, which the processor traps and Java does not.
                 let (negates, one) = (self.ins().icmp_imm_s(IntCC::Equal, y, -1), self.ins().iconst(type_of(kind), 1));
@@ -102,6 +116,31 @@ impl Lowering<'_> {
                 self.ins().sextend(types::I32, order)
             }
         }
+    }
+
+    /// Division by a constant, as a multiplication by its reciprocal rounded up. That gives the floor, which for a
+    /// negative dividend is one too little (Granlund and Montgomery, 1994).
+    fn divide(&mut self, x: ir::Value, divisor: i64, kind: Kind) -> ir::Value {
+        let (magnitude, top_bit) = (u128::from(divisor.unsigned_abs()), type_of(kind).bits() - 1);
+        let width = magnitude.next_power_of_two().ilog2().max(1);
+        let reciprocal = self.ins().iconst(types::I64, ((1 << (top_bit + width)) / magnitude + 1) as i64);
+        let floor = match (magnitude, kind) {
+            (1, _) => return if divisor < 0 { self.ins().ineg(x) } else { x },
+            (_, Kind::Int) => {
+                let wide = self.ins().sextend(types::I64, x);
+                let product = self.ins().imul(wide, reciprocal);
+                let shifted = self.ins().sshr_imm_u(product, i64::from(top_bit + width));
+                self.ins().ireduce(types::I32, shifted)
+            }
+            _ => {
+                // The reciprocal has its top bit set, so as a signed number it is 2 to the 64th too small.
+                let high = self.ins().smulhi(x, reciprocal);
+                let corrected = self.ins().iadd(high, x);
+                self.ins().sshr_imm_u(corrected, i64::from(width - 1))
+            }
+        };
+        let sign = self.ins().sshr_imm_u(x, i64::from(top_bit));
+        if divisor < 0 { self.ins().isub(sign, floor) } else { self.ins().isub(floor, sign) }
     }
 
     /// Calls the function that the interpreter has for an operator.

@@ -56,10 +56,8 @@ impl Lowering<'_> {
     /// Goes to `other` if `condition` is as given, and otherwise goes on in a new block.
     pub(super) fn leave_if(&mut self, condition: ir::Value, outcome: bool, other: ir::Block, passed: &[ir::Value]) {
         let (next, passed) = (self.new_block(false), arguments(passed));
-        match outcome {
-            true => self.ins().brif(condition, other, &passed, next, &[]),
-            false => self.ins().brif(condition, next, &[], other, &passed),
-        };
+        let condition = if outcome { condition } else { self.negated(condition) };
+        self.ins().brif(condition, other, &passed, next, &[]);
         self.cursor.goto_bottom(next);
     }
 
@@ -170,8 +168,8 @@ impl Lowering<'_> {
             &End::Branch(condition, [taken, other]) => {
                 let condition = self.get(condition);
                 let blocks = [taken, other].map(|to| self.successor(block, to));
-                // Cranelift lays out the first target next.
-                if self.graph[taken].frequency >= self.graph[other].frequency {
+                // Cranelift lays out the second target next.
+                if self.graph[taken].frequency <= self.graph[other].frequency {
                     self.ins().brif(condition, blocks[0], &[], blocks[1], &[]);
                 } else {
                     let opposite = self.negated(condition);

@@ -89,6 +89,12 @@ impl<C: Classes> Editor<C> {
                 let both = self.bits(kind, both);
                 Some(self.binary(operator, first, both))
             }
+            (DivInt | RemInt, 1..) if constant.count_ones() == 1 && self.known(left).least >= 0 => {
+                let (operator, right) =
+                    if operator == DivInt { (ShrInt, constant.ilog2() as i32) } else { (AndInt, constant as i32 - 1) };
+                let right = self.int(right);
+                Some(self.binary(operator, left, right))
+            }
             (AndInt, 1..) if (constant + 1).count_ones() == 1 => {
                 let known = self.known(left);
                 (known.least >= 0 && i64::from(known.most) <= constant).then_some(left)
