@@ -14,6 +14,7 @@ use super::plan::{Forwarding, Plan, Segment};
 use super::roots::{self, Root, RootSink};
 use crate::handle::cell::Cell;
 use crate::memory::geometry::Geometry;
+use crate::memory::space::Space;
 use crate::memory::{mapping, pieces};
 use crate::object::owner::Owners;
 use crate::object::shape::{EVERYWHERE, SlotVisitor};
@@ -27,8 +28,8 @@ const READ_AHEAD_BYTES: u32 = 2 << 10;
 /// may need.
 const SPINS: u32 = 5_000;
 
-/// `owners` holds only the live ones.
-pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<Ref>]) {
+/// `owners` holds only the live ones. A little garbage may be left, if the heap holds well under `ceiling` bytes.
+pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<Ref>], ceiling: usize) {
     let (heap, crew, poison, pinned) = (cycle.heap, cycle.crew, cycle.poisons(), cycle.world.pinned_arrays());
     let (geometry, marks, spaces) = (&heap.geometry, Marks::of(&heap.geometry), &mut cycle.storage.generations);
     let extents = spaces.extents();
@@ -49,7 +50,7 @@ pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<R
             stripes.extend(pieces(extent_of(holder), bytes).map(|stripe| (holder, stripe)));
         }
 
-        let plan = Plan::new(crew, geometry, spaces, &extents);
+        let plan = Plan::new(crew, geometry, spaces, &extents, ceiling);
         let referent_offset = heap.reference_fields().referent as usize;
         let updater = Updater { forwarding: plan.forwarding, plan: &plan, geometry, referent_offset };
         crew.each(&stripes, |_, (holder, stripe)| {
@@ -58,7 +59,7 @@ pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<R
                 || holder.shape().visit_slots(*holder, stripe.clone(), &mut { updater }),
             );
         });
-        slide(crew, updater, spaces.old.top);
+        slide(crew, updater, &spaces.old);
         update_roots(crew, cycle.world, &plan, owners, frame_values);
 
         spaces.large.objects().for_each(|object| _ = marks.take_large(object));
@@ -72,7 +73,7 @@ pub fn compact(cycle: &mut Cycle<'_>, owners: &mut Owners, frame_values: &[Vec<R
     }
 }
 
-unsafe fn slide(crew: Crew<'_>, updater: Updater<'_>, old_top: usize) {
+unsafe fn slide(crew: Crew<'_>, updater: Updater<'_>, old: &Space) {
     let (segments, marks) = (&updater.plan.segments, Marks::of(updater.geometry));
     let has_moved: Vec<_> = segments.iter().map(|_| AtomicBool::new(false)).collect();
     // SAFETY: the caller's contract. A segment is written over only after it has moved, or by its own lower objects.
@@ -81,7 +82,14 @@ unsafe fn slide(crew: Crew<'_>, updater: Updater<'_>, old_top: usize) {
             #[inline(always)]
             || updater.update(segment),
         );
-        mapping::populate(destination.start.max(old_top)..destination.end);
+        if source == destination {
+            let mut dead_start = source.start;
+            for run in marks.runs(source.clone()).chain(Some(source.end..source.end)) {
+                old.seal(std::mem::replace(&mut dead_start, run.end)..run.start);
+            }
+            return has_moved[index].store(true, Release);
+        }
+        mapping::populate(destination.start.max(old.top)..destination.end);
         let first = segments.partition_point(|other| other.source.end <= destination.start);
         let in_the_way = (first..index).take_while(|&other| segments[other].source.start < destination.end);
         in_the_way.for_each(|other| await_true(&has_moved[other]));
@@ -116,6 +124,7 @@ impl Updater<'_> {
     #[inline(always)]
     unsafe fn update(mut self, segment: &Segment) {
         let (starts, mut to) = (self.geometry.starts, segment.destination.start);
+        let moves = segment.source.end > self.forwarding.settled.address();
         // SAFETY: a run of marked words is a row of live objects, and the destination is this segment's.
         unsafe {
             for Range { start: mut address, end } in Marks::of(self.geometry).runs(segment.source.clone()) {
@@ -125,7 +134,9 @@ impl Updater<'_> {
                     let shape = object.shape();
                     let bytes = object.size_with(shape);
                     shape.visit_slots(object, EVERYWHERE, &mut self);
-                    starts.record(Ref::at(to), bytes);
+                    if moves {
+                        starts.record(Ref::at(to), bytes);
+                    }
                     (address, to) = (address + bytes, to + bytes);
                 }
             }

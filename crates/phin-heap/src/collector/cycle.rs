@@ -87,7 +87,9 @@ impl Cycle<'_> {
         let mut owners = self.heap.owners.lock();
         let marking = mark::mark(self, &owners.all, soft_policy);
         let dead = owners.take_unmarked();
-        compact::compact(self, &mut owners, &marking.frame_values);
+        let is_thorough = matches!(self.cause, Cause::Requested | Cause::Idle) || soft_policy == SoftPolicy::Clear;
+        let ceiling = if is_thorough { 0 } else { self.heap.max_bytes().saturating_sub(pending_bytes) };
+        compact::compact(self, &mut owners, &marking.frame_values, ceiling);
         drop(owners);
         self.unload(dead);
         self.storage.policy.after_full(&mut self.storage.generations, self.cause, pending_bytes);

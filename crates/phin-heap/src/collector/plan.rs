@@ -3,6 +3,9 @@
 //! The spaces are cut into *segments* of whole objects, at the end of the object that crosses each multiple of
 //! [`SEGMENT_BYTES`], and around every pinned array. The marked objects of one segment stay together and in order, and the
 //! segments are packed into the old space one after another. No object moves up.
+//!
+//! One dead object near the bottom would make everything above it move. So the lowest segments may *stay* as they are, if
+//! there is next to nothing to gain, and their dead objects become gaps.
 
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -18,6 +21,8 @@ use crate::memory::{mapping, pieces, prefetch};
 
 /// A segment is still cached from having its slots updated when it is moved.
 const SEGMENT_BYTES: usize = 128 << 10;
+/// At most one part in so many of the segments that stay is dead.
+const MIN_DENSITY: usize = 32;
 /// A worker plans so many segments at a time.
 const BATCH: usize = 64;
 
@@ -63,7 +68,7 @@ pub struct Segment {
 }
 
 pub struct Plan {
-    /// Those that have marked objects, lowest first.
+    /// Those that stay or have marked objects, lowest first.
     pub segments: Vec<Segment>,
     /// What packing leaves out, to go around the old space's pinned arrays.
     pub skipped: Vec<Range<usize>>,
@@ -78,7 +83,7 @@ pub struct Forwarding {
     /// For each card, where its first marked word would go if it were in the segment of the objects that start there.
     /// Null if a pinned or large object starts there.
     destinations: Table<Ref>,
-    /// The first dead word. Nothing below it moves, and that includes null.
+    /// The end of the segments that stay. Nothing below it moves, and that includes null.
     pub settled: Ref,
 }
 
@@ -115,9 +120,17 @@ impl Forwarding {
 }
 
 impl Plan {
+    /// The gaps in what stays take at most a sixteenth of the memory that is free below `ceiling`.
+    ///
     /// # Safety
     /// Marking is complete. `extents` are those of the spaces that were marked, whose islands are now the pinned arrays.
-    pub unsafe fn new(crew: Crew<'_>, geometry: &Geometry, spaces: &Generations, extents: &[Range<usize>; 4]) -> Self {
+    pub unsafe fn new(
+        crew: Crew<'_>,
+        geometry: &Geometry,
+        spaces: &Generations,
+        extents: &[Range<usize>; 4],
+        ceiling: usize,
+    ) -> Self {
         let (marks, destinations) = (Marks::of(geometry), geometry.destinations);
         // SAFETY: the caller's contract.
         unsafe {
@@ -134,9 +147,14 @@ impl Plan {
                 },
             );
 
-            let (mut top, mut skipped) = (spaces.old.bounds.start, Vec::new());
-            for (segment, bytes) in segments.iter_mut().zip(sizes.into_iter().map(AtomicUsize::into_inner)) {
-                if bytes > 0 {
+            let sizes: Vec<_> = sizes.into_iter().map(AtomicUsize::into_inner).collect();
+            let allowance = ceiling.saturating_sub(sizes.iter().sum::<usize>() + spaces.large.used) / 16;
+            let settled = end_of_dense_segments(&segments, &sizes, spaces.old.objects(), allowance);
+            let (mut top, mut skipped) = (settled, Vec::new());
+            for (segment, bytes) in segments.iter_mut().zip(sizes) {
+                if segment.source.end <= settled {
+                    segment.destination = segment.source.clone();
+                } else if bytes > 0 {
                     segment.destination = spaces.old.place(top, bytes, bytes).expect("the old space has room for all");
                     skipped.extend(Some(top..segment.destination.start).filter(|range| !range.is_empty()));
                     top = segment.destination.end;
@@ -144,11 +162,10 @@ impl Plan {
             }
             segments.retain(|segment| !segment.destination.is_empty());
 
-            let settled = Ref::at(marks.find::<false>(spaces.old.objects()));
-            let forwarding = Forwarding { marks, destinations, settled };
+            let forwarding = Forwarding { marks, destinations, settled: Ref::at(settled) };
             each_segment(
                 crew,
-                &segments,
+                &segments[segments.partition_point(|segment| segment.source.end <= settled)..],
                 #[inline(always)]
                 |_, segment| forwarding.record(segment),
             );
@@ -173,13 +190,26 @@ impl Plan {
     #[cold]
     pub fn forward_word(&self, address: usize) -> usize {
         match self.segments.get(self.segments.partition_point(|segment| segment.source.end <= address)) {
-            Some(Segment { source, destination, .. }) if source.contains(&address) => {
+            Some(Segment { source, destination, .. }) if source.contains(&address) && source != destination => {
                 // SAFETY: as above.
                 destination.start + unsafe { self.forwarding.marks.bytes_in(source.start..address) }
             }
             _ => address,
         }
     }
+}
+
+/// The end of the longest row of segments, from the bottom of `old`, that is dense enough to stay.
+fn end_of_dense_segments(segments: &[Segment], sizes: &[usize], old: Range<usize>, allowance: usize) -> usize {
+    let (mut end, mut dead) = (old.start, 0);
+    for (Segment { source, .. }, live) in segments.iter().zip(sizes).take_while(|(it, _)| it.source.end <= old.end) {
+        dead += source.len() - live;
+        // Dense segments lower down are no reason to keep a sparse one at the end of the row.
+        if dead <= allowance.min((source.end - old.start) / MIN_DENSITY) && *live > source.len() / 2 {
+            end = source.end;
+        }
+    }
+    end
 }
 
 fn each_segment(crew: Crew<'_>, segments: &[Segment], job: impl Fn(usize, &Segment) + Sync) {

@@ -27,15 +27,30 @@ enum Sort {
 enum Step {
     New(usize, Sort),
     Clone(usize, usize),
-    Store { holder: usize, slot: usize, value: usize },
-    Load { target: usize, holder: usize, slot: usize },
-    Copy { source: usize, from: usize, target: usize, to: usize },
+    Store {
+        holder: usize,
+        slot: usize,
+        value: usize,
+    },
+    Load {
+        target: usize,
+        holder: usize,
+        slot: usize,
+    },
+    Copy {
+        source: usize,
+        from: usize,
+        target: usize,
+        to: usize,
+    },
     Forget(usize),
     Garbage(u32),
     Pin(usize),
     Unpin,
     Minor,
     Full,
+    /// A full collection that may leave garbage among dense objects.
+    Hasty,
 }
 
 fn steps() -> impl Strategy<Value = Vec<Step>> {
@@ -57,6 +72,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         1 => Just(Step::Unpin),
         6 => Just(Step::Minor),
         2 => Just(Step::Full),
+        3 => Just(Step::Hasty),
     ];
     prop::collection::vec(step, 0..400)
 }
@@ -197,6 +213,7 @@ impl Machine {
             Step::Unpin => self.thread.unpin(self.objects[self.pinned.pop_front()?.0].handle),
             Step::Minor => self.collect(false),
             Step::Full => self.collect(true),
+            Step::Hasty => self.thread.collect_full_for(Cause::Allocation),
         }
         Some(())
     }

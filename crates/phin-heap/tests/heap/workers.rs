@@ -91,3 +91,32 @@ fn every_reference_of_thousands_is_settled_once() {
         }
     }
 }
+
+#[test]
+fn a_little_garbage_among_lasting_objects_is_left_until_a_collection_is_requested() {
+    let vm = Vm::parallel(64);
+    let mut thread = vm.thread();
+    let lists = thread.new_array(vm.objects, 200).unwrap();
+    for index in 0..200_000 {
+        let node = thread.node(index);
+        thread.obj(node).set_ref(LEFT, thread.obj(lists).element_ref(index as u32 / 1_000));
+        thread.obj(lists).set_element_ref(index as u32 / 1_000, node);
+        thread.delete_local(node);
+    }
+    thread.collect_full();
+    let packed = vm.heap.statistics().used;
+    let (young, pinned) = (thread.node(-1), thread.new_array(vm.bytes, 8).unwrap());
+    thread.pin(thread.obj(pinned)).unwrap();
+    [10, 100].into_iter().for_each(|index| thread.obj(lists).set_element_ref(index, Null));
+    thread.obj(lists).element_ref(101).unwrap().set_ref(RIGHT, young);
+    thread.obj(lists).element_ref(102).unwrap().set_ref(RIGHT, pinned);
+
+    thread.collect_full_for(Cause::Allocation);
+    assert_eq!(vm.heap.statistics().used, packed + 2 * 24);
+    thread.unpin(pinned);
+    thread.collect_minor();
+    let right_of = |index| thread.obj(lists).element_ref(index).unwrap().get_ref(RIGHT);
+    assert_eq!([right_of(101), right_of(102)], [young, pinned].map(|local| thread.load(local)));
+    thread.collect_full();
+    assert_eq!(vm.heap.statistics().used, packed + 2 * 24 - 2_000 * 24);
+}
