@@ -75,6 +75,8 @@ pub fn main(selection: &Selection, runs: usize) -> Result<()> {
 fn in_turn(fixture: &Fixture, jdk: &Jdk, contenders: &[(&Vm, Option<&str>)], runs: usize) -> Result<Vec<Figures>> {
     let mut samples: Vec<Vec<Figures>> = contenders.iter().map(|_| Vec::new()).collect();
     let mut expected = None;
+    // In a virtual machine, memory that has lain unused is much slower to touch, and the first VM would pay for all.
+    run(&mut fixture.command(contenders[0].0, jdk, &[])?, TIME_LIMIT)?;
     for _ in 0..runs {
         for (&(vm, option), samples) in contenders.iter().zip(&mut samples) {
             let mut command = fixture.command(vm, jdk, &[&["-verbose:gc"], option.as_slice()].concat())?;
