@@ -12,6 +12,8 @@ use phin_runtime::{system, threads};
 /// Another thread is started when so many requests wait for each that there is.
 const REQUESTS_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 4;
+/// A program that ends within this time would pay for the compiler in memory and processor time, and gain nothing.
+const QUIET_START: std::time::Duration = std::time::Duration::from_millis(30);
 
 struct Compiling {
     compiler: Compiler,
@@ -54,6 +56,10 @@ pub(crate) fn threshold(options: &Compilation) -> Option<u32> {
     }
 }
 
+fn waits(options: &Compilation) -> bool {
+    options.waits || options.mode == Mode::Compiled
+}
+
 pub(crate) fn compiler() -> &'static Compiler {
     &vm().state::<Compiling>().compiler
 }
@@ -64,7 +70,7 @@ pub(crate) fn submit(thread: &mut Thread, request: Request) {
         // With no thread to be had, the method stays interpreted.
         return;
     }
-    let waiting = state.compiler.submit(thread, request, options.waits || options.mode == Mode::Compiled);
+    let waiting = state.compiler.submit(thread, request, waits(options));
     let threads = state.threads.load(Relaxed);
     if threads < state.max_threads && waiting > threads * REQUESTS_PER_THREAD {
         start_thread(state, threads);
@@ -75,7 +81,12 @@ pub(crate) fn submit(thread: &mut Thread, request: Request) {
 fn start_thread(state: &'static Compiling, running: usize) -> bool {
     let _starting = state.starting.lock();
     if state.threads.load(Relaxed) == running {
-        let work = move |env: &mut Env| state.compiler.work(env);
+        let work = move |env: &mut Env| {
+            if !waits(&vm().options.compilation) {
+                env.blocking(|| std::thread::sleep(QUIET_START.saturating_sub(vm().started.elapsed())));
+            }
+            state.compiler.work(env)
+        };
         let started = threads::spawn("compiler", work);
         state.threads.fetch_add(started.is_ok().into(), Relaxed);
     }

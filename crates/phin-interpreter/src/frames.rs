@@ -5,10 +5,10 @@ use std::ops::Range;
 use phin_classfile::Bci;
 use phin_heap::{Mutator, Obj, Ref, RootVisitor};
 
-use crate::compiled::CompiledFrame;
+use crate::compiled::{CompiledFrame, Link};
 use crate::execute::{Cursor, exit_address};
 use crate::ir::Reg;
-use crate::{Machine, Method, Thread};
+use crate::{Compiled, Machine, Method, Thread};
 
 /// One active method, whether or not it was inlined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +29,17 @@ pub(crate) struct SlotFrame {
 }
 
 impl SlotFrame {
+    fn top(at: Cursor) -> Option<Self> {
+        (at != Cursor::NOWHERE).then_some(Self { at, is_calling: false })
+    }
+
+    /// The frame that called it, unless Rust did.
+    #[inline]
+    fn caller(self) -> Option<Self> {
+        let caller = self.at.caller();
+        (caller.ip != exit_address()).then(|| Self { at: caller.in_call(), is_calling: true })
+    }
+
     pub fn roots(self, machine: &Machine) -> &'static [Reg] {
         let code = self.at.code();
         code.roots(machine, code.site_at(self.at.ip), self.is_calling)
@@ -41,11 +52,7 @@ impl SlotFrame {
 
 /// The frames of the slot stack from `top` out to the one that Rust called, bridges included.
 pub(crate) fn segment(top: Cursor) -> impl Iterator<Item = SlotFrame> {
-    let first = (top != Cursor::NOWHERE).then_some(SlotFrame { at: top, is_calling: false });
-    std::iter::successors(first, |frame| {
-        let caller = frame.at.caller();
-        (caller.ip != exit_address()).then(|| SlotFrame { at: caller.in_call(), is_calling: true })
-    })
+    std::iter::successors(SlotFrame::top(top), |frame| frame.caller())
 }
 
 /// A frame as one of the two stacks holds it.
@@ -56,12 +63,9 @@ pub(crate) enum StackFrame {
 }
 
 impl StackFrame {
-    fn frames(self) -> impl Iterator<Item = Frame> {
-        let (interpreted, compiled) = match self {
-            Self::Interpreted(frame) => (Some(frame.frame()), None),
-            Self::Compiled(frame) => (None, Some(frame.frames())),
-        };
-        interpreted.into_iter().chain(compiled.into_iter().flatten())
+    /// How many methods it holds.
+    fn method_count(self) -> usize {
+        if let Self::Compiled(frame) = self { frame.states().count() } else { 1 }
     }
 
     /// The method that owns the frame.
@@ -86,28 +90,82 @@ impl StackFrame {
     }
 }
 
+/// The frames of both stacks, innermost first. Exceptions and caller checks are frequent enough to need a plain loop.
+pub(crate) struct StackFrames<'t> {
+    thread: &'t Thread,
+    /// The native depths that are still to come.
+    depths: Range<usize>,
+    next: Option<SlotFrame>,
+    /// Within a bridge: the link of the next compiled frame's call, and the one at which they end.
+    links: Option<(Link, Link)>,
+}
+
+impl Iterator for StackFrames<'_> {
+    type Item = StackFrame;
+
+    #[inline]
+    fn next(&mut self) -> Option<StackFrame> {
+        loop {
+            if let Some((link, boundary)) = self.links.filter(|(link, boundary)| link != boundary) {
+                let frame = self.thread.frame_behind(link);
+                self.links = Some((frame.own_link(), boundary));
+                return Some(StackFrame::Compiled(frame));
+            }
+            let Some(frame) = self.next else {
+                let depth = self.depths.next_back()?;
+                self.next = SlotFrame::top(self.thread.callers.get(depth).copied().unwrap_or(self.thread.top));
+                continue;
+            };
+            self.next = frame.caller();
+            if !frame.at.is_bridge() {
+                return Some(StackFrame::Interpreted(frame));
+            }
+            self.links = Some((frame.at.anchor(), frame.at.boundary()));
+        }
+    }
+}
+
+struct Frames<'t> {
+    stack: StackFrames<'t>,
+    /// The next state of the compiled frame that is under way.
+    inlined: Option<(&'static Compiled, u16)>,
+}
+
+impl Iterator for Frames<'_> {
+    type Item = Frame;
+
+    #[inline]
+    fn next(&mut self) -> Option<Frame> {
+        let (code, state) = match self.inlined {
+            Some(inlined) => inlined,
+            None => match self.stack.next()? {
+                StackFrame::Interpreted(frame) => return Some(frame.frame()),
+                StackFrame::Compiled(frame) => (frame.code, frame.stop.state),
+            },
+        };
+        let state = code.state(state);
+        self.inlined = state.caller.map(|caller| (code, caller));
+        Some(Frame { method: state.method, bci: state.bci.into() })
+    }
+}
+
 impl Thread {
     fn stack_frames(&self) -> impl Iterator<Item = StackFrame> {
         self.stack_frames_at(0..self.native_depth() + 1)
     }
 
-    pub(crate) fn stack_frames_at(&self, depths: Range<usize>) -> impl Iterator<Item = StackFrame> {
-        let tops = depths.rev().map(|depth| self.callers.get(depth).copied().unwrap_or(self.top));
-        tops.flat_map(segment).flat_map(|frame| {
-            let compiled = frame.at.is_bridge().then(|| self.frames_of_bridge(frame.at).map(StackFrame::Compiled));
-            let interpreted = compiled.is_none().then_some(StackFrame::Interpreted(frame));
-            interpreted.into_iter().chain(compiled.into_iter().flatten())
-        })
+    pub(crate) fn stack_frames_at(&self, depths: Range<usize>) -> StackFrames<'_> {
+        StackFrames { thread: self, depths, next: None, links: None }
     }
 
     /// The part of [`frames`](Self::frames) that runs at these [native depths](Self::native_depth).
     pub fn frames_at(&self, depths: Range<usize>) -> impl Iterator<Item = Frame> {
-        self.stack_frames_at(depths).flat_map(StackFrame::frames)
+        Frames { stack: self.stack_frames_at(depths), inlined: None }
     }
 
     /// The active methods, innermost first. Another thread's may be walked while it is stopped.
     pub fn frames(&self) -> impl Iterator<Item = Frame> {
-        self.stack_frames().flat_map(StackFrame::frames)
+        self.frames_at(0..self.native_depth() + 1)
     }
 
     /// Whether the thread may be in the middle of compiled code, which keeps its innermost frames where no walk finds
@@ -126,7 +184,7 @@ impl Thread {
     pub fn reference_argument_for<'o>(&self, observer: &'o Mutator, position: usize, index: u16) -> Option<Obj<'o>> {
         let mut depth = 0;
         let found = self.stack_frames().find(|frame| {
-            depth += frame.frames().count();
+            depth += frame.method_count();
             depth > position
         });
         let Some(StackFrame::Interpreted(frame)) = found else { return None };

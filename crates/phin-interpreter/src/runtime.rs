@@ -151,6 +151,8 @@ pub enum Intrinsic {
     SameBytes,
     /// `System.arraycopy`.
     ArrayCopy,
+    /// The mirror of the class whose method called the calling one, passing over reflection and method handles.
+    CallerClass,
     /// Its leaf function writes no memory that Java code reads.
     Pure,
 }

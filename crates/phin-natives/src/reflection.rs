@@ -14,7 +14,7 @@ pub(super) static NATIVES: &[Native] = &[
         let callers = env.frames().filter(|frame| !is_call_plumbing(frame.method));
         callers.into_iter().nth(depth.try_into().ok()?).map(|frame| frame.method.holder())
     }),
-    native!("getCallerClass", caller_class),
+    native!("getCallerClass", caller_class).intrinsic(phin_interpreter::Intrinsic::CallerClass),
     native!("getClassAccessFlags", leaf: |_: &Env, class: Class| Some(access_flags(class))),
     native!("areNestMates", |env: &mut Env, first: Class, second: Class| {
         classes::ask(env, |registry, host| registry.are_nestmates(host, first, second))

@@ -65,6 +65,16 @@ impl Builder<'_> {
                 Some(self.editor.compute(Op::SameBytes, Kind::Int, arguments))
             }
             (Intrinsic::ArrayCopy, _) if !self.has_seen(Event::Changed) => return self.copy_elements(call, arguments),
+            (Intrinsic::CallerClass, []) => {
+                // Whatever the method would pass over is hidden, generated for reflection, or the boot loader's.
+                let is_plain =
+                    |class: &Class| !class.loader().is_boot() && !class.is_hidden() && !class.is_magic_accessor();
+                let [.., caller, asking] = &self.scopes[..] else { return Ok(()) };
+                let class =
+                    Some(caller.method.holder()).filter(|it| is_plain(it) && asking.method.holder().loader().is_boot());
+                let Some(class) = class else { return Ok(()) };
+                Some(self.mirror(class))
+            }
             (Intrinsic::Box, &[value]) => return self.box_(call, method, value),
             (Intrinsic::AllocateInstance, &[_, mirror]) => {
                 let is_plain = |class: &Class| class.is_initialized() && !class.is_abstract() && class.file().is_some();

@@ -8,6 +8,7 @@
 //! | `prune` | Removes parameters that have one value, and nodes that nothing uses |
 //! | `escape` | Replaces objects that stay in the graph by their fields |
 //! | `hoist`, `ranges` | Move what does not change out of loops, and replace their bounds checks |
+//! | `select` | Replaces branches that only choose between values |
 
 mod editor;
 mod escape;
@@ -17,6 +18,7 @@ mod knowledge;
 mod memory;
 mod prune;
 mod ranges;
+mod select;
 mod simplify;
 #[cfg(test)]
 mod tests;
@@ -73,4 +75,6 @@ pub(crate) fn optimize<C: Classes>(editor: &mut Editor<C>, mut check: impl FnMut
         hoist::hoist(editor);
         tidy(editor, "hoist");
     }
+    select::replace_branches(&mut editor.graph);
+    check(&editor.graph, "select");
 }

@@ -196,3 +196,15 @@ fn the_verifier_refuses_a_value_from_a_block_that_does_not_dominate() {
     let text = summing_loop("").replace("return v5", "return v14");
     assert!(matches!(text.parse::<Graph>().unwrap().verify(), Err(phin_ir::Malformed::Undefined(..))));
 }
+
+#[test]
+fn only_a_branch_that_goes_both_ways_often_becomes_a_select() {
+    let text = |rarer: f32| {
+        format!(
+            "b0(v0:int v1:int) 1\n branch b1 b2 v0\n b1() 0.6\n jump b3 v0\n b2() {rarer}\n jump b3 v1\n b3(v2:int) 1\n return v2"
+        )
+    };
+    let pass = |editor: &mut Editor<Unrelated>| super::select::replace_branches(&mut editor.graph);
+    check(pass, &text(0.4), "b0(v0:int v1:int) 1\n v2:int = Select v0 v0 v1\n jump b1\n b1() 1\n return v2");
+    check(pass, &text(0.01), &text(0.01));
+}

@@ -36,7 +36,7 @@ impl Cursor {
         std::ptr::eq(self.header()[0], &MARKER)
     }
 
-    pub(super) fn anchor(self) -> Link {
+    pub fn anchor(self) -> Link {
         Link(self.get(ANCHOR) as *mut _)
     }
 
@@ -44,7 +44,7 @@ impl Cursor {
         self.set(ANCHOR, link.0 as u64);
     }
 
-    pub(super) fn boundary(self) -> Link {
+    pub fn boundary(self) -> Link {
         Link(self.get(BOUNDARY) as *mut _)
     }
 

@@ -5,8 +5,8 @@ use phin_heap::{REFERENCE_SHIFT, Ref};
 use super::bridge::Return;
 use super::deoptimize::Resumed;
 use super::{Compiled, FrameState, Source, Stop, x86_64};
-use crate::execute::Cursor;
-use crate::{Frame, Thread};
+use crate::Thread;
+use crate::frames::StackFrame;
 
 /// The two words that a call leaves on the native stack: the caller's frame pointer, which is the address of the
 /// caller's own link, and the address to return to.
@@ -67,10 +67,6 @@ impl CompiledFrame {
         std::iter::successors(Some(innermost), move |state| state.caller.map(|caller| self.code.state(caller)))
     }
 
-    pub fn frames(self) -> impl Iterator<Item = Frame> {
-        self.states().map(|state| Frame { method: state.method, bci: state.bci.into() })
-    }
-
     /// The local variables, the operand stack and the locked objects of one of its methods.
     pub fn values(self, state: &FrameState) -> [&'static [(u16, Source)]; 3] {
         let values = &self.code.tables.values[state.values.start as usize..state.values.end as usize];
@@ -108,7 +104,7 @@ impl CompiledFrame {
 
 impl Thread {
     /// The compiled frame that made the call with this link.
-    pub(super) fn frame_behind(&self, link: Link) -> CompiledFrame {
+    pub(crate) fn frame_behind(&self, link: Link) -> CompiledFrame {
         let original =
             || self.diverted.lock().iter().rev().find(|diverted| diverted.0 == link.0 as usize).map(|it| it.1);
         let address = if link.is_diverted() { original() } else { Some(link.words()[1]) };
@@ -118,16 +114,10 @@ impl Thread {
         CompiledFrame { link, code, stop: code.stop_at(address) }
     }
 
-    /// The compiled frames that a bridge frame stands for, innermost first.
-    pub(crate) fn frames_of_bridge(&self, bridge: Cursor) -> impl Iterator<Item = CompiledFrame> {
-        let links = std::iter::successors(Some(bridge.anchor()), |link| Some(link.outer()));
-        links.take_while(move |&link| link != bridge.boundary()).map(|link| self.frame_behind(link))
-    }
-
     /// All of the thread's compiled frames.
     pub(super) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
-        let innermost = Some(self.bridge).filter(|bridge| *bridge != Cursor::NOWHERE);
-        std::iter::successors(innermost, |bridge| bridge.outer_bridge()).flat_map(|it| self.frames_of_bridge(it))
+        let frames = self.stack_frames_at(0..self.native_depth() + 1);
+        frames.filter_map(|frame| if let StackFrame::Compiled(frame) = frame { Some(frame) } else { None })
     }
 
     /// Makes a frame go on in the interpreter when its call returns. The thread is stopped, or is the caller.
