@@ -64,6 +64,13 @@ pub(crate) fn compiler() -> &'static Compiler {
     &vm().state::<Compiling>().compiler
 }
 
+/// The one native method behind the `CompilationMXBean`.
+pub(crate) fn find_native(method: Method) -> Option<&'static phin_natives::Native> {
+    static NATIVES: &[phin_natives::Native] =
+        &[phin_natives::native!("getTotalCompileTime", |_: &mut Env| compiler().statistics().time.as_millis() as i64)];
+    phin_natives::find_in(jdk::vm_management::CLASS.is(method.holder()).then_some(NATIVES), method)
+}
+
 pub(crate) fn submit(thread: &mut Thread, request: Request) {
     let (state, options) = (vm().state::<Compiling>(), &vm().options.compilation);
     if state.threads.load(Relaxed) == 0 && !start_thread(state, 0) {

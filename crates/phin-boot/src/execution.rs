@@ -14,7 +14,7 @@ pub(crate) struct Execution;
 
 impl Runtime for Execution {
     fn link(&self, thread: &mut Thread, method: Method, bci: Bci, instruction: Instruction<'_>) -> JavaResult<Action> {
-        let (env, class) = (Env::of(thread), method.holder());
+        let (env, class) = (Env::of(thread), method.edition());
         let mut field =
             |index, usage| classes::ask(env, |registry, host| registry.resolve_field(host, method, index, usage));
         match instruction {
@@ -132,6 +132,7 @@ fn find_native(method: Method) -> Option<&'static phin_natives::Native> {
     phin_natives::find(method)
         .or_else(|| phin_tooling::find_native(method))
         .or_else(|| crate::foreign::find_native(method))
+        .or_else(|| crate::compilation::find_native(method))
 }
 
 fn link_call(env: &mut Env, caller: Class, kind: InvokeKind, index: PoolIndex) -> JavaResult<Target> {
@@ -141,7 +142,7 @@ fn link_call(env: &mut Env, caller: Class, kind: InvokeKind, index: PoolIndex) -
         _ if method.is_signature_polymorphic() => invoke::link_polymorphic_call(env, caller, method, index)?,
         InvokeKind::Static => Target::Static(method),
         InvokeKind::Special if caller.is_interface() && !method.is_constructor() => {
-            Target::Virtual(VirtualCall::new(caller, method, kind))
+            Target::Virtual(VirtualCall::new(caller.original(), method, kind))
         }
         InvokeKind::Special | InvokeKind::Virtual if matches!(resolved.dispatch(), Dispatch::Direct) => {
             Target::Special(method)

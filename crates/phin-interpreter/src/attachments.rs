@@ -207,6 +207,12 @@ impl MethodState {
         self.entry.load(Ordering::Acquire)
     }
 
+    /// Makes the next call look for the method's code anew.
+    pub(crate) fn reset_entries(&self) {
+        self.entry.store(crate::execute::untranslated_entry().cast_mut(), Ordering::Release);
+        self.set_compiled_entry(None);
+    }
+
     pub(crate) fn set_entry(&self, code: &Code) {
         self.entry.store(code.entry().cast_mut(), Ordering::Release);
     }
@@ -220,6 +226,14 @@ impl MethodState {
     pub(crate) fn if_active(&self) -> Option<&ActiveMethod> {
         self.active.get().map(Box::as_ref)
     }
+}
+
+/// The states whose entries lead to the code of `method`. Calls refer to a class's first edition, so that one's entries
+/// lead to the code of the newest, and no entry leads to the code of any other.
+pub(crate) fn entered_through(method: Method) -> impl Iterator<Item = &'static MethodState> {
+    let is_current = method.edition() == method.holder().newest_edition();
+    let original = Some(method.original()).filter(|&original| original != method);
+    is_current.then_some(method).into_iter().chain(original.filter(|_| is_current)).map(Method::attachment)
 }
 
 /// Finding the body in the class file again for each instruction would show in start-up time.

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use phin_classfile::Bci;
 use phin_ir::Position;
 
+use crate::attachments::entered_through;
 use crate::execute::Cursor;
 use crate::ir::{Body, Reg, Resumption};
 use crate::lower::{Start, lower};
@@ -61,7 +62,7 @@ impl Code {
         let state = method.attachment();
         state.active().code.get_or_init(|| {
             let code = Self::stored_or_new(thread, method);
-            state.set_entry(&code);
+            entered_through(method).for_each(|state| state.set_entry(&code));
             code
         })
     }

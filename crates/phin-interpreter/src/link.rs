@@ -141,7 +141,7 @@ pub struct Linked {
 /// If the instruction is another.
 #[inline]
 pub fn call_type(method: Method, instruction: Instruction<'_>) -> (usize, Option<FieldType<'static>>) {
-    let pool = method.holder().pool();
+    let pool = method.pool();
     let (descriptor, has_receiver) = match instruction {
         Instruction::Invoke(kind, index) => {
             (pool.member_ref(index).map(|it| it.descriptor), kind != InvokeKind::Static)
@@ -156,7 +156,7 @@ pub fn call_type(method: Method, instruction: Instruction<'_>) -> (usize, Option
 /// The kind of what `ldc` pushes in `method`, and its bits if it is a number that needs no resolving.
 #[inline]
 pub fn pool_constant(method: Method, index: PoolIndex) -> (Kind, Option<u64>) {
-    let pool = method.holder().pool();
+    let pool = method.pool();
     match pool.get(index) {
         Ok(Constant::Integer(value)) => (Kind::Int, Some((value as u32).into())),
         Ok(Constant::Float(value)) => (Kind::Float, Some(value.to_bits().into())),

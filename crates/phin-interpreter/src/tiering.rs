@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use phin_classfile::Bci;
 
+use crate::attachments::entered_through;
 use crate::code::Code;
 use crate::compiled::{Compiled, Stop};
 use crate::{Event, Method, Thread};
@@ -163,7 +164,7 @@ pub(crate) fn publish(thread: &Thread, code: Arc<Compiled>) {
     let Request { method, loop_header, .. } = code.request;
     let mut tiering = method.attachment().active().tiering.lock();
     if loop_header.is_none() {
-        method.attachment().set_compiled_entry(Some(code.entry()));
+        entered_through(method).for_each(|state| state.set_compiled_entry(Some(code.entry())));
         Code::of(thread, method).divert_calls(Some(code.entry()));
         tiering.entries.iter_mut().for_each(|entry| entry.iterations = 0);
     }
@@ -187,7 +188,7 @@ pub(crate) fn withdraw(thread: &Thread, code: &Compiled, why: Withdrawal) {
     let entry = tiering.entry(loop_header);
     let Some(old) = entry.holds(code).then(|| entry.code.take()).flatten() else { return };
     if loop_header.is_none() {
-        method.attachment().set_compiled_entry(None);
+        entered_through(method).for_each(|state| state.set_compiled_entry(None));
         Code::of(thread, method).divert_calls(None);
     }
     retire(thread, &mut tiering, old, why);

@@ -9,7 +9,7 @@ use crate::model::{Blueprint, Declaration, Span, TextBuilder, Traits};
 use crate::nest::Nest;
 use crate::{
     Attachments, Class, ClassId, Content, FieldLayout, InjectedField, LinkageError, Loader, LoaderKind, Method,
-    Provenance, Shape, Supertypes, package_of,
+    OwnedFile, Provenance, Shape, Supertypes, package_of,
 };
 
 /// How a hidden class is defined (`Lookup.defineHiddenClass`).
@@ -77,6 +77,32 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
     blueprint.build_if(arena, check_fit)
 }
 
+/// Makes `file` the newest [edition](Class::original) of `class`, and returns that. It has no
+/// [forbidden change](crate::forbidden_change).
+pub fn derive_edition<A: Attachments>(class: Class<A>, file: OwnedFile) -> Class<A> {
+    let content = Content::Whole(file);
+    let (file, mut text) = (content.file(), TextBuilder::new(&content));
+    let (fields, layout) = lay_out(file, &mut text, class.superclass(), std::iter::empty());
+    let blueprint = Blueprint {
+        id: class.id(),
+        shape: Shape::Instance,
+        flags: class.flags(),
+        traits: class.traits,
+        version: file.version(),
+        package: class.package(),
+        name: class.name().into(),
+        supertypes: Supertypes { superclass: class.superclass(), interfaces: class.interfaces().into() },
+        layout,
+        methods: declare_methods(file, &mut text),
+        text: text.finish(content),
+        fields,
+        nest: Nest::hidden(Some(class)),
+        permitted: None,
+        provenance: class.provenance(),
+    };
+    blueprint.build_edition(class)
+}
+
 /// HotSpot's suffix is an address, and in JDK 8 a hash code. Programs only rely on its form, and a serial number makes
 /// runs repeatable.
 fn hidden_name(name: Mutf8<'_>, id: ClassId, release: phin_classfile::Release) -> Mutf8Buf {
@@ -84,7 +110,7 @@ fn hidden_name(name: Mutf8<'_>, id: ClassId, release: phin_classfile::Release) -
     Mutf8Buf::from_bytes([name.as_bytes(), suffix.as_bytes()].concat())
 }
 
-fn class_flags(file: &ClassFile<'_>) -> ClassFlags {
+pub(crate) fn class_flags(file: &ClassFile<'_>) -> ClassFlags {
     let nested_only = ClassFlags::PRIVATE | ClassFlags::PROTECTED | ClassFlags::STATIC | ClassFlags::MODULE;
     let flags = ClassFlags::from_bits_truncate(file.access_flags().bits()) - nested_only;
     // Compilers before Java 6 could leave the flag out.
@@ -142,14 +168,14 @@ fn declare_methods(file: &ClassFile<'_>, text: &mut TextBuilder) -> Vec<Declarat
     let methods = file.methods().enumerate().map(|(index, method)| {
         let (name, descriptor) =
             (text.add(file.pool(), method.name_index()), text.add(file.pool(), method.descriptor_index()));
-        // A class initializer's other flags are ignored, and before Java 7 it need not say `static` (JVMS 4.6).
-        let flags = match name.1.as_bytes() {
-            b"<clinit>" => MethodFlags::STATIC,
-            _ => MethodFlags::from_bits_truncate(method.access_flags().bits()),
-        };
-        Declaration::new(index, flags.bits(), name, descriptor)
+        Declaration::new(index, method_flags(name.1, method.access_flags()).bits(), name, descriptor)
     });
     methods.collect()
+}
+
+/// A class initializer's other flags are ignored, and before Java 7 it need not say `static` (JVMS 4.6).
+pub(crate) fn method_flags(name: Mutf8<'_>, declared: MethodFlags) -> MethodFlags {
+    if name.as_bytes() == b"<clinit>" { MethodFlags::STATIC } else { declared & MethodFlags::all() }
 }
 
 /// The names of `Class` constants, sorted for [`Class::lists`].

@@ -41,6 +41,7 @@ mod layout;
 mod lookup;
 mod model;
 mod nest;
+mod redefine;
 mod resolve;
 mod select;
 mod vtable;
@@ -49,7 +50,7 @@ pub use access::check_class_access;
 pub use array::MAX_DIMENSIONS;
 pub use attachments::{Attachments, Scoped};
 pub use constraints::impose_overriding_constraints;
-pub use derive::{Derivation, Hidden, derive};
+pub use derive::{Derivation, Hidden, derive, derive_edition};
 pub use environment::{Environment, ExceptionKind};
 pub use error::{Error, Fault, LinkageError, Result};
 pub use hierarchy::Supertypes;
@@ -61,6 +62,7 @@ pub use model::{
 };
 pub use nest::{are_nestmates, nest_host};
 pub use phin_classfile::instruction::InvokeKind;
+pub use redefine::{ForbiddenChange, forbidden_change};
 pub use resolve::{
     FieldUse, HandleTarget, Lookup, check_field_use, check_instantiable, find_class, find_field, find_handle_target,
     find_method, resolve_class, resolve_field, resolve_method,

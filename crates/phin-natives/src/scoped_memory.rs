@@ -60,5 +60,5 @@ fn may_access(observer: &Mutator, thread: &Env, session: Local) -> bool {
 fn is_at_closing_fence(Frame { method, bci }: Frame) -> bool {
     let instruction = method.code().and_then(|code| code.instruction_at(bci).ok()).map(|it| it.instruction);
     let Some(Instruction::Invoke(_, callee)) = instruction else { return false };
-    method.holder().pool().member_ref(callee).is_ok_and(|callee| callee.name == "reachabilityFence")
+    method.pool().member_ref(callee).is_ok_and(|callee| callee.name == "reachabilityFence")
 }

@@ -34,7 +34,7 @@ pub fn is_switch_stub(frame: &Frame) -> bool {
 /// The line of the source: -2 in a native method, and -1 where it is unknown.
 pub fn line_number(frame: Frame) -> i32 {
     let Some(code) = frame.method.code() else { return -2 };
-    code.line_at(frame.method.holder().pool(), frame.bci).map_or(-1, i32::from)
+    code.line_at(frame.method.pool(), frame.bci).map_or(-1, i32::from)
 }
 
 /// Records the frames that led to the making of `throwable`.
@@ -121,7 +121,13 @@ pub fn describe_frame(env: &mut Env, element: Local, frame: Frame) -> JavaResult
     use jdk::stack_trace_element as fields;
     let class = frame.method.holder();
     let (class_name, method_name) = (class_name(env, class)?, env.new_interned(frame.method.name())?);
-    let file = class.file().and_then(|file| file.source_file()).map(|name| env.new_interned(name)).transpose()?;
+    let file = frame
+        .method
+        .edition()
+        .file()
+        .and_then(|file| file.source_file())
+        .map(|name| env.new_interned(name))
+        .transpose()?;
     env.set_ref(element, &fields::CLASS_NAME, class_name);
     env.set_ref(element, &fields::METHOD_NAME, method_name);
     env.set_ref(element, &fields::FILE_NAME, file);

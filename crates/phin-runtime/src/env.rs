@@ -179,7 +179,7 @@ impl Env {
     /// The `Class` object of `class`.
     #[inline]
     pub fn mirror(&self, class: Class) -> Obj<'_> {
-        self.load(class.attachment().mirror()).expect("a class has its mirror before it is published")
+        self.load(class.original().attachment().mirror()).expect("a class has its mirror before it is published")
     }
 
     /// The class that a `Class` object stands for.

@@ -72,7 +72,6 @@ pub fn answer_quit_signal(env: &mut Env) {
 /// What this crate has for a native method of the JDK, if anything.
 pub fn find_native(method: Method) -> Option<&'static Native> {
     let table = match phin_natives::boot_holder(method)? {
-        b"sun/instrument/InstrumentationImpl" => jvmti::NATIVES,
         b"jdk/internal/perf/Perf" | b"sun/misc/Perf" => attach::counters::NATIVES,
         b"jdk/internal/vm/ThreadSnapshot" => thread_dump::snapshot::NATIVES,
         class => management::natives_of(class),

@@ -18,6 +18,7 @@ impl Listener for Tools {
     fn event(&self, env: Option<&Env>, event: Event<'_, Running>) {
         if let Event::Unloaded { class } = event {
             management::count_unloaded(class);
+            jvmti::unloaded(class);
         }
         observe::report(env, event);
     }

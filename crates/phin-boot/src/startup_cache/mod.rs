@@ -78,7 +78,7 @@ pub(crate) fn note_booted() {
 
 /// `method` needs its baseline code.
 pub(crate) fn code_store(method: Method) -> Option<&'static dyn CodeStore> {
-    let code = cache().code.get().filter(|_| is_from_jdk(method.holder()))?;
+    let code = cache().code.get().filter(|_| is_from_jdk(method.edition()))?;
     if let Some(planner) = recording().filter(|_| is_in_base(method.holder())) {
         planner.note(Step::Translate(method));
     }
@@ -86,7 +86,7 @@ pub(crate) fn code_store(method: Method) -> Option<&'static dyn CodeStore> {
 }
 
 pub(crate) fn note_linked(link: Linked, instruction: Instruction<'_>, action: &Action) {
-    let holder = link.method.holder();
+    let holder = link.method.edition();
     let Some(planner) = recording().filter(|_| is_in_base(holder)) else { return };
     let runs_no_java = match (instruction, action) {
         (Instruction::Ldc(index) | Instruction::Ldc2(index), _) => {

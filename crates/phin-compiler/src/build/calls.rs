@@ -159,7 +159,7 @@ impl Builder<'_> {
         let mut selected = counts.classes.iter().map(|row| dispatch.select(row.0).ok());
         if let Some(Some(shared)) =
             selected.next().filter(|&first| !is_complete && counts.classes.len() > 1 && selected.all(|it| it == first))
-            && self.is_worth_inlining(shared, arguments)
+            && self.is_worth_inlining(shared.current(), arguments)
         {
             let wanted = self.method_address(shared);
             let is_shared = self.editor.test(Relation::Equal, callee, wanted);
@@ -195,8 +195,8 @@ impl Builder<'_> {
             }
             if substitute.leaf.is_some() {
                 self.try_leaf(call, method, substitute.intrinsic == Some(Intrinsic::Pure), arguments)?;
-            } else if self.is_worth_inlining(method, arguments) {
-                return self.inline(call, method, arguments);
+            } else if self.is_worth_inlining(method.current(), arguments) {
+                return self.inline(call, method.current(), arguments);
             }
         }
         let callee = self.method_address(method);

@@ -46,7 +46,7 @@ impl Builder<'_> {
         let position = |bci| analysis.blocks[analysis.outline.block_at(bci)].position;
         self.frame.stack = [exception].into_iter().collect();
         for handler in analysis.handlers_at(bci) {
-            let Some(class) = handler.catch_type.map_or(Some(None), |it| method.holder().resolved_class(it).map(Some))
+            let Some(class) = handler.catch_type.map_or(Some(None), |it| method.edition().resolved_class(it).map(Some))
             else {
                 return self.exit_throwing();
             };

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 
 use phin_heap::{Null, OwnerCell, Pointer};
+use phin_linker::{OwnedFile, derive_edition};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CodeMemory, Compiled, Tables};
@@ -69,6 +70,12 @@ pub(crate) struct Installed {
 }
 
 impl Installed {
+    /// The code that `is_affected` chooses. Whatever is being compiled will be refused too.
+    fn select(&mut self, is_affected: impl Fn(&Compiled) -> bool) -> Vec<Weak<Compiled>> {
+        self.epoch += 1;
+        self.all.iter().filter(|code| code.upgrade().is_some_and(|code| is_affected(&code))).cloned().collect()
+    }
+
     fn drop_dead_entries(&mut self) {
         self.all.retain(|code| code.strong_count() > 0);
         self.dependents.retain(|_, dependents| {
@@ -128,9 +135,19 @@ impl Thread {
     /// Throws away the compiled code that `is_affected` chooses, and any that is being made. A frame that runs it goes
     /// on in the interpreter.
     pub fn discard_compiled_code(&mut self, is_affected: impl Fn(&Compiled) -> bool) {
+        self.invalidate(Withdrawal::Asked, |installed| installed.select(is_affected));
+    }
+
+    /// Makes each file the newest [edition](Class::original) of its class, with the world stopped. A frame goes on in the
+    /// code that it has, but in the interpreter if it has inlined a method that is no longer current.
+    pub fn redefine_classes(&mut self, editions: Vec<(Class, OwnedFile)>) {
         self.invalidate(Withdrawal::Asked, |installed| {
-            installed.epoch += 1;
-            installed.all.iter().filter(|code| code.upgrade().is_some_and(|code| is_affected(&code))).cloned().collect()
+            let changed: FxHashSet<Class> = editions.iter().map(|&(class, _)| class).collect();
+            editions.into_iter().for_each(|(class, file)| _ = derive_edition(class, file));
+            let withdrawn =
+                installed.select(|code| code.tables.methods.iter().any(|it| changed.contains(&it.holder())));
+            changed.iter().flat_map(|class| class.methods()).for_each(|method| method.attachment().reset_entries());
+            withdrawn
         });
     }
 

@@ -22,7 +22,7 @@ const COMPILED_ENTRY: usize = 3;
 static UNTRANSLATED: Handler = {
     extern "C" fn enter(at: Cursor, method: u64, thread: &mut Thread) -> u64 {
         // SAFETY: Every call puts its method there.
-        let code = Code::of(thread, unsafe { Method::from_address(method as usize) });
+        let code = Code::of(thread, unsafe { Method::from_address(method as usize) }.current());
         go(at.switch_code(code.entry()), method, thread)
     }
 

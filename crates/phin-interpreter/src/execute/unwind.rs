@@ -86,7 +86,7 @@ fn catch_in(thread: &mut Thread, frame: Cursor) -> Option<Cursor> {
 fn catches(thread: &mut Thread, method: Method, handler: ExceptionHandler) -> JavaResult<bool> {
     let Some(index) = handler.catch_type else { return Ok(true) };
     let exception = thread.take_exception().expect("an exception is being thrown");
-    let class = thread.runtime().catch_class(thread, method.holder(), index)?;
+    let class = thread.runtime().catch_class(thread, method.edition(), index)?;
     let is_caught = is_instance(thread.obj(exception), class);
     thread.throw(exception);
     thread.delete_local(exception);

@@ -17,7 +17,7 @@ impl Walk {
     }
 
     pub(super) fn field_kind(&self, index: PoolIndex) -> Kind {
-        let field = self.method.holder().pool().member_ref(index).expect("verified code names a field");
+        let field = self.method.pool().member_ref(index).expect("verified code names a field");
         match field.descriptor.as_bytes()[0] {
             b'L' | b'[' => Kind::Reference,
             b'J' => Kind::Long,

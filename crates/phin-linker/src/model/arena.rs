@@ -65,7 +65,8 @@ impl<'a, A: Attachments + 'a> Arena<A> {
     /// No pointer into the arena, and no reference made from one, may be used again. Its loader must be alive.
     pub unsafe fn free(self) {
         let loader = (!self.is_hidden()).then_some(self.loader);
-        let classes = std::mem::take(&mut *self.classes.lock());
+        let mut classes = std::mem::take(&mut *self.classes.lock());
+        classes.extend(classes.iter().flat_map(|class| class.later_editions()).collect::<Vec<_>>());
         // SAFETY: the arena owns all of these, and the caller vouches that they are unused.
         unsafe {
             classes.into_iter().for_each(|class| class.0.free());

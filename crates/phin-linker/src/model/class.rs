@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use phin_classfile::{BaseType, ClassFile, ClassFlags, ConstantPool, Mutf8, Mutf8Buf, Version};
 
 use super::cache::ResolutionCache;
+use super::edition::Editions;
 use super::lifecycle::Lifecycle;
 use super::member::Members;
 use super::pointer::{Named, Pointer, handle};
@@ -59,6 +60,7 @@ bitflags::bitflags! {
 pub struct ClassData<A: Attachments> {
     /// The virtual machine's data.
     pub attachment: A::Class,
+    pub(super) editions: Editions<A>,
     pub(super) lifecycle: Lifecycle,
     pub(crate) hierarchy: Hierarchy<A>,
     pub(crate) tables: OnceLock<Tables<A>>,
@@ -105,7 +107,7 @@ pub(crate) struct Blueprint<A: Attachments> {
 impl<A: Attachments> Blueprint<A> {
     /// Makes the class in `arena`, or in one of its own.
     pub(crate) fn build(self, arena: Option<Arena<A>>) -> Class<A> {
-        let class = self.allocate(arena);
+        let class = self.allocate(arena, None);
         class.arena.adopt(class);
         class
     }
@@ -116,7 +118,7 @@ impl<A: Attachments> Blueprint<A> {
         arena: Option<Arena<A>>,
         check: fn(Class<A>) -> Result<(), crate::LinkageError>,
     ) -> Result<Class<A>, crate::LinkageError> {
-        let class = self.allocate(arena);
+        let class = self.allocate(arena, None);
         let (home, verdict) = (class.arena, check(class));
         if verdict.is_ok() {
             home.adopt(class);
@@ -132,10 +134,18 @@ impl<A: Attachments> Blueprint<A> {
         verdict.map(|()| class)
     }
 
-    fn allocate(self, arena: Option<Arena<A>>) -> Class<A> {
+    /// Makes the newest edition of `original`, which owns it.
+    pub(crate) fn build_edition(self, original: Class<A>) -> Class<A> {
+        let edition = self.allocate(Some(original.arena), Some(original));
+        original.adopt_edition(edition);
+        edition
+    }
+
+    fn allocate(self, arena: Option<Arena<A>>, original: Option<Class<A>>) -> Class<A> {
         let is_plain = matches!(self.shape, Shape::Instance) && !self.flags.contains(ClassFlags::INTERFACE);
         let build = |this| ClassData {
             attachment: A::Class::default(),
+            editions: Editions::of(original.unwrap_or(Class(this))),
             lifecycle: Lifecycle::default(),
             hierarchy: Hierarchy::new(Class(this), is_plain, self.supertypes),
             tables: OnceLock::new(),

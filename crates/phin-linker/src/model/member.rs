@@ -77,7 +77,8 @@ impl Declaration {
 pub struct MemberData<A: Attachments, T> {
     /// The virtual machine's data.
     pub attachment: T,
-    holder: Class<A>,
+    /// The edition of its holder whose file declares it.
+    edition: Class<A>,
     declaration: Declaration,
     /// A field's offset, or a method's vtable index once its holder's tables are built.
     slot: AtomicU32,
@@ -87,8 +88,8 @@ impl<A: Attachments, T> MemberData<A, T> {
     #[inline]
     fn matches(&self, signature: Signature<'_>) -> bool {
         self.declaration.hash == signature.hash
-            && self.holder.text(self.declaration.name) == signature.name
-            && self.holder.text(self.declaration.descriptor) == signature.descriptor
+            && self.edition.text(self.declaration.name) == signature.name
+            && self.edition.text(self.declaration.descriptor) == signature.descriptor
     }
 }
 
@@ -135,7 +136,7 @@ impl<A: Attachments, T: Default> Members<A, T> {
     pub(super) fn new(holder: Class<A>, members: impl Iterator<Item = (Declaration, u32)>) -> Self {
         let member = |(declaration, slot)| MemberData {
             attachment: T::default(),
-            holder,
+            edition: holder,
             declaration,
             slot: AtomicU32::new(slot),
         };
@@ -172,7 +173,13 @@ macro_rules! member {
             /// The class or interface that declares it.
             #[inline(always)]
             pub fn holder(self) -> Class<A> {
-                self.holder
+                self.edition.original()
+            }
+
+            /// The [edition](Class::original) of its holder whose file declares it, and whose constants it refers to.
+            #[inline(always)]
+            pub fn edition(self) -> Class<A> {
+                self.edition
             }
 
             /// Its position among its holder's members of this kind, in file order.
@@ -190,13 +197,13 @@ macro_rules! member {
             /// Its name.
             #[inline]
             pub fn name(self) -> Mutf8<'a> {
-                self.holder.text(self.declaration.name)
+                self.edition.text(self.declaration.name)
             }
 
             /// Its descriptor.
             #[inline]
             pub fn descriptor(self) -> Mutf8<'a> {
-                self.holder.text(self.declaration.descriptor)
+                self.edition.text(self.declaration.descriptor)
             }
 
             /// Its name and descriptor, without hashing them again.
@@ -252,7 +259,7 @@ macro_rules! member {
 
         impl<A: Attachments> fmt::Debug for $name<A> {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                write!(f, "{}.{}:{}", self.holder.name(), self.name(), self.descriptor())
+                write!(f, "{}.{}:{}", self.edition.name(), self.name(), self.descriptor())
             }
         }
     };
@@ -289,7 +296,7 @@ impl<'a, A: Attachments + 'a> Field<A> {
 
     /// Its entry in the class file, with its attributes. `None` if the holder is an outline.
     pub fn info(self) -> Option<phin_classfile::Field<'a, 'a>> {
-        self.holder.file()?.field(self.index().into())
+        self.edition.file()?.field(self.index().into())
     }
 
     /// The constant that a static field starts with (JVMS 4.7.2).
@@ -335,7 +342,7 @@ impl<'a, A: Attachments + 'a> Method<A> {
     pub fn is_signature_polymorphic(self) -> bool {
         self.flags().contains(MethodFlags::NATIVE | MethodFlags::VARARGS)
             && self.descriptor().as_bytes().starts_with(b"([Ljava/lang/Object;)")
-            && self.holder.has_polymorphic_methods()
+            && self.edition.has_polymorphic_methods()
     }
 
     /// Its parameter and return types, parsed on each call.
@@ -363,7 +370,13 @@ impl<'a, A: Attachments + 'a> Method<A> {
 
     /// Its entry in the class file, with its attributes. `None` if the holder is an outline.
     pub fn info(self) -> Option<phin_classfile::Method<'a, 'a>> {
-        self.holder.file()?.method(self.index().into())
+        self.edition.file()?.method(self.index().into())
+    }
+
+    /// The constant pool that its code and its attributes refer to.
+    #[inline]
+    pub fn pool(self) -> &'a phin_classfile::ConstantPool<'a> {
+        self.edition.pool()
     }
 
     /// Its body, located on each call.

@@ -4,6 +4,7 @@ mod arena;
 mod cache;
 mod class;
 mod content;
+mod edition;
 mod lifecycle;
 mod loader;
 mod member;

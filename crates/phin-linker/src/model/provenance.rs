@@ -60,7 +60,7 @@ impl Cause {
 
     /// Asked for by `method`.
     pub fn by_method<A: Attachments>(reason: Reason, method: Method<A>) -> Self {
-        Self { method: Some(method.index()), ..Self::by(reason, method.holder()) }
+        Self { method: Some(method.original().index()), ..Self::by(reason, method.holder()) }
     }
 }
 

@@ -14,6 +14,7 @@ pub fn find_class<A: Attachments, E: Environment<A>>(
     accessor: Class<A>,
     name: Mutf8<'_>,
 ) -> Result<Class<A>, E::Exception> {
+    let accessor = accessor.original();
     let class = environment.load(accessor.loader(), name, Cause::by(Reason::Resolution, accessor))?;
     environment.permit(accessor, class)?;
     check_class_access(accessor, class)?;
@@ -70,7 +71,7 @@ impl<A: Attachments> Class<A> {
     /// `this_class` is always the class itself, which is the only way for a hidden class to name itself.
     #[inline]
     pub fn resolved_class(self, index: PoolIndex) -> Option<Self> {
-        self.cached_class(index).or_else(|| (self.file()?.this_class() == index).then_some(self))
+        self.cached_class(index).or_else(|| (self.file()?.this_class() == index).then_some(self.original()))
     }
 }
 

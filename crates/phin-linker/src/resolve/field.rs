@@ -85,9 +85,9 @@ pub fn resolve_field<A: Attachments, E: Environment<A>>(
     if let Some(field) = current.resolved_field(index, usage) {
         return Ok(field);
     }
-    let lookup = lookup_at(environment, current.holder(), index)?;
+    let lookup = lookup_at(environment, current.edition(), index)?;
     let field = find_field(environment, lookup)?;
-    current.holder().cache_field(index, field);
+    current.edition().cache_field(index, field);
     check_field_use(lookup.class, field, usage, current)?;
     Ok(field)
 }
@@ -97,6 +97,6 @@ impl<A: Attachments> Method<A> {
     /// Loads nothing.
     #[inline]
     pub fn resolved_field(self, index: PoolIndex, usage: FieldUse) -> Option<Field<A>> {
-        self.holder().cached_field(index).filter(|&field| misuse(field, usage, self).is_none())
+        self.edition().cached_field(index).filter(|&field| misuse(field, usage, self).is_none())
     }
 }

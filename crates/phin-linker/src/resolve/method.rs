@@ -45,7 +45,7 @@ impl<A: Attachments> Class<A> {
         if misnamed(class, None, kind).is_some() {
             return None;
         }
-        let method = target(Some(self), class, resolved, kind).ok()?;
+        let method = target(Some(self.original()), class, resolved, kind).ok()?;
         // Another method from another loader would bring constraints of its own.
         (method == resolved || method.holder().loader() == self.loader()).then_some(ResolvedMethod {
             class,

@@ -50,7 +50,7 @@ impl<'a, A: Attachments> Lookup<'a, A> {
     /// The lookup that a constant of `accessor` stands for, given the class that it names.
     pub fn of_constant(accessor: Class<A>, class: Class<A>, reference: &MemberRef<'a>) -> Self {
         let signature = Signature::new(reference.name, reference.descriptor);
-        Self { accessor: Some(accessor), constant: Some(reference.kind), ..Self::new(class, signature) }
+        Self { accessor: Some(accessor.original()), constant: Some(reference.kind), ..Self::new(class, signature) }
     }
 
     /// The member as the reference names it.

@@ -15,7 +15,6 @@ pub(crate) static NATIVES: &[Native] = &[native!("getExtendedNPEMessage", messag
 
 fn message(env: &mut Env, exception: Local) -> JavaResult<Option<Local>> {
     let frame = backtrace::throwing_frame(env, exception).filter(|_| vm().options.behaviour.helpful_null_pointers);
-    let message =
-        frame.and_then(|frame| wording::message(frame.method.holder().pool(), frame.method.info()?, frame.bci));
+    let message = frame.and_then(|frame| wording::message(frame.method.pool(), frame.method.info()?, frame.bci));
     message.map(|message| env.new_string(&message)).transpose()
 }

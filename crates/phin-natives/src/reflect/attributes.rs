@@ -9,35 +9,40 @@ use phin_runtime::reflect::attributes::{
 };
 
 pub(super) fn class_signature(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
+    let class = class.newest_edition();
     signature(env, class, of_class(class))
 }
 
 pub(super) fn class_annotations(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
+    let class = class.newest_edition();
     bytes(env, class, of_class(class), ANNOTATIONS)
 }
 
 pub(super) fn class_type_annotations(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
+    let class = class.newest_edition();
     bytes(env, class, of_class(class), TYPE_ANNOTATIONS)
 }
 
 pub(super) fn field_type_annotations(env: &mut Env, field: Local) -> JavaResult<Option<Local>> {
     reflect::reflected_field(env, field)
-        .map_or(Ok(None), |field| bytes(env, field.holder(), of_field(field), TYPE_ANNOTATIONS))
+        .map(Field::current)
+        .map_or(Ok(None), |field| bytes(env, field.edition(), of_field(field), TYPE_ANNOTATIONS))
 }
 
 pub(super) fn method_type_annotations(env: &mut Env, method: Local) -> JavaResult<Option<Local>> {
     reflect::reflected_method(env, method)
-        .map_or(Ok(None), |it| bytes(env, it.holder(), of_method(it), TYPE_ANNOTATIONS))
+        .map(Method::current)
+        .map_or(Ok(None), |it| bytes(env, it.edition(), of_method(it), TYPE_ANNOTATIONS))
 }
 
 /// A `Parameter[]`, if the class file describes the parameters. The library judges all but the pool indices.
 pub(super) fn parameters(env: &mut Env, executable: Local) -> JavaResult<Option<Local>> {
-    let Some(method) = reflect::reflected_method(env, executable) else { return Ok(None) };
-    let Some(Attribute::MethodParameters(table)) = decoded(method.holder(), of_method(method), "MethodParameters")
+    let Some(method) = reflect::reflected_method(env, executable).map(Method::current) else { return Ok(None) };
+    let Some(Attribute::MethodParameters(table)) = decoded(method.edition(), of_method(method), "MethodParameters")
     else {
         return Ok(None);
     };
-    let (class, pool) = (env.class(&jdk::parameter::CLASS)?, method.holder().pool());
+    let (class, pool) = (env.class(&jdk::parameter::CLASS)?, method.pool());
     let describe = |env: &mut Env, (position, parameter): (usize, MethodParameter)| {
         let name = match parameter.name.map(|index| (usize::from(index) < pool.count(), pool.utf8(index))) {
             None => None,

@@ -61,10 +61,10 @@ fn read<'a, T>(
     index: i32,
     part: impl FnOnce(&'a ConstantPool<'a>, PoolIndex) -> Option<T>,
 ) -> JavaResult<T> {
-    if !(1..class.pool().count() as i32).contains(&index) {
+    let Some((edition, index)) = reflect::constant_source(class, index as usize) else {
         return env.throw_new(ILLEGAL_ARGUMENT, OUT_OF_BOUNDS);
-    }
-    part(class.pool(), PoolIndex(index as u16)).map_or_else(|| env.throw_new(ILLEGAL_ARGUMENT, WRONG_TYPE), Ok)
+    };
+    part(edition.pool(), index).map_or_else(|| env.throw_new(ILLEGAL_ARGUMENT, WRONG_TYPE), Ok)
 }
 
 /// Zero for the second half of a `long` or a `double`.

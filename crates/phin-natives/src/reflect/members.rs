@@ -46,6 +46,7 @@ pub(super) fn declared_constructors(env: &mut Env, class: Class, only_public: bo
 }
 
 pub(super) fn record_components(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
+    let class = class.newest_edition();
     let Some(components) = class.file().and_then(|file| file.record_components()) else { return Ok(None) };
     let kind = env.class(&jdk::record_component::CLASS)?;
     env.new_array_from(kind, components, |env, component| reflect::new_record_component(env, class, component))

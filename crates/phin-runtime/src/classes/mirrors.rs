@@ -55,7 +55,7 @@ pub(super) fn complete_class(env: &mut Env, class: Class, data: MirrorData) -> J
         unsafe { owner.unpin() };
     }
     let mirror = mirror?;
-    vm().heap.charge(owner, class.file().map_or(0, |file| file.bytes().len()) * METADATA_PER_FILE_BYTE + 512);
+    charge_for_file(class);
     if !class.loader().is_boot() {
         check_metadata_limit(env)?;
     }
@@ -63,6 +63,12 @@ pub(super) fn complete_class(env: &mut Env, class: Class, data: MirrorData) -> J
         Some(loader) => env.invoke(&jdk::class_loader::ADD_CLASS, &[loader.into(), mirror.into()]).map(drop),
         None => Ok(()),
     }
+}
+
+/// Tells the collector of the memory that a class, or an edition of one, takes outside the heap.
+pub(super) fn charge_for_file(class: Class) {
+    let bytes = class.file().map_or(0, |file| file.bytes().len());
+    vm().heap.charge(owner_of(class.arena()), bytes * METADATA_PER_FILE_BYTE + 512);
 }
 
 /// `-XX:MaxMetaspaceSize`. The bootstrap loader may go past it, since reporting the error takes its classes.

@@ -1,5 +1,6 @@
 //! Classes, loaders and modules: the operations of the lifecycle as Java code sees them, and their Java objects.
 
+mod editions;
 mod host;
 mod loaders;
 mod mirrors;
@@ -13,6 +14,7 @@ use phin_interpreter::Running;
 use phin_linker::{Cause, Error, Reason};
 use phin_loader::{Definition, Registry};
 
+pub use self::editions::add_editions;
 pub use self::host::{LoaderHost, MirrorData};
 pub(crate) use self::host::{bad_constant, literal};
 pub(crate) use self::loaders::{keep_alive, retain};

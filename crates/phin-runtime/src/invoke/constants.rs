@@ -54,7 +54,7 @@ pub fn replace_constant(env: &Env, class: Class, index: PoolIndex, object: Optio
 
 /// What the `invokedynamic` at `bci` does. Its bootstrap method runs if this is the first time.
 pub fn link_call_site(env: &mut Env, caller: Method, bci: Bci, index: PoolIndex) -> JavaResult<Action> {
-    let class = caller.holder();
+    let class = caller.edition();
     link_once(env, class, ConstantKey::CallSite(caller.index(), bci), |env| {
         let site = checked(env, class, class.pool().invoke_dynamic(index))?;
         let appendix = new_appendix_box(env)?;

@@ -34,7 +34,7 @@ fn member_target(env: &Env, member: Local, sorts: i32) -> Option<usize> {
 
 /// Makes a `MemberName` stand for `method`, called as reflection would call it.
 pub fn init_member(env: &Env, member: Local, method: Method) {
-    let class = method.holder();
+    let (class, method) = (method.holder(), method.original());
     let kind = match method {
         _ if method.is_static() => InvokeKind::Static,
         _ if !method.is_virtual() => InvokeKind::Special,
@@ -92,7 +92,7 @@ pub(super) fn resolve_handle_target(
     resolve_as(
         env,
         member,
-        Lookup { accessor: Some(accessor), constrains: true, ..Lookup::new(class, signature) },
+        Lookup { accessor: Some(accessor.original()), constrains: true, ..Lookup::new(class, signature) },
         kind,
     )
 }

@@ -61,7 +61,7 @@ pub fn of_method(method: Method) -> Marks {
     if !is_privileged(holder) {
         return of_class;
     }
-    let read = || marks_in(holder.pool(), method.info().and_then(|info| info.attribute("RuntimeVisibleAnnotations")));
+    let read = || marks_in(method.pool(), method.info().and_then(|info| info.attribute("RuntimeVisibleAnnotations")));
     of_class | Marks::from_bits_retain(*crate::metadata::method_data(method).marks.get_or_init(|| read().bits()))
 }
 

@@ -10,7 +10,7 @@ super::library! {
         fields {
             LOADER = "classLoader", MODULE = "module", COMPONENT_TYPE = "componentType", NAME = "name",
             CLASS_DATA = "classData", PROTECTION_DOMAIN = "protectionDomain", SIGNERS = "signers",
-            MODIFIERS = "modifiers", IS_PRIMITIVE = "primitive",
+            MODIFIERS = "modifiers", IS_PRIMITIVE = "primitive", REDEFINITIONS = "classRedefinedCount",
         }
     }
     class_loader = "java/lang/ClassLoader" {

@@ -7,7 +7,7 @@ super::library! {
             MONITOR_USAGE = "objectMonitorUsageSupport", SYNCHRONIZER_USAGE = "synchronizerUsageSupport",
             DIAGNOSTIC_COMMANDS = "remoteDiagnosticCommandsSupport", BOOT_CLASS_PATH = "bootClassPathSupport",
             CONTENTION = "threadContentionMonitoringSupport", ALLOCATION = "threadAllocatedMemorySupport",
-            COLLECTION_NOTICES = "gcNotificationSupport",
+            COLLECTION_NOTICES = "gcNotificationSupport", COMPILATION_TIME = "compTimeMonitoringSupport",
         }
     }
     management_agent = "jdk/internal/agent/Agent" or "sun/management/Agent" {

@@ -34,6 +34,10 @@ pub fn system_properties() -> Vec<(String, String)> {
         ("sun.boot.library.path", text(options.jdk.native_library_dir().as_ref())),
         ("sun.java.launcher", "SUN_STANDARD".into()),
     ];
+    if options.compilation.mode != crate::options::Mode::Interpreted {
+        // There is a `CompilationMXBean` only if the compiler has a name.
+        own.push(("sun.management.compiler", "phin (Cranelift)".into()));
+    }
     let boot_path = joined(vm().boot_path.unnamed_entries().map(|entry| text(entry.as_ref())).collect());
     if release == 8 {
         own.push(("sun.boot.class.path", boot_path));

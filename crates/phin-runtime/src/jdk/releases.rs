@@ -126,7 +126,7 @@ fn writes_late(method: Method, field: Field) -> bool {
 /// Whether `method` writes a field with the name of `field`.
 pub fn writes(method: Method, field: Field) -> bool {
     use phin_classfile::Instruction::{PutField, PutStatic};
-    let names_field = |index| method.holder().pool().member_ref(index).is_ok_and(|named| named.name == field.name());
+    let names_field = |index| method.pool().member_ref(index).is_ok_and(|named| named.name == field.name());
     let Some(code) = method.code() else { return false };
     code.instructions()
         .flatten()

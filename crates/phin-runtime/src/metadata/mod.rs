@@ -6,6 +6,7 @@ mod native_methods;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 use phin_classfile::{Bci, PoolIndex};
 use phin_heap::OwnerCell;
@@ -25,11 +26,16 @@ pub(crate) enum ConstantKey {
     CallSite(u16, Bci),
 }
 
+/// Whether a constant is text, and that text or a description of its number.
+type ConstantValue = (bool, Vec<u8>);
+
 /// What the runtime keeps for a class.
 #[derive(Default)]
 pub(crate) struct ClassData {
     /// The outcome of each resolution that needs Java code. The first to finish stands, success or failure.
     pub constants: Mutex<FxHashMap<ConstantKey, Result<Action, LinkageError>>>,
+    /// The constants that the annotations of its later editions use: by value, each with a place that has it.
+    pub later_constants: Mutex<IndexMap<ConstantValue, (Class, PoolIndex)>>,
     pub is_from_jdk: AtomicBool,
     /// Why its initialization failed.
     pub initialization_error: OnceLock<OwnerCell>,

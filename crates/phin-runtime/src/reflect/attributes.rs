@@ -1,7 +1,10 @@
 //! The attributes that the library interprets itself, as it wants them.
+//!
+//! A `holder` here is the [edition](Class::original) whose file has the attributes.
 
 use phin_classfile::attribute::{Attribute, Attributes};
 
+use super::renumber::renumbered;
 use crate::prelude::*;
 
 /// The attribute with a declaration's annotations.
@@ -32,7 +35,14 @@ pub fn of_method<'a>(method: Method) -> Attributes<'a> {
 pub fn bytes(env: &mut Env, holder: Class, among: Attributes<'_>, name: &str) -> JavaResult<Option<Local>> {
     let file = holder.file().filter(|file| file.version().since(JAVA_5));
     let attribute = file.and_then(|file| among.named(file.pool(), name).next());
-    attribute.map(|attribute| env.new_bytes(attribute.bytes())).transpose()
+    match attribute.map(|attribute| attribute.bytes()) {
+        Some(contents) if holder != holder.original() => match renumbered(holder, name, contents) {
+            Some(contents) => env.new_bytes(&contents).map(Some),
+            None => env
+                .throw_new("java/lang/annotation/AnnotationFormatError", "cannot read a redefined class's annotations"),
+        },
+        contents => contents.map(|contents| env.new_bytes(contents)).transpose(),
+    }
 }
 
 /// The first attribute of that name, if it is well formed.

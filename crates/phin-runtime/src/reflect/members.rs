@@ -34,6 +34,7 @@ macro_rules! member_fields {
 
 /// What fields and methods have in common in a class file.
 struct Declaration<'a> {
+    /// The edition that has the attributes.
     holder: Class,
     index: u16,
     flags: u16,
@@ -42,7 +43,8 @@ struct Declaration<'a> {
 
 /// A new `Field`.
 pub fn reflect_field(env: &mut Env, field: Field) -> JavaResult<Local> {
-    let (holder, flags) = (field.holder(), (field.flags() & FieldFlags::all()).bits());
+    let field = field.current();
+    let (holder, flags) = (field.edition(), (field.flags() & FieldFlags::all()).bits());
     let field_type = type_in(env, holder, FieldType::parse(field.descriptor()))?;
     let declaration = Declaration { holder, index: field.index(), flags, attributes: attributes::of_field(field) };
     let object = new_member(env, &member_fields!(field), declaration)?;
@@ -57,7 +59,8 @@ pub fn reflect_field(env: &mut Env, field: Field) -> JavaResult<Local> {
 /// A new `Constructor` or `Method`.
 pub fn reflect_method(env: &mut Env, method: Method) -> JavaResult<Local> {
     use jdk::{constructor, reflect_method};
-    let (holder, attributes) = (method.holder(), attributes::of_method(method));
+    let (index, method) = (method.original().index(), method.current());
+    let (holder, attributes) = (method.edition(), attributes::of_method(method));
     let parameters = method.parsed_descriptor().parameters().map(|parameter| type_in(env, holder, Some(parameter)));
     let parameters: Vec<Class> = parameters.collect::<JavaResult<_>>()?;
     let return_type = type_in(env, holder, method.return_type())?;
@@ -73,7 +76,7 @@ pub fn reflect_method(env: &mut Env, method: Method) -> JavaResult<Local> {
         (member_fields!(reflect_method), &PARAMETER_TYPES, &EXCEPTION_TYPES, &PARAMETER_ANNOTATIONS)
     };
     let flags = (method.flags() & MethodFlags::all()).bits();
-    let object = new_member(env, &common, Declaration { holder, index: method.index(), flags, attributes })?;
+    let object = new_member(env, &common, Declaration { holder, index, flags, attributes })?;
     for (field, classes) in [(parameter_types, parameters), (exception_types, thrown)] {
         classes::new_mirror_array(env, &classes).map(|array| env.set_ref(object, field, array))?;
     }
@@ -134,5 +137,5 @@ fn set_name(env: &mut Env, object: Local, field: &JdkField, name: Mutf8<'_>) -> 
 
 /// The class that a descriptor in `holder` names.
 fn type_in(env: &mut Env, holder: Class, named: Option<FieldType<'_>>) -> JavaResult<Class> {
-    classes::load_type(env, holder, named, Reason::Reflection)
+    classes::load_type(env, holder.original(), named, Reason::Reflection)
 }

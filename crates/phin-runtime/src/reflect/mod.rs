@@ -1,11 +1,14 @@
 //! The objects of `java.lang.reflect` that stand for members.
 //!
 //! Such an object names its member by the holder's mirror and a `slot`, which is the member's position in the class file.
+//! Its attributes are those of the class's newest edition.
 
 pub mod attributes;
 mod members;
+mod renumber;
 
 pub use self::members::{new_record_component, reflect_field, reflect_method};
+pub use self::renumber::constant_source;
 use crate::prelude::*;
 
 /// The method or constructor that a `Method` or a `Constructor` stands for.

@@ -51,6 +51,8 @@ pub(crate) struct Environment {
     pub(super) callbacks: Mutex<Callbacks>,
     pub(super) capabilities: AtomicU64,
     pub(super) storage: AtomicUsize,
+    /// The agent's jar.
+    pub(super) name: String,
     wants_start: AtomicBool,
     wants_class_files: AtomicBool,
 }
@@ -60,7 +62,8 @@ impl Environment {
     pub fn open(version: i32) -> Option<&'static Self> {
         (version >> 28 == 3).then(|| {
             let (callbacks, capabilities, storage, wants_start, wants_class_files) = Default::default();
-            let new = Self { table: &TABLE, callbacks, capabilities, storage, wants_start, wants_class_files };
+            let name = agents().newest_jar.lock().clone();
+            let new = Self { table: &TABLE, name, callbacks, capabilities, storage, wants_start, wants_class_files };
             let new: &'static Self = Box::leak(Box::new(new));
             agents().environments.lock().push(new);
             new
@@ -74,8 +77,12 @@ impl Environment {
     /// In the order in which they get events: by age, and those that can retransform last.
     pub(super) fn all() -> Vec<&'static Self> {
         let mut all = agents().environments.lock().clone();
-        all.sort_by_key(|agent| agent.capabilities.load(Ordering::Relaxed) & CAN_RETRANSFORM);
+        all.sort_by_key(|agent| agent.can_retransform());
         all
+    }
+
+    pub(super) fn can_retransform(&self) -> bool {
+        self.capabilities.load(Ordering::Relaxed) & CAN_RETRANSFORM != 0
     }
 
     /// Fails for an event that is never sent.
@@ -100,18 +107,25 @@ impl Environment {
     }
 
     /// The agent's version of a class file, if it has one.
-    pub(super) fn offer_class_file(&self, env: &mut Env, class: Candidate<'_>, bytes: &[u8]) -> Option<Vec<u8>> {
+    pub(super) fn offer_class_file(
+        &self,
+        env: &mut Env,
+        class: Candidate<'_>,
+        redefined: Option<Class>,
+        bytes: &[u8],
+    ) -> Option<Vec<u8>> {
         let is_wanted = self.wants_class_files.load(Ordering::Relaxed) && agents().is_live.load(Ordering::Acquire);
         let callback = self.callbacks.lock().class_file.filter(|_| is_wanted)?;
         let name = class.name.and_then(|name| CString::new(name.as_bytes()).ok());
         let name = name.as_ref().map_or(std::ptr::null(), |name| name.as_ptr());
-        let [loader, domain] =
-            [classes::loader_object(env, class.loader), class.protection_domain].map(|it| it.map(Local::handle));
+        let mirror = redefined.map(|class| env.mirror(class).local());
+        let [mirror, loader, domain] = [mirror, classes::loader_object(env, class.loader), class.protection_domain]
+            .map(|it| it.map(Local::handle));
         let (length, mut new_length, mut new) = (i32::try_from(bytes.len()).ok()?, 0, Block::default());
         in_library(env, |jni| {
             // SAFETY: The agent has given the function for this event.
             unsafe {
-                callback(self, jni, None, loader, name, domain, length, bytes.as_ptr(), &mut new_length, &mut new)
+                callback(self, jni, mirror, loader, name, domain, length, bytes.as_ptr(), &mut new_length, &mut new)
             }
         });
         // SAFETY: An agent that gives a new class file gives its length too.

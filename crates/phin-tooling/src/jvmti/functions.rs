@@ -8,21 +8,34 @@ use phin_runtime::classes;
 use phin_runtime::prelude::*;
 
 use super::environment::{CAN_RETRANSFORM, Callbacks, Environment};
-use super::{agents, extend_class_path};
+use super::{agents, extend_class_path, redefine};
 
 #[derive(Clone, Copy, PartialEq)]
 #[repr(i32)]
-enum Error {
+pub(super) enum Error {
     None = 0,
+    InvalidClass = 21,
+    InvalidClassFormat = 60,
+    FailsVerification = 62,
+    MethodAdded = 63,
+    SchemaChanged = 64,
+    HierarchyChanged = 66,
+    MethodDeleted = 67,
+    UnsupportedVersion = 68,
+    NamesDontMatch = 69,
+    ClassModifiersChanged = 70,
+    MethodModifiersChanged = 71,
+    ClassAttributeChanged = 72,
+    UnmodifiableClass = 79,
     NotAvailable = 98,
+    MustPossessCapability = 99,
     IllegalArgument = 103,
     LoaderUnsupported = 106,
     OutOfMemory = 110,
+    Internal = 113,
     UnattachedThread = 115,
 }
 
-/// Agents that could redefine classes mostly transform them as they load too, and ask for both at once. So they get the
-/// capability, and are told of each class that it cannot be modified.
 const CAN_REDEFINE: u64 = 1 << 9;
 const KEEPS_METHOD_ORDER: u64 = 1 << 15;
 const AVAILABLE: u64 = CAN_REDEFINE | KEEPS_METHOD_ORDER | CAN_RETRANSFORM;
@@ -49,6 +62,7 @@ pub(super) static TABLE: Table = table! {
     47 => deallocate,
     78 => loaded_classes,
     79 => loader_classes,
+    87 => redefine_classes,
     89 => capabilities,
     102 => thread_storage,
     103 => set_thread_storage,
@@ -61,6 +75,7 @@ pub(super) static TABLE: Table = table! {
     148 => set_storage,
     149 => add_to_boot_path,
     151 => add_to_class_path,
+    152 => retransform_classes,
     154 => object_size,
 };
 
@@ -181,8 +196,45 @@ extern "C" fn named_module(_: &Environment, loader: Object, package: Text, out: 
     })
 }
 
-extern "C" fn is_modifiable(_: &Environment, _class: Object, out: Out<bool>) -> Error {
-    answer(out, false)
+fn class_in(env: &Env, mirror: Object) -> Result<Class, Error> {
+    env.load(mirror).and_then(phin_interpreter::mirrored_class).ok_or(Error::InvalidClass)
+}
+
+extern "C" fn is_modifiable(_: &Environment, class: Object, out: Out<bool>) -> Error {
+    in_vm(|env| class_in(env, class).map_or_else(|error| error, |class| answer(out, redefine::is_modifiable(class))))
+}
+
+/// `jvmtiClassDefinition`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ClassDefinition {
+    class: Object,
+    length: i32,
+    bytes: Buffer<u8>,
+}
+
+unsafe extern "C" fn redefine_classes(agent: &Environment, count: i32, definitions: Buffer<ClassDefinition>) -> Error {
+    // SAFETY: The agent passes that many definitions, each with as many bytes as it says.
+    let requests =
+        unsafe { definitions.to_vec(count).into_iter().map(|it| (it.class, Some(it.bytes.to_vec(it.length)))) };
+    change_classes(agent, CAN_REDEFINE, requests.collect())
+}
+
+unsafe extern "C" fn retransform_classes(agent: &Environment, count: i32, classes: Buffer<Object>) -> Error {
+    // SAFETY: The agent passes that many classes.
+    let classes = unsafe { classes.to_vec(count) };
+    change_classes(agent, CAN_RETRANSFORM, classes.into_iter().map(|class| (class, None)).collect())
+}
+
+fn change_classes(agent: &Environment, capability: u64, requests: Vec<(Object, Option<Vec<u8>>)>) -> Error {
+    if agent.capabilities.load(Relaxed) & capability == 0 {
+        return Error::MustPossessCapability;
+    }
+    in_vm(|env| {
+        let requests = requests.into_iter().map(|(mirror, bytes)| Ok((class_in(env, mirror)?, bytes)));
+        let requests = requests.collect::<Result<_, _>>();
+        requests.and_then(|all| redefine::redefine(env, &agent.name, all)).err().unwrap_or(Error::None)
+    })
 }
 
 extern "C" fn object_size(_: &Environment, object: Object, out: Out<usize>) -> Error {

@@ -2,20 +2,19 @@
 
 mod environment;
 mod functions;
+mod redefine;
+mod transform;
 
-use std::borrow::Cow;
 use std::ffi::{CString, c_char};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use parking_lot::Mutex;
 use phin_jni::{JAVA_VM, JavaVm, Library, in_library};
-use phin_linker::package_of;
-use phin_natives::{Native, native};
 use phin_runtime::options::Agent;
 use phin_runtime::prelude::*;
-use phin_runtime::{Candidate, classes};
 
 use self::environment::Environment;
+pub(crate) use self::transform::{transform, unloaded};
 use crate::{commands, flags};
 
 const DYNAMIC_LOADING: &str = "EnableDynamicAgentLoading";
@@ -28,18 +27,12 @@ struct Agents {
     early_jars: Mutex<Vec<String>>,
     environments: Mutex<Vec<&'static Environment>>,
     any_wants_class_files: AtomicBool,
+    /// The jar of the agent that was loaded last, for which any new environment is.
+    newest_jar: Mutex<String>,
 }
 
 fn agents() -> &'static Agents {
     vm().state()
-}
-
-/// Of `InstrumentationImpl`. JVMTI has no error that would say this.
-pub(crate) static NATIVES: &[Native] =
-    &[native!("redefineClasses0", redefine), native!("retransformClasses0", redefine)];
-
-fn redefine(env: &mut Env) -> JavaResult<()> {
-    env.not_implemented("class redefinition")
 }
 
 /// The library that runs agents written in Java.
@@ -88,6 +81,7 @@ fn enter_instrument(env: &mut Env, entry: &[u8], options: &str) -> Result<i32, S
     type Entry = unsafe extern "C" fn(&JavaVm, *const c_char, usize) -> i32;
     let failure = || format!("agent library failed to init: {INSTRUMENT}");
     let address = env.blocking(|| Library::open_bundled(INSTRUMENT))?.find(entry).ok_or_else(failure)?;
+    *agents().newest_jar.lock() = options.split('=').next().unwrap_or_default().into();
     let options = CString::new(options).map_err(|_| failure())?;
     // SAFETY: JVMTI gives both entries this type.
     Ok(in_library(env, |_| unsafe { std::mem::transmute::<usize, Entry>(address)(&JAVA_VM, options.as_ptr(), 0) }))
@@ -112,29 +106,4 @@ fn extend_class_path(env: &mut Env, jar: &str) -> JavaResult<()> {
     };
     let jar = env.new_string(jar)?;
     env.invoke_method(append, &[loader.into(), jar.into()], phin_linker::Reason::Vm.into()).map(drop)
-}
-
-/// What agents make of a class file. They never see a hidden class.
-#[inline]
-pub(crate) fn transform(
-    env: &mut Env,
-    class: Candidate<'_>,
-    bytes: Cow<'static, [u8]>,
-) -> JavaResult<Cow<'static, [u8]>> {
-    // A thread of the VM's that has no `Thread` cannot run an agent's Java code.
-    if !environment::any_wants_class_files() || env.load(env.platform.object).is_none() {
-        return Ok(bytes);
-    }
-    let mut changed: Option<Vec<u8>> = None;
-    for agent in Environment::all() {
-        changed = env.scope(|env| agent.offer_class_file(env, class, changed.as_deref().unwrap_or(&bytes))).or(changed);
-        env.check_exception()?;
-    }
-    let Some(changed) = changed else { return Ok(bytes) };
-    // The new code will call the agent's, which a named module does not read.
-    let module = class.name.map(|name| class.loader.module_of_package(package_of(name))).filter(|it| it.is_named());
-    if let Some(module) = module.and_then(|module| classes::module_object(env, module)) {
-        env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[module.into()])?;
-    }
-    Ok(changed.into())
 }

@@ -62,6 +62,7 @@ fn declare_support(env: &mut Env) -> JavaResult<()> {
         &CONTENTION,
         &ALLOCATION,
         &COLLECTION_NOTICES,
+        &COMPILATION_TIME,
     ];
     supported.into_iter().filter(|field| field.exists()).for_each(|field| env.set(statics, field, 1_u8));
     Ok(())

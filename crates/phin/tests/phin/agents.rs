@@ -9,8 +9,10 @@ use phin_testkit::End;
 use crate::harness::{classes, jdks, pack, phin, run, same_as_java};
 
 fn agent(jdk: &Jdk, folder: &Path, class: &str) -> PathBuf {
-    let (jar, manifest) =
-        (folder.join("agent.jar"), format!("Premain-Class: {class}\nCan-Retransform-Classes: true\n"));
+    let (jar, manifest) = (
+        folder.join("agent.jar"),
+        format!("Premain-Class: {class}\nCan-Redefine-Classes: true\nCan-Retransform-Classes: true\n"),
+    );
     pack(jdk, &jar, &manifest, &classes(&format!("agents/{class}"), jdk));
     jar
 }
@@ -31,12 +33,21 @@ fn premain_runs_first_and_transformers_see_classes_as_they_load() {
 }
 
 #[test]
-fn redefinition_fails_with_an_error_that_names_it() {
+fn new_calls_run_the_new_code_while_running_frames_finish_in_the_old() {
     for jdk in jdks(8) {
         let folder = tempfile::tempdir().unwrap();
-        let outcome = run(with_agent(&mut phin().command(jdk), &agent(jdk, folder.path(), "Redefiner"), "Redefiner"));
-        assert!(outcome.stderr.contains("phin does not implement class redefinition"), "{}", outcome.stderr);
+        let jar = agent(jdk, folder.path(), "Redefiner");
+        let outcome = same_as_java(jdk, |command| with_agent(command, &jar, "Redefiner"));
+        assert!(outcome.stdout.contains("sum: [30000000]"), "{}", outcome.stdout);
     }
+}
+
+#[test]
+fn an_explanation_names_the_agent_that_has_changed_a_class() {
+    let (jdk, folder) = (jdks(8).next().unwrap(), tempfile::tempdir().unwrap());
+    let jar = agent(jdk, folder.path(), "Redefiner");
+    let stderr = run(with_agent(phin().command(jdk).arg("--explain=Alfa"), &jar, "Redefiner")).stderr;
+    assert!(stderr.contains(&format!("changed: by {}", jar.display())), "{stderr}");
 }
 
 #[test]

@@ -1,0 +1,111 @@
+//! Passing a class file through the agents' transformers, and remembering what a retransformation starts from.
+
+use std::borrow::Cow;
+use std::hash::{BuildHasher, RandomState};
+
+use parking_lot::Mutex;
+use phin_linker::package_of;
+use phin_runtime::prelude::*;
+use phin_runtime::{Candidate, classes};
+use rustc_hash::FxHashMap;
+
+use super::environment::{self, Environment};
+
+#[derive(Clone, Copy)]
+pub(super) enum Occasion {
+    Loading,
+    Redefining(Class),
+    /// Only the agents that can retransform take part. What the others have done is in the class's base already.
+    Retransforming(Class),
+}
+
+#[derive(Default)]
+pub(super) struct Outcome {
+    /// The new file, if an agent has made one.
+    pub bytes: Option<Vec<u8>>,
+    /// The file that the first agent that can retransform was given, if one of those has changed it.
+    pub base: Option<Vec<u8>>,
+}
+
+/// The base of each class file that agents which can retransform have made, by its loader and the hash of its bytes. When
+/// it is made, there is no class yet to keep it with.
+#[derive(Default)]
+struct Bases {
+    hasher: RandomState,
+    by_loader: Mutex<FxHashMap<Loader, FxHashMap<u64, Vec<u8>>>>,
+}
+
+fn bases() -> &'static Bases {
+    vm().state()
+}
+
+pub(super) fn keep_base(loader: Loader, transformed: &[u8], base: Vec<u8>) {
+    let key = bases().hasher.hash_one(transformed);
+    bases().by_loader.lock().entry(loader).or_default().insert(key, base);
+}
+
+pub(super) fn forget_base(loader: Loader, transformed: &[u8]) {
+    let key = bases().hasher.hash_one(transformed);
+    bases().by_loader.lock().get_mut(&loader).map(|kept| kept.remove(&key));
+}
+
+/// A class that dies with its loader is being unloaded.
+pub(crate) fn unloaded(class: Class) {
+    if environment::any_wants_class_files() && !class.arena().is_hidden() {
+        bases().by_loader.lock().remove(&class.loader());
+    }
+}
+
+/// The file whose code the class runs now.
+pub(super) fn bytes_of(class: Class) -> &'static [u8] {
+    class.newest_edition().file().expect("a class that can be modified has its file").bytes()
+}
+
+pub(super) fn base_of(class: Class) -> Vec<u8> {
+    let key = bases().hasher.hash_one(bytes_of(class));
+    let kept = bases().by_loader.lock().get(&class.loader()).and_then(|kept| kept.get(&key).cloned());
+    kept.unwrap_or_else(|| bytes_of(class).into())
+}
+
+/// What agents make of the file of a class that is being loaded. They never see a hidden class.
+#[inline]
+pub(crate) fn transform(
+    env: &mut Env,
+    class: Candidate<'_>,
+    bytes: Cow<'static, [u8]>,
+) -> JavaResult<Cow<'static, [u8]>> {
+    // A thread of the VM's that has no `Thread` cannot run an agent's Java code.
+    if !environment::any_wants_class_files() || env.load(env.platform.object).is_none() {
+        return Ok(bytes);
+    }
+    let Outcome { bytes: Some(changed), base } = offer(env, class, Occasion::Loading, &bytes)? else {
+        return Ok(bytes);
+    };
+    base.into_iter().for_each(|base| keep_base(class.loader, &changed, base));
+    Ok(changed.into())
+}
+
+pub(super) fn offer(env: &mut Env, class: Candidate<'_>, occasion: Occasion, bytes: &[u8]) -> JavaResult<Outcome> {
+    let (redefined, is_for_all) = match occasion {
+        Occasion::Loading => (None, true),
+        Occasion::Redefining(class) => (Some(class), true),
+        Occasion::Retransforming(class) => (Some(class), false),
+    };
+    let mut outcome = Outcome::default();
+    for agent in Environment::all().into_iter().filter(|agent| is_for_all || agent.can_retransform()) {
+        let offered = outcome.bytes.as_deref().unwrap_or(bytes);
+        let changed = env.scope(|env| agent.offer_class_file(env, class, redefined, offered));
+        env.check_exception()?;
+        if changed.is_some() && agent.can_retransform() {
+            outcome.base.get_or_insert_with(|| offered.into());
+        }
+        outcome.bytes = changed.or(outcome.bytes);
+    }
+    // The new code will call the agent's, which a named module does not read.
+    let module = class.name.map(|name| class.loader.module_of_package(package_of(name)));
+    let module = module.filter(|module| module.is_named() && outcome.bytes.is_some());
+    if let Some(module) = module.and_then(|module| classes::module_object(env, module)) {
+        env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[module.into()])?;
+    }
+    Ok(outcome)
+}
