@@ -2,6 +2,7 @@
 //!
 //! Each server runs inside its driver, which binds the loopback address, sends its requests and stops it.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::ops::RangeInclusive;
 use std::process::Command;
@@ -69,6 +70,15 @@ pub const APPS: &[App] = &[
     App { is_quick: true, ..app("sqlite", &["org.xerial:sqlite-jdbc:3.47.1.0"], |it| it.driver(&["Library"])) },
     App { is_quick: true, ..app("https", &[], https) },
     App { is_quick: true, ..app("jacoco", JACOCO, jacoco) },
+    App { is_quick: true, ..app("mockito", &["org.mockito:mockito-core:5.20.0"], |it| it.driver(&["Mocks"])) },
+    app("opentelemetry", &["io.opentelemetry.javaagent:opentelemetry-javaagent:2.20.1"], open_telemetry),
+    app("micrometer", &["io.micrometer:micrometer-core:1.13.6"], |it| it.driver(&["-Xmx256m", "Meters"])),
+    app("heap-dump", &["org.gridkit.jvmtool:hprof-heap:0.16"], |it| it.driver(&["Autopsy"])),
+    App { releases: 21..=25, ..app("lucene", &["org.apache.lucene:lucene-core:10.2.1"], |it| it.driver(&["Search"])) },
+    App {
+        releases: 22..=25,
+        ..app("jline", &["org.jline:jline:3.29.0"], |it| it.driver(&["--enable-native-access=ALL-UNNAMED", "Prompt"]))
+    },
     app("commons-lang", COMMONS_LANG, |it| it.driver(&["@options", "Suite"])),
 ];
 
@@ -153,4 +163,26 @@ fn jacoco(it: &mut Trial<'_>) -> Result<String> {
     report.arg("-jar").arg(it.libraries.join("org.jacoco.cli-nodeps.jar"));
     it.step(report.args(["report", "coverage.exec", "--csv", "coverage.csv", "--classfiles"]).arg(it.classes()?))?;
     Ok(output + &fs::read_to_string(it.folder.join("coverage.csv"))?)
+}
+
+/// The agent retransforms the JDK's classes and traces a program. The result is the spans, and how many traces they are in.
+fn open_telemetry(it: &mut Trial<'_>) -> Result<String> {
+    let agent = format!("-javaagent:{}", it.libraries.join("opentelemetry-javaagent.jar").display());
+    let mut command = it.vm.command(it.jdk);
+    command.args([
+        &agent,
+        "-Dotel.traces.exporter=console",
+        "-Dotel.metrics.exporter=none",
+        "-Dotel.logs.exporter=none",
+    ]);
+    let outcome = it.step(command.arg("-cp").arg(it.classes()?).arg("Traced"))?;
+    // A span's line has `'NAME' : TRACE SPAN KIND`.
+    let spans =
+        outcome.stderr.lines().filter_map(|line| line.split_once("LoggingSpanExporter - ")?.1.split_once(" : "));
+    let spans: Vec<(&str, Vec<&str>)> = spans.map(|(name, rest)| (name, rest.split(' ').take(3).collect())).collect();
+    let traces: BTreeSet<&str> = spans.iter().map(|(_, fields)| fields[0]).collect();
+    let mut names: Vec<String> = spans.iter().map(|(name, fields)| format!("{name} {}", fields[2])).collect();
+    names.sort();
+    ensure!(!names.is_empty(), "the agent has exported no span");
+    Ok(format!("{}{}\nin {} traces", outcome.stdout, names.join("\n"), traces.len()))
 }
