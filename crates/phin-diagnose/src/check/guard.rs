@@ -30,6 +30,7 @@ const IN_JDK: u32 = OUTSIDE_JDK << ERRORS.len();
 const BY_HANDLER: u32 = 1 << 30;
 const BY_PROBE: u32 = 1 << 29;
 const BY_CHOICE: u32 = 1 << 28;
+const BY_TABLE: u32 = 1 << 27;
 
 /// A set of errors that are guarded against. Guards on one path add up (`|`), and only what all paths share holds (`&`).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -51,6 +52,9 @@ impl Guard {
 
     /// Behind any branch. It covers no error, but tells a library's optional feature from its only path.
     pub(super) const CHOICE: Self = Self::lasting(BY_CHOICE);
+
+    /// On a class literal that fails behind a branch, as in a table of the implementations that a library can use.
+    pub(super) const TABLE: Self = Self { now: BY_TABLE, lasting: 0 };
 
     const fn lasting(mask: u32) -> Self {
         Self { now: mask, lasting: mask }
@@ -77,6 +81,10 @@ impl Guard {
 
     pub(super) fn is_chosen(self) -> bool {
         self.now & BY_CHOICE != 0
+    }
+
+    pub(super) fn is_in_table(self) -> bool {
+        self.now & BY_TABLE != 0
     }
 
     pub(super) fn unchosen(self) -> Self {

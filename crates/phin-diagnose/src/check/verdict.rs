@@ -108,6 +108,7 @@ impl<'a, A: Attachments> Judge<'a, A> {
                 evidence if evidence <= Evidence::OtherVersion => Verdict::Warning(UNUSED),
                 _ => lesser(UNUSED),
             },
+            Evidence::Mismatch if arrival.guard.is_in_table() && self.reach.is_library[from] => lesser(OPTIONAL),
             Evidence::None if is_open && self.is_optional_feature(sighting, from) => lesser(OPTIONAL),
             _ if is_open && (*reachability <= Reachability::Called || !is_conflict) => Verdict::Error,
             _ if !is_conflict => lesser(guarded),

@@ -90,6 +90,30 @@ fn an_undeclared_library_that_does_not_fit_matters_only_where_it_is_reached() {
 }
 
 #[test]
+fn a_table_of_an_undeclared_librarys_classes_may_have_gaps() {
+    let verdict = |usage: &str| {
+        let mut build = Build::new(&format!("public static void start() {{ if (isOn) System.out.println({usage}); }}"));
+        build
+            .web("")
+            .publish("codec", "3", "", compiled(&[("Other.java", "package codec; class Other {}")], &[]))
+            .verdict()
+    };
+    assert_eq!(verdict("codec.Codec.class"), (Severity::Warning, Evidence::Mismatch));
+    assert_eq!(verdict("new codec.Codec()"), (Severity::Error, Evidence::Mismatch));
+}
+
+#[test]
+fn a_package_is_missed_in_a_library_that_is_older_than_another_asks_for() {
+    let mut build = Build::new(UNCALLED);
+    let web = "package web; public class Web { static boolean isOn; public static void start() { if (isOn) new codec.fast.Table(); } }";
+    build.web = compiled(&[("Web.java", web), ("Table.java", "package codec.fast; public class Table {}")], &[]);
+    build.web.remove("codec/fast/Table.class");
+    assert_eq!(build.web("").old_codec("2.0").verdict(), (Severity::Warning, Evidence::Optional));
+    build.publish("starter", "1.0", &format!("<dependencies>{ON_CODEC}</dependencies>"), Entries::new());
+    assert_eq!(build.verdict(), (Severity::Error, Evidence::Mismatch));
+}
+
+#[test]
 fn a_broad_handler_guards_skew_only_near_the_call() {
     let chain = "static void route() { serve(); } static void serve() { codec.Codec.fresh(); }";
     let start = |callee| format!("public static void start() {{ try {{ {callee}; }} catch (Throwable e) {{}} }}");
@@ -192,7 +216,7 @@ fn spring_reaches_the_configurations_whose_class_conditions_hold() {
     let web = format!(
         "package web; public class Web {{ public static void start() {{ \
          new org.springframework.core.io.support.SpringFactoriesLoader(); }} }} {} {}",
-        configuration("Held", "codec.Codec"),
+        configuration("Web$Held", "codec.Codec"),
         configuration("RuledOut", "mail.Session"),
     );
     let sources = [
@@ -204,10 +228,11 @@ fn spring_reaches_the_configurations_whose_class_conditions_hold() {
     let mut build = Build::new(UNCALLED);
     build.web = compiled(&sources, &[]);
     build.web.remove("codec/Codec.class");
-    build
-        .web
-        .insert("META-INF/spring.factories".into(), "acme.Configuration=\\\r\n  web.Held,\\\r\n  web.RuledOut".into());
+    build.web.insert(
+        "META-INF/spring.factories".into(),
+        "acme.Configuration=\\\r\n  web.Web.Held,\\\r\n  web.RuledOut".into(),
+    );
     let report = build.web("").old_codec("2.0").report();
-    assert_eq!(errors(&report), ["NoSuchMethodError web.Held codec.Codec"]);
+    assert_eq!(errors(&report), ["NoSuchMethodError web.Web$Held codec.Codec"]);
     assert_eq!(listed(&report, Severity::Note), ["NoSuchMethodError web.RuledOut codec.Codec"]);
 }

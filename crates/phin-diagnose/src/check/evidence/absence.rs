@@ -78,7 +78,7 @@ impl<A: Attachments> Examiner<'_, A> {
         }
     }
 
-    /// A library that is older than `from` asks for, and among whose packages `package` would lie.
+    /// A library that is older than `from` or another library asks for, and among whose packages `package` would lie.
     fn older_relative(&self, from: usize, package: &str) -> Option<Case> {
         let slashed = package.replace('.', "/");
         let prefixes = slashed.rmatch_indices('/').map(|(at, _)| &slashed[..at]);
@@ -87,9 +87,16 @@ impl<A: Attachments> Examiner<'_, A> {
             false => self.catalog.places_of_package(prefix).to_vec(),
         });
         let nearest = places.into_iter().find(|places| !places.is_empty())?;
-        let cases = nearest.into_iter().map(|place| (place, self.skew(from, place, package)));
-        let mut older = cases.filter(|(_, case)| case.evidence == Evidence::OlderVersion);
-        older.find(|(place, _)| self.catalog.is_under_root_of(*place, &slashed)).map(|(_, case)| case)
+        let mut relatives = nearest.into_iter().filter(|&place| self.catalog.is_under_root_of(place, &slashed));
+        relatives.find_map(|place| {
+            let older_than =
+                |asker| Some(self.skew(asker, place, package)).filter(|it| it.evidence == Evidence::OlderVersion);
+            let askers = (0..self.is_library.len()).filter(|&asker| self.is_library[asker]);
+            let askers = askers.filter(|&asker| self.artifacts.wishes(asker).iter().any(|it| it.place == Some(place)));
+            let for_others =
+                || askers.filter_map(older_than).map(|it| Case { evidence: Evidence::Mismatch, ..it }).next();
+            older_than(from).or_else(for_others)
+        })
     }
 
     /// What the module descriptor and the bundle's imports say of `package`.

@@ -134,7 +134,7 @@ impl<A: Attachments> Reach<'_, A> {
             pending.extend(members.map(|member| (member, true)));
             pending.extend(file.super_name().and_then(visible).map(|superclass| (superclass, false)));
             let Some(class) = self.load(world, entry) else { continue };
-            if directions.is_reflected_on && inputs.place(entry).is_own {
+            if directions.is_reflected_on {
                 let problem = signatures::unresolvable(&mut world.session(), class, Members::DECLARED_METHODS);
                 problem.iter().for_each(|problem| self.sight(problem, Arrival::ENTRY, None));
             }
@@ -174,7 +174,11 @@ impl<A: Attachments> Reach<'_, A> {
                     let text = String::from_utf8_lossy(&text);
                     let values = provider::names(&text).filter_map(|line| line.rsplit('=').next());
                     let names = values.flat_map(|line| line.split([',', '\\', ' ', '\t']));
-                    listed.extend(names.filter_map(|name| inputs.visible(place.realm, &name.replace('.', "/"))));
+                    // A nested class may be named as in source, with a dot.
+                    let find = |name: &str| inputs.visible(place.realm, &name.replace('.', "/"));
+                    let nested =
+                        |name: &str| name.rsplit_once('.').and_then(|(outer, own)| find(&format!("{outer}${own}")));
+                    listed.extend(names.filter_map(|name| find(name).or_else(|| nested(name))));
                 }
             }
         }

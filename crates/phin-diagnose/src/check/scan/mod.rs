@@ -77,8 +77,12 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
                 skipped_until = skipped_until.max(skipped);
                 continue;
             };
-            let choice = if decoded.bci < skipped_until { Guard::CHOICE } else { Guard::NONE };
             let reference = &self.references[at];
+            let choice = match decoded.instruction {
+                _ if decoded.bci >= skipped_until => Guard::NONE,
+                Instruction::Ldc(_) if reference.problem.is_some() => Guard::CHOICE | Guard::TABLE,
+                _ => Guard::CHOICE,
+            };
             is_probing |=
                 reference.is_probe || (!handlers.is_empty() && self.is_caught(reference, &mut handlers, decoded.bci));
             if !reference.uses.is_empty() || reference.problem.is_some() || !reference.missing.is_empty() {
@@ -107,7 +111,8 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         }
         for listing in &findings.listings {
             let (bci, at) = (listing.bci, self.references.listed_members(listing));
-            let choice = steps.iter().take_while(|step| step.0 < bci).last().map_or(Guard::NONE, |step| step.2);
+            let choice =
+                steps.iter().take_while(|step| step.0 < bci).last().map_or(Guard::NONE, |step| step.2 & Guard::CHOICE);
             self.emit(at, handlers.guard_at(bci) | findings.guard_at(bci) | choice, &mut handlers, (method, code, bci));
         }
         self.facts.merge(findings.facts);
