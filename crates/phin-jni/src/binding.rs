@@ -107,7 +107,7 @@ fn mangle(text: Mutf8<'_>) -> Option<String> {
 fn call(thread: &mut Thread, method: Method, arguments: Arguments) -> JavaResult<u64> {
     let env = Env::of(thread);
     let (function, prototype) = (function_of(env, method)?, Prototype::of(method));
-    let call = marshal(env, method, prototype, arguments);
+    let mut call = marshal(env, method, prototype, arguments);
     // SAFETY: The library has promised that this function implements the method.
     let returned = in_library(env, |_| unsafe { call.run(function) });
     env.check_exception()?;

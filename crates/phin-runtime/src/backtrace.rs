@@ -121,13 +121,7 @@ pub fn describe_frame(env: &mut Env, element: Local, frame: Frame) -> JavaResult
     use jdk::stack_trace_element as fields;
     let class = frame.method.holder();
     let (class_name, method_name) = (class_name(env, class)?, env.new_interned(frame.method.name())?);
-    let file = frame
-        .method
-        .edition()
-        .file()
-        .and_then(|file| file.source_file())
-        .map(|name| env.new_interned(name))
-        .transpose()?;
+    let file = class.file().and_then(|file| file.source_file()).map(|name| env.new_interned(name)).transpose()?;
     env.set_ref(element, &fields::CLASS_NAME, class_name);
     env.set_ref(element, &fields::METHOD_NAME, method_name);
     env.set_ref(element, &fields::FILE_NAME, file);

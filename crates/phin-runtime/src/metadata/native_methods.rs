@@ -30,8 +30,9 @@ fn base_type(named: FieldType<'_>) -> Option<BaseType> {
     if let FieldType::Base(base_type) = named { Some(base_type) } else { None }
 }
 
-/// Holds the address of the C function that implements a native method, or zero while it has none.
+/// Holds the address of the C function that implements a native method, or zero while it has none. All editions of
+/// the method share it, so what a library has registered outlasts a redefinition.
 #[inline]
 pub fn native_function(method: Method) -> &'static AtomicUsize {
-    &method_data(method).native_function
+    &method_data(method.original()).native_function
 }

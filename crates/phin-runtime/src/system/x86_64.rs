@@ -3,14 +3,13 @@
 
 mod registers;
 
-use std::arch::{asm, naked_asm};
+use std::arch::asm;
 
 use smallvec::SmallVec;
 
 pub use self::registers::{Callback, Registers, ThunkData, thunk_code};
 
 const INTEGER_REGISTERS: usize = 6;
-const FLOAT_REGISTERS: usize = 8;
 /// Where the floating-point registers start in a `va_list`'s save area, and where they end.
 const SAVED_FLOATS: std::ops::Range<u32> = 48..176;
 
@@ -48,17 +47,14 @@ pub fn program_counter(context: &libc::ucontext_t) -> usize {
 
 /// The arguments of a call, each where the convention puts it.
 #[derive(Default)]
-#[repr(C)]
 pub struct Call {
-    integers: [u64; INTEGER_REGISTERS],
-    floats: [u64; FLOAT_REGISTERS],
+    registers: Registers,
     integer_count: usize,
     float_count: usize,
     stack: SmallVec<[u64; 8]>,
 }
 
 /// Both registers in which a function may have left its result.
-#[repr(C)]
 pub struct Returned {
     /// An integer or a pointer.
     pub integer: u64,
@@ -70,7 +66,7 @@ impl Call {
     /// Adds an integer or a pointer. A narrow integer must have been extended to 32 bits.
     #[inline]
     pub fn push_integer(&mut self, bits: u64) {
-        match self.integers.get_mut(self.integer_count) {
+        match self.registers.words[..INTEGER_REGISTERS].get_mut(self.integer_count) {
             Some(register) => *register = bits,
             None => self.stack.push(bits),
         }
@@ -80,7 +76,7 @@ impl Call {
     /// Adds the bits of a `float` or a `double`.
     #[inline]
     pub fn push_float(&mut self, bits: u64) {
-        match self.floats.get_mut(self.float_count) {
+        match self.registers.words[Registers::FIRST_VECTOR..].get_mut(self.float_count) {
             Some(register) => *register = bits,
             None => self.stack.push(bits),
         }
@@ -90,46 +86,12 @@ impl Call {
     /// # Safety
     /// `function` is the address of a C function that takes these arguments.
     #[inline]
-    pub unsafe fn run(&self, function: usize) -> Returned {
+    pub unsafe fn run(&mut self, function: usize) -> Returned {
         // SAFETY: The registers and the stack get what the function takes.
-        unsafe { trampoline(&raw const *self as usize, function, self.stack.as_ptr(), self.stack.len()) }
+        unsafe { self.registers.call(function, &self.stack) };
+        let words = &self.registers.words;
+        Returned { integer: words[Registers::RESULT], float: f64::from_bits(words[Registers::FIRST_VECTOR]) }
     }
-}
-
-#[unsafe(naked)]
-unsafe extern "C" fn trampoline(call: usize, function: usize, stack: *const u64, count: usize) -> Returned {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "mov r10, rdi",
-        "mov r11, rsi",
-        // The stack is aligned to 16 bytes at a call.
-        "test cl, 1",
-        "jz 3f",
-        "push rax",
-        "2: push qword ptr [rdx + 8 * rcx - 8]",
-        "dec rcx",
-        "3: test rcx, rcx",
-        "jnz 2b",
-        ".irp index, 0, 1, 2, 3, 4, 5, 6, 7",
-        "movq xmm\\index, qword ptr [r10 + 48 + 8 * \\index]",
-        ".endr",
-        "mov rdi, [r10]",
-        "mov rsi, [r10 + 8]",
-        "mov rdx, [r10 + 16]",
-        "mov rcx, [r10 + 24]",
-        "mov r8, [r10 + 32]",
-        "mov r9, [r10 + 40]",
-        "call r11",
-        "leave",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
-    )
 }
 
 /// A position among a function's variable arguments.

@@ -175,7 +175,7 @@ impl Display for Location {
         let (method, class) = (self.0.method, self.0.method.holder());
         write!(f, "{}.{}(", class.java_name(), method.name())?;
         module_of(class).map_or(Ok(()), |module| write!(f, "{module}/"))?;
-        match (method.edition().file().and_then(|file| file.source_file()), line_number(self.0)) {
+        match (class.file().and_then(|file| file.source_file()), line_number(self.0)) {
             _ if method.is_native() => write!(f, "Native Method)"),
             (Some(file), line @ 0..) => write!(f, "{file}:{line})"),
             (Some(file), _) => write!(f, "{file})"),

@@ -44,6 +44,7 @@ const EFFECTIVE: &[&str] = &[
     "PrintCommandLineFlags",
     "PrintFlagsFinal",
     "PrintGC",
+    "PrintGCDetails",
     "ShowCodeDetailsInExceptionMessages",
     "ShowHiddenFrames",
     "TraceClassLoading",

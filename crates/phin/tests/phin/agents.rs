@@ -43,6 +43,16 @@ fn new_calls_run_the_new_code_while_running_frames_finish_in_the_old() {
 }
 
 #[test]
+fn every_loaded_class_can_be_retransformed_at_once() {
+    for jdk in jdks(11) {
+        let folder = tempfile::tempdir().unwrap();
+        let jar = agent(jdk, folder.path(), "Sweeper");
+        let outcome = same_as_java(jdk, |command| with_agent(command, &jar, "Sweeper"));
+        assert!(outcome.stdout.contains("Integer.java, FOR input string"), "{}", outcome.stdout);
+    }
+}
+
+#[test]
 fn an_explanation_names_the_agent_that_has_changed_a_class() {
     let (jdk, folder) = (jdks(8).next().unwrap(), tempfile::tempdir().unwrap());
     let jar = agent(jdk, folder.path(), "Redefiner");

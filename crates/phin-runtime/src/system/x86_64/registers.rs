@@ -1,4 +1,4 @@
-//! Calls whose every register is chosen at run time, in both directions, as the foreign function API needs them.
+//! Calls whose every register is chosen at run time, in both directions.
 
 use std::arch::naked_asm;
 
@@ -14,6 +14,10 @@ pub struct Registers {
 }
 
 impl Registers {
+    /// The position of `rax`.
+    pub(super) const RESULT: usize = INTEGERS.len() - 1;
+    pub(super) const FIRST_VECTOR: usize = INTEGERS.len();
+
     /// The position in [`words`](Self::words) of the integer register with that number in the instruction encoding.
     pub fn integer(number: u32) -> Option<usize> {
         INTEGERS.iter().position(|&known| known == number)
@@ -21,7 +25,7 @@ impl Registers {
 
     /// The same for a vector register.
     pub fn vector(number: u32) -> Option<usize> {
-        (number < 8).then_some(INTEGERS.len() + number as usize)
+        (number < 8).then_some(Self::FIRST_VECTOR + number as usize)
     }
 
     /// Calls `function` with these registers and with `stack` above its return address, and takes in its results.
