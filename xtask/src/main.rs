@@ -30,10 +30,11 @@ const USAGE: &str = "Usage: cargo xtask TASK
 
   run [ARGS...]              Build phin and run it with ARGS, or on a demonstration of the class lifecycle
   test [ARGS...]             Run the tests on every installed JDK; ARGS go to `cargo test`
-  bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, collect, check, inspect, observe
+  bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, peak, jobs, collect, check, inspect, observe
                              (default: all), or one crate alone: classfile, classpath, verifier, linker, loader, heap...
                              `pauses` compares the collector with Parallel and G1, and needs 9 GiB
       --runs N               How often to run each VM
+      --tuning               Leave out the workloads that are held out from tuning
   apps [NAME...]             Run real applications on HotSpot and on phin, and compare
       --quick                Only the quick ones
       --fresh                Run HotSpot again, and do not use its kept result

@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: whole processes of phin and its peers, timed in turn on the same work.
 
+mod compiled;
 mod measure;
 mod pauses;
 mod phases;
@@ -16,6 +17,7 @@ use phases::{PHASES, Phase};
 
 pub fn main(mut arguments: Arguments) -> Result<bool> {
     let runs: Option<std::num::NonZeroUsize> = arguments.opt_value_from_str("--runs")?;
+    let is_tuning = arguments.contains("--tuning");
     let mut selection = Selection::parse(arguments)?;
     let first = selection.names.first().cloned().unwrap_or_default();
     if workspace().join(format!("crates/phin-{first}/benches")).is_dir() {
@@ -36,16 +38,16 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
     let vm = selection.vm()?;
     let mut results = Vec::new();
     for phase in chosen.map_or(PHASES, std::slice::from_ref) {
-        results.extend(run_phase(phase, &selection, &vm, runs.map_or(phase.runs, Into::into))?);
+        results.extend(run_phase(phase, &selection, &vm, runs.map_or(phase.runs, Into::into), is_tuning)?);
     }
     ensure!(!results.is_empty(), "no phase or workload has that name: see `cargo xtask help` and fixtures/bench");
     Ok(results.iter().all(|&passed| passed))
 }
 
 /// Prints a table of the phase's selected workloads, and says for each whether it ran correctly.
-fn run_phase(phase: &Phase, selection: &Selection, vm: &Vm, runs: usize) -> Result<Vec<bool>> {
+fn run_phase(phase: &Phase, selection: &Selection, vm: &Vm, runs: usize, is_tuning: bool) -> Result<Vec<bool>> {
     let mut names = (phase.workloads)()?;
-    names.retain(|name| selection.includes(name));
+    names.retain(|name| selection.includes(name) && !(is_tuning && phase.held_out.contains(&name.as_str())));
     if names.is_empty() {
         return Ok(Vec::new());
     }
@@ -58,7 +60,8 @@ fn run_phase(phase: &Phase, selection: &Selection, vm: &Vm, runs: usize) -> Resu
     for (name, jdk) in jdks.iter().flat_map(|jdk| names.iter().map(move |name| (name, jdk))) {
         let figures = measure::in_turn(phase, name, vm, jdk, runs);
         passed.push(figures.is_ok());
-        print!("{name:<24} {:>3} ", jdk.feature());
+        let mark = if phase.held_out.contains(&name.as_str()) { " (held out)" } else { "" };
+        print!("{:<24} {:>3} ", format!("{name}{mark}"), jdk.feature());
         match figures {
             Ok(figures) => ratios.push(print_row(&figures)),
             Err(error) => println!("failed: {error:#}"),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use phin_classpath::Jdk;
 use phin_testkit::{Fixture, Outcome, Vm, fixtures, sources_in, target};
 
-use super::tools;
+use super::{compiled, tools};
 use crate::maven;
 
 /// One table of `cargo xtask bench`.
@@ -24,6 +24,8 @@ pub struct Phase {
     pub milliseconds: fn(&Outcome) -> Result<f64>,
     /// Whether phin and its peers must print the same.
     pub compares_output: bool,
+    /// The workloads that phin is not tuned on.
+    pub held_out: &'static [&'static str],
 }
 
 const START: Phase = Phase {
@@ -36,6 +38,7 @@ const START: Phase = Phase {
     command: start,
     milliseconds: elapsed,
     compares_output: true,
+    held_out: &[],
 };
 
 /// What the phases with long runs share.
@@ -65,12 +68,31 @@ pub const PHASES: &[Phase] = &[
         ..LONG
     },
     Phase {
+        name: "peak",
+        measures: "a thousand operations, once warmed up",
+        peers: &[&["java"]],
+        workloads: || fixture_names("bench/peak"),
+        command: compiled::peak,
+        milliseconds: reported,
+        held_out: compiled::HELD_OUT_AT_PEAK,
+        ..LONG
+    },
+    Phase {
+        name: "jobs",
+        measures: "the whole process, which finds no start-up cache",
+        peers: &[&["java"]],
+        workloads: || fixture_names("bench/jobs"),
+        command: compiled::job,
+        held_out: compiled::HELD_OUT_JOBS,
+        ..LONG
+    },
+    Phase {
         name: "collect",
         measures: "time in the collector, with a heap of 256 MiB",
         peers: &[&["java", "-XX:+UseSerialGC"]],
         workloads: || Ok(["LiveSet", "Trees"].map(String::from).into()),
         command: collect,
-        milliseconds: |outcome| Ok(outcome.stderr.lines().last().context("no collection time")?.parse()?),
+        milliseconds: reported,
         ..LONG
     },
     Phase {
@@ -112,6 +134,11 @@ fn elapsed(outcome: &Outcome) -> Result<f64> {
     Ok(outcome.elapsed.as_secs_f64() * 1000.0)
 }
 
+/// The time that the program measured itself, which is the last line of its standard error.
+fn reported(outcome: &Outcome) -> Result<f64> {
+    Ok(outcome.stderr.lines().last().context("the program reported no time")?.parse()?)
+}
+
 fn fixture_names(folder: &str) -> Result<Vec<String>> {
     Ok(Fixture::all(folder)?.into_iter().map(|fixture| fixture.name).collect())
 }
@@ -121,11 +148,14 @@ pub fn start(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command
 }
 
 fn first_start(name: &str, vm: &Vm, jdk: &Jdk, options: &[&str]) -> Result<Command> {
+    with_empty_cache(start(name, vm, jdk, options)?)
+}
+
+pub fn with_empty_cache(mut command: Command) -> Result<Command> {
     let cache = target("first-cache");
     if cache.exists() {
         fs::remove_dir_all(&cache)?;
     }
-    let mut command = start(name, vm, jdk, options)?;
     command.env("XDG_CACHE_HOME", cache);
     Ok(command)
 }
