@@ -79,31 +79,36 @@ fn storage<T: Primitive>(env: &Env, array: Raw) -> Option<*mut [T]> {
 }
 
 #[inline(always)]
-fn all<T: Primitive>(env: &Env, array: Raw) -> Option<&[T]> {
+pub(crate) fn all<T: Primitive>(env: &Env, array: Raw) -> Option<&[T]> {
     // SAFETY: The array does not move during a leaf function, and any bits are a `T`.
     storage(env, array).map(|elements| unsafe { &*elements })
 }
 
 #[inline(always)]
-fn range(from: i32, count: i32) -> Option<Range<usize>> {
+pub(crate) fn range(from: i32, count: i32) -> Option<Range<usize>> {
     ((from | count) >= 0).then(|| from as usize..from as usize + count as usize)
 }
 
 #[inline(always)]
-fn part<T: Primitive>(env: &Env, array: Raw, from: i32, count: i32) -> Option<&[T]> {
+pub(crate) fn part<T: Primitive>(env: &Env, array: Raw, from: i32, count: i32) -> Option<&[T]> {
     all(env, array)?.get(range(from, count)?)
 }
 
 /// Part of `array` for writing, unless it is one of the arrays that are being `read`.
 #[inline(always)]
 #[expect(clippy::mut_from_ref, reason = "the elements are the heap's, not the thread's")]
-fn part_mut<'e, T: Primitive>(env: &'e Env, array: Raw, within: Range<usize>, read: &[Raw]) -> Option<&'e mut [T]> {
+pub(crate) fn part_mut<'e, T: Primitive>(
+    env: &'e Env,
+    array: Raw,
+    within: Range<usize>,
+    read: &[Raw],
+) -> Option<&'e mut [T]> {
     // SAFETY: As for `all`, and this thread has no other reference to the elements.
     unsafe { &mut *storage(env, array).filter(|_| !read.contains(&array))? }.get_mut(within)
 }
 
 /// The position of the first difference between slices of one length.
-fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
+pub(crate) fn first_difference(a: &[u8], b: &[u8]) -> Option<usize> {
     let equal = a.chunks_exact(8).zip(b.chunks_exact(8)).take_while(|(a, b)| a == b).count() * 8;
     a[equal..].iter().zip(&b[equal..]).position(|(a, b)| a != b).map(|position| equal + position)
 }

@@ -17,6 +17,7 @@ mod class;
 mod class_loader;
 mod continuation;
 mod inflater;
+mod intrinsics;
 mod legacy;
 mod math;
 mod memory;
@@ -125,7 +126,10 @@ pub fn find(method: Method) -> Option<&'static Native> {
     let class = boot_holder(method)?;
     let own = natives_of(class);
     let registration = (!own.is_empty()).then_some(&REGISTER_NATIVES[..]);
-    find_in(own.iter().copied().chain([reflect::natives_of(class)]).chain(registration), method)
+    find_in(
+        own.iter().copied().chain([reflect::natives_of(class), intrinsics::natives_of(class)]).chain(registration),
+        method,
+    )
 }
 
 /// The internal name of the method's class, if that is the bootstrap loader's. No other has natives in the VM.

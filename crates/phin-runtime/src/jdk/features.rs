@@ -21,6 +21,8 @@ pub enum Feature {
     TrustedFinalFlag,
     /// A class whose initialization has failed gives that failure as the cause at each later use.
     InitializationErrorCause,
+    /// The inner loops of cryptography and text coding mean what the VM's intrinsics take them to.
+    KnownIntrinsics,
     /// `ThreadDumper`, which writes all threads to a file.
     ThreadDumper,
     /// The VM has made two threads of its own by the time that `main` has its id.
@@ -35,7 +37,7 @@ impl Feature {
             Self::UnsafeConstants => 13,
             Self::InterruptFlagInThread => 14,
             Self::TrustedFinalFlag => 15,
-            Self::InitializationErrorCause => 17,
+            Self::InitializationErrorCause | Self::KnownIntrinsics => 17,
             Self::ThreadDumper => 21,
             Self::ReservedThreadIds => 24,
         }

@@ -4,6 +4,7 @@
 pub mod annotations;
 mod boxing;
 mod buffers;
+pub mod crypto;
 pub(crate) mod errors;
 mod features;
 mod foreign;

@@ -12,6 +12,7 @@ fixtures!("programs":
     HotCode,
     Inflating,
     InstanceMain,
+    Intrinsics,
     Lambdas,
     Management,
     MemberOrder,
