@@ -22,6 +22,9 @@ pub trait Host: Send + Sync + 'static {
     /// are freed with their shapes when this returns.
     fn owners_died(&self, _clients: &[usize]) {}
 
+    /// Tells of a collection that is about to start.
+    fn collecting(&self) {}
+
     /// Tells of a collection that has just ended.
     fn collected(&self, _pause: &Pause) {}
 }

@@ -76,4 +76,4 @@ pub use sync::task::{Place, Task, TaskWait};
 pub use system::{address_space_limit, processors, usable_memory};
 pub use thread::layout::MutatorLayout;
 pub use thread::mutator::Mutator;
-pub use thread::safepoint::World;
+pub use thread::safepoint::{Seat, World};

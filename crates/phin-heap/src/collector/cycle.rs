@@ -110,6 +110,7 @@ impl Cycle<'_> {
     }
 
     fn begin(&self) -> (Instant, Usage) {
+        self.heap.host.collecting();
         self.verify("before");
         let start = Instant::now();
         self.world.mutators().for_each(|mutator| mutator.buffer.discard());

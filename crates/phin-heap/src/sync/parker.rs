@@ -60,8 +60,15 @@ impl Waker {
         }
     }
 
-    pub(crate) fn nudge(&self) {
+    /// Makes a wait or a sleep look again at why it is waiting, and leaves the permit alone.
+    pub fn nudge(&self) {
         self.raise(NUDGE);
+    }
+
+    /// Waits for a [nudge](Self::nudge), an interrupt or the deadline. The caller is this waker's thread, and is not a
+    /// running mutator.
+    pub fn await_nudge(&self, deadline: Option<Instant>) {
+        self.await_signal(NUDGE, deadline);
     }
 
     fn raise(&self, signals: u8) {

@@ -10,7 +10,7 @@ use super::handshake::Status;
 use crate::handle::local::LocalStack;
 use crate::memory::cards::CardTable;
 use crate::object::header::HASH_SHIFT;
-use crate::{Heap, LockId, Owner, Ref, Waker};
+use crate::{Heap, LockId, Owner, Ref, Seat, Waker};
 
 /// A thread's access to the heap, made to be embedded in the client's own thread structure.
 ///
@@ -31,8 +31,7 @@ pub struct Mutator {
     /// The owner of a shape that is being allocated, and so may have no object yet to keep it alive.
     pub(crate) allocating: Option<Owner>,
     pub(crate) waker: Waker,
-    /// The place in the list of attached mutators.
-    pub(crate) index: Cell<Option<usize>>,
+    pub(crate) seat: Seat,
     own_lock_id: LockId,
     hash_state: Cell<u32>,
     heap: Arc<Heap>,
@@ -59,7 +58,7 @@ impl Mutator {
             pinned: RefCell::default(),
             allocating: None,
             waker: Waker::default(),
-            index: Cell::new(None),
+            seat: Seat::default(),
             own_lock_id,
             hash_state: Cell::new(heap.lock_ids.lock().next_seed()),
             heap: Arc::clone(heap),

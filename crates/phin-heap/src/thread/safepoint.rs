@@ -1,6 +1,7 @@
-//! Stopping every thread: the list of mutators, and their side of the [handshake](super::handshake).
+//! Stopping one thread or all of them: the list of mutators, and their side of the [handshake](super::handshake).
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use parking_lot::{Mutex, MutexGuard};
@@ -25,6 +26,23 @@ pub(crate) struct Safepoints {
     /// Held throughout a stop, so a thread waits for it only while safe.
     mutators: Mutex<Vec<Attached>>,
     handshake: Handshake,
+}
+
+/// Names a mutator to other threads, which may keep it after the mutator is gone.
+#[derive(Clone, Default)]
+pub struct Seat(
+    /// One more than the place in the list of attached mutators, or zero. The list's lock guards it.
+    Arc<AtomicUsize>,
+);
+
+impl Seat {
+    fn get(&self) -> Option<usize> {
+        self.0.load(Relaxed).checked_sub(1)
+    }
+
+    fn replace(&self, index: Option<usize>) -> Option<usize> {
+        self.0.swap(index.map_or(0, |index| index + 1), Relaxed).checked_sub(1)
+    }
 }
 
 /// Proof that every other mutator is stopped.
@@ -76,10 +94,10 @@ impl Mutator {
     /// # Safety
     /// The mutator does not move until it is detached or dropped, and its local handles are not used after that.
     pub unsafe fn attach(&mut self, client: *mut ()) {
-        assert!(self.index.get().is_none(), "the mutator is already attached");
+        assert!(self.seat.get().is_none(), "the mutator is already attached");
         self.client = client;
         let mut mutators = self.heap().safepoints.mutators.lock();
-        self.index.set(Some(mutators.len()));
+        self.seat.replace(Some(mutators.len()));
         mutators.push(Attached(self));
         self.status.begin_running();
     }
@@ -97,10 +115,10 @@ impl Mutator {
             self.turn_safe();
         }
         let mut mutators = self.heap().safepoints.mutators.lock();
-        if let Some(index) = self.index.take() {
+        if let Some(index) = self.seat.replace(None) {
             mutators.swap_remove(index);
             if let Some(moved) = mutators.get(index) {
-                moved.get().index.set(Some(index));
+                moved.get().seat.replace(Some(index));
             }
             self.buffer.discard();
             self.locals.clear();
@@ -206,6 +224,32 @@ impl Mutator {
     /// Runs `operation` with every other mutator stopped at a safepoint, blocked or in native code.
     pub fn stop_the_world<T>(&mut self, operation: impl FnOnce(&World<'_>) -> T) -> T {
         self.stop_the_world_if(|| true, operation).expect("the stop is unconditional")
+    }
+
+    /// What other threads pass to [`stop_one`](Self::stop_one).
+    pub fn seat(&self) -> &Seat {
+        &self.seat
+    }
+
+    /// Runs `operation` on this mutator and the one at `seat`, which is stopped or is the same. Other threads go on, but
+    /// none collects. Returns `None` if that mutator is not attached.
+    pub fn stop_one<T>(&mut self, seat: &Seat, operation: impl FnOnce(&Self, &Self) -> T) -> Option<T> {
+        struct Resumption<'a>(&'a Mutator);
+        impl Drop for Resumption<'_> {
+            fn drop(&mut self) {
+                self.0.handshake().resume(std::iter::once(&self.0.status));
+            }
+        }
+
+        assert!(self.is_running(), "the mutator is not running");
+        if Arc::ptr_eq(&seat.0, &self.seat.0) {
+            return Some(operation(self, self));
+        }
+        let mutators = self.while_safe(|| self.heap().safepoints.mutators.lock());
+        let target = mutators.get(seat.get()?)?.get();
+        self.handshake().stop(std::iter::once((&target.status, &target.poll_word)));
+        let _resumption = Resumption(target);
+        Some(operation(self, target))
     }
 
     /// As `stop_the_world`, unless `still_wanted` says no once it is this thread's turn.
