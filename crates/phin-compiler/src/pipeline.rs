@@ -180,7 +180,7 @@ impl Compiler {
         };
         thread.blocking(|| {
             check(&editor.graph, "build");
-            optimize(&mut editor, check);
+            optimize(&mut editor, machine.is_debuggable(), check);
         });
         let (graph, table) = (&editor.graph, &editor.classes);
         self.log.graph(request, graph);

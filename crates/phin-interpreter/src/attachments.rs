@@ -123,6 +123,7 @@ pub(crate) struct ActiveMethod {
     /// Grows with the calls and the iterations in the interpreter.
     pub heat: AtomicU64,
     pub tiering: Mutex<Tiering>,
+    pub is_marked: AtomicBool,
     extension: Extension,
 }
 
@@ -167,6 +168,11 @@ impl MethodState {
     /// The size of that code in bytes.
     pub fn compiled_size(&self) -> Option<usize> {
         self.if_active()?.tiering.lock().size_for_calls()
+    }
+
+    /// Whether a debugger has [marked](crate::Debugger::marks) any of its instructions, so that it must be interpreted.
+    pub fn is_marked(&self) -> bool {
+        self.if_active().is_some_and(|active| active.is_marked.load(Ordering::Acquire))
     }
 
     /// A number that grows while the interpreter runs the method.

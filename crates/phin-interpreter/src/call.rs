@@ -52,7 +52,8 @@ impl Value {
         }
     }
 
-    fn kind(self) -> Option<Kind> {
+    /// Its kind, unless it is `void`.
+    pub fn kind(self) -> Option<Kind> {
         match self {
             Self::Void => None,
             Self::Int(_) => Some(Kind::Int),

@@ -62,6 +62,9 @@ impl Code {
         let state = method.attachment();
         state.active().code.get_or_init(|| {
             let code = Self::stored_or_new(thread, method);
+            if let Some(debugger) = thread.machine().debugger() {
+                code.mark(&debugger.marks(method));
+            }
             entered_through(method).for_each(|state| state.set_entry(&code));
             code
         })
@@ -69,6 +72,7 @@ impl Code {
 
     fn stored_or_new(thread: &Thread, method: Method) -> Box<Self> {
         let (machine, store) = (thread.machine(), thread.runtime().code_store(method));
+        let store = store.filter(|_| !machine.is_debuggable());
         if let Some(code) = store.and_then(|store| Self::from_store(store, method)) {
             return code;
         }
@@ -129,6 +133,8 @@ impl Code {
     /// The registers that hold references at a site.
     pub fn roots(&self, machine: &Machine, index: SiteIndex, is_calling: bool) -> &[Reg] {
         let maps = self.roots.get_or_init(|| RootMaps::of(&translate(machine, self.method, false)));
+        // A debugger can have a call made again, so its arguments are kept.
+        let is_calling = is_calling && !machine.is_debuggable();
         let Span { start, length } = maps.by_site[index.0 as usize][usize::from(is_calling)];
         &maps.registers[start as usize..][..length as usize]
     }

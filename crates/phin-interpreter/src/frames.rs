@@ -64,7 +64,7 @@ pub(crate) enum StackFrame {
 
 impl StackFrame {
     /// How many methods it holds.
-    fn method_count(self) -> usize {
+    pub fn method_count(self) -> usize {
         if let Self::Compiled(frame) = self { frame.states().count() } else { 1 }
     }
 
@@ -150,6 +150,16 @@ impl Iterator for Frames<'_> {
 }
 
 impl Thread {
+    /// The frame that holds the method at `position` in [`frames`](Self::frames), and that method's place among its own.
+    pub(crate) fn frame_holding(&self, position: usize) -> Option<(StackFrame, usize)> {
+        let mut start = 0;
+        self.stack_frames().find_map(|frame| {
+            let own = start..start + frame.method_count();
+            start = own.end;
+            own.contains(&position).then(|| (frame, position - own.start))
+        })
+    }
+
     fn stack_frames(&self) -> impl Iterator<Item = StackFrame> {
         self.stack_frames_at(0..self.native_depth() + 1)
     }
@@ -182,12 +192,7 @@ impl Thread {
 
     /// As [`reference_argument`](Self::reference_argument), for the `observer` that has stopped this thread.
     pub fn reference_argument_for<'o>(&self, observer: &'o Mutator, position: usize, index: u16) -> Option<Obj<'o>> {
-        let mut depth = 0;
-        let found = self.stack_frames().find(|frame| {
-            depth += frame.method_count();
-            depth > position
-        });
-        let Some(StackFrame::Interpreted(frame)) = found else { return None };
+        let Some((StackFrame::Interpreted(frame), _)) = self.frame_holding(position) else { return None };
         let is_there = frame.roots(self.machine()).contains(&Reg(index));
         // SAFETY: A root is current.
         is_there.then(|| unsafe { observer.adopt(Ref(frame.at.get(index) as u32)) })?
@@ -247,6 +252,7 @@ impl Thread {
         }
         visitor.slot(&mut thread.pending.get_mut().0);
         visitor.slot(&mut thread.asynchronous.get_mut().0);
+        thread.debugging.get_mut().visit_roots(|root| visitor.slot(root));
         thread.held.iter_mut().for_each(|held| visitor.slot(&mut held.object.0));
     }
 }

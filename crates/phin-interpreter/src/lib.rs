@@ -22,6 +22,7 @@
 //! | `types`, `dispatch` | Subtype tests and method caches, in each object's shape |
 //! | `thread`, `call`, `allocate` | A thread's stack and exception, and what Rust code does with it |
 //! | `frames`, `suspend` | Walking a stack, and moving frames off it |
+//! | `debug` | What a debugger hears of, sees and changes |
 //! | `runtime`, `link`, `attachments` | The boundary to the VM above and the metadata below |
 
 mod allocate;
@@ -29,6 +30,7 @@ mod attachments;
 mod call;
 mod code;
 mod compiled;
+mod debug;
 mod dispatch;
 mod execute;
 mod frames;
@@ -50,6 +52,7 @@ pub use compiled::{
     ARGUMENT_REGISTERS, Assumption, CodeMemory, Compiled, FrameState, InstallError, MAX_ARGUMENTS, Service, Source,
     Stop, Stubs, Tables, ThreadLayout, VirtualObject,
 };
+pub use debug::{Debugger, Interest, VariableError};
 pub use dispatch::DispatchLayout;
 pub use frames::Frame;
 pub use link::{Action, Linked, MemberCall, Target, VirtualCall, call_type, pool_constant, result_narrowing};
@@ -60,7 +63,7 @@ pub use runtime::{
     Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,
 };
 pub use stored::CodeStore;
-pub use suspend::{Suspended, suspended_frames};
+pub use suspend::{Suspended, SuspendedFrames, suspended_frames};
 pub use thread::{JavaResult, Thread, Thrown};
 pub use tiering::{Request, Withdrawal};
 pub use translate::argument_kinds;

@@ -140,6 +140,9 @@ impl Observed {
         observed.calls = call_counter(code).map_or(0, |counter| counter.word(2).load(Relaxed));
         for (index, site) in (0..).zip(&code.sites).skip(1) {
             let at = code.instruction(SiteIndex(index));
+            if crate::execute::is_probe(at) {
+                continue;
+            }
             let cases = match bytecode.instruction_at(site.bci.into()).map(|decoded| decoded.instruction) {
                 Ok(Instruction::If(..)) => None,
                 Ok(Instruction::TableSwitch(switch)) => Some(switch.cases().count()),

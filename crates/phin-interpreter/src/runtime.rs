@@ -247,6 +247,7 @@ pub struct Machine {
     pub(crate) installed: Mutex<Installed>,
     pub(crate) retired_bytes: AtomicUsize,
     pub(crate) deoptimizations: AtomicUsize,
+    pub(crate) debugger: OnceLock<&'static dyn crate::Debugger>,
 }
 
 impl Machine {
@@ -266,6 +267,7 @@ impl Machine {
             installed: Mutex::default(),
             retired_bytes: AtomicUsize::new(0),
             deoptimizations: AtomicUsize::new(0),
+            debugger: OnceLock::new(),
         }
     }
 

@@ -45,7 +45,7 @@ impl Body {
     pub fn is_storable(&self) -> bool {
         use Op::*;
         self.insts.iter().all(|inst| match inst.op {
-            Mirror | TryLeaf | Native | EnterHandle => false,
+            Mirror | TryLeaf | Native | EnterHandle | Probe(_) => false,
             Label(_) | Move | Constant(_) | Unary(_) | Binary(..) | Jump(_) | Branch(..) | Switch(_) | Return => true,
             Throw | Catch | ArrayLength | ArrayLoad(_) | ArrayStore(_) | CountCall | CountLoop => true,
             MonitorEnter | MonitorExit | LockMethod | UnlockMethod | Unlinked(_) | Overflow | StrayReturn => true,

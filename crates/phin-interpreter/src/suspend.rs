@@ -6,12 +6,14 @@
 
 use std::ops::Range;
 
+use phin_classfile::Local;
+use phin_classfile::instruction::Kind;
 use phin_heap::{Obj, Ref};
 
 use crate::code::Code;
 use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume, exit_address};
 use crate::frames::{SlotFrame, StackFrame, segment};
-use crate::{Fault, Frame, JavaResult, Thread};
+use crate::{Fault, Frame, JavaResult, Thread, Value, VariableError};
 
 /// The words that come before the slots: the innermost frame's instruction, its offset, and the number of slots.
 const PREFIX: usize = 3;
@@ -158,4 +160,60 @@ impl Thread {
 /// `words` is that of a [`Suspended`] whose references are still reachable.
 pub unsafe fn suspended_frames(words: &[u64]) -> impl Iterator<Item = Frame> {
     segment(top_at(words, words[PREFIX..].as_ptr().cast_mut())).map(SlotFrame::frame)
+}
+
+/// A view of frames that are off the stack, for a debugger.
+pub struct SuspendedFrames<'t> {
+    observer: &'t Thread,
+    words: &'t [u64],
+    references: Obj<'t>,
+}
+
+impl<'t> SuspendedFrames<'t> {
+    /// # Safety
+    /// `words` is a `long[]` and `references` an `Object[]` that start with the parts of one [`Suspended`].
+    pub unsafe fn new(observer: &'t Thread, words: Obj<'t>, references: Obj<'t>) -> Self {
+        // SAFETY: Nothing writes the words of suspended frames.
+        Self { observer, words: unsafe { words.slice() }, references }
+    }
+
+    fn slots(&self) -> *mut u64 {
+        self.words[PREFIX..].as_ptr().cast_mut()
+    }
+
+    fn slot_frames(&self) -> impl Iterator<Item = SlotFrame> {
+        segment(top_at(self.words, self.slots()))
+    }
+
+    /// The references that are listed for so many of the innermost frames.
+    fn root_count(&self, frames: usize) -> usize {
+        self.slot_frames().take(frames).map(|frame| frame.roots(self.observer.machine()).len()).sum()
+    }
+
+    /// The active methods, innermost first.
+    pub fn frames(&self) -> impl Iterator<Item = Frame> {
+        self.slot_frames().map(SlotFrame::frame)
+    }
+
+    /// As [`Thread::variable`].
+    pub fn variable(&self, position: usize, local: Local, kind: Kind) -> Result<Value, VariableError> {
+        let frame = self.slot_frames().nth(position).ok_or(VariableError::Absent)?;
+        let roots = frame.roots(self.observer.machine());
+        let register = crate::debug::register_of(frame.at.code().method, local, kind, roots)?;
+        Ok(match roots.iter().position(|&root| root == register) {
+            Some(own) => self.references.element_ref((self.root_count(position) + own) as u32).map(Obj::local).into(),
+            // SAFETY: What is no root has been asked for as a primitive.
+            None => unsafe { Value::from_bits(self.observer, Some(kind), frame.at.get(register.0)) },
+        })
+    }
+
+    /// As [`Thread::locked_objects`].
+    pub fn locked_objects(&self) -> Vec<(Obj<'t>, usize)> {
+        let monitors = (self.root_count(usize::MAX) as u32..).zip(&self.words[PREFIX + self.words[2] as usize..]);
+        let locked = monitors.filter_map(|(index, &word)| {
+            let holder = self.slots().wrapping_add(word as usize >> 1);
+            self.references.element_ref(index).zip(self.slot_frames().position(|frame| frame.at.fp == holder))
+        });
+        locked.collect::<Vec<_>>().into_iter().rev().collect()
+    }
 }

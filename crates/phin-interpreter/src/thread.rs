@@ -3,13 +3,14 @@
 use std::cell::Cell;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU8, Ordering};
 use std::time::Duration;
 
 use memmap2::{MmapMut, MmapOptions};
 use parking_lot::Mutex;
 use phin_heap::{Global, Heap, Local, Mutator, Pointer, Ref};
 
+use crate::debug::{Debugging, Interest};
 use crate::execute::{Cursor, HeldMonitor, Resume};
 use crate::{Fault, MAX_ARGUMENTS, Machine, Runtime};
 
@@ -47,8 +48,8 @@ pub struct Thread {
     pub(crate) asynchronous: Cell<Ref>,
     /// Another thread wants this one to go no further than its next poll.
     is_held_up: Cell<bool>,
-    /// The runtime wants to [attend](Runtime::attend) to this thread.
-    wants_attention: AtomicBool,
+    /// The bits of an [`Interest`].
+    pub(crate) interest: AtomicU8,
     /// For each call from Rust that is under way, the frame that was on top before it.
     pub(crate) callers: Vec<Cursor>,
     pub(crate) native_stack_limit: usize,
@@ -63,6 +64,7 @@ pub struct Thread {
     pub(crate) current_thread_cell: *const u32,
     /// The links whose return addresses lead into invalid code, each with that address.
     pub(crate) diverted: Mutex<Vec<(usize, usize)>>,
+    pub(crate) debugging: Mutex<Debugging>,
     stack: MmapMut,
     machine: &'static Machine,
     pub(crate) arguments: [u64; MAX_ARGUMENTS],
@@ -97,7 +99,7 @@ impl Thread {
             pending: Cell::new(Ref::NULL),
             asynchronous: Cell::new(Ref::NULL),
             is_held_up: Cell::new(false),
-            wants_attention: AtomicBool::new(false),
+            interest: AtomicU8::new(0),
             callers: Vec::new(),
             native_stack_limit: 0,
             period_mask: machine.period_mask(),
@@ -107,6 +109,7 @@ impl Thread {
             depth_base: 0,
             current_thread_cell: &0,
             diverted: Mutex::default(),
+            debugging: Mutex::default(),
             arguments: [0; MAX_ARGUMENTS],
             // Mapped as a native stack is, so that the kernel counts the thread's two as one mapping.
             stack: MmapOptions::new().len(length).stack().map_anon()?,
@@ -234,7 +237,7 @@ impl Thread {
     pub fn throw_asynchronously(&self, exception: impl Pointer) {
         self.asynchronous.set(exception.raw());
         self.is_held_up.set(false);
-        self.request_poll();
+        self.request_attention();
     }
 
     /// Makes this thread wait when it next polls, or lets it go on. It must be stopped, or be the caller.
@@ -247,13 +250,20 @@ impl Thread {
 
     /// Has [`Runtime::attend`] called when this thread next polls or leaves a native method. A signal handler may ask.
     pub fn request_attention(&self) {
-        self.wants_attention.store(true, Ordering::SeqCst);
+        self.interest.fetch_or(Interest::ATTENTION.bits(), Ordering::SeqCst);
         self.request_poll();
+    }
+
+    /// Whether [`request_attention`](Self::request_attention) has been called, and not answered yet.
+    #[inline]
+    pub fn wants_attention(&self) -> bool {
+        self.interest().contains(Interest::ATTENTION)
     }
 
     #[inline]
     pub(crate) fn deliver_asynchronous_exception(&mut self) -> JavaResult<()> {
-        if self.wants_attention.load(Ordering::Relaxed) && self.wants_attention.swap(false, Ordering::SeqCst) {
+        if self.wants_attention() {
+            self.interest.fetch_and(!Interest::ATTENTION.bits(), Ordering::SeqCst);
             self.runtime().attend(self)?;
         }
         if self.asynchronous.get().is_null() {

@@ -109,7 +109,12 @@ impl Outline {
 
     /// The register of `local`, numbered from the method's first.
     pub fn register(&self, local: Local) -> u16 {
-        self.locals[usize::from(local)].register.expect("the outline has seen every local")
+        self.register_if_any(local).expect("the outline has seen every local")
+    }
+
+    /// As [`register`](Self::register), for an index that the method may not use.
+    pub fn register_if_any(&self, local: Local) -> Option<u16> {
+        self.locals.get(usize::from(local))?.register
     }
 
     /// Whether any instruction stores to `local`.

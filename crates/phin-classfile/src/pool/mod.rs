@@ -101,6 +101,11 @@ impl<'data> ConstantPool<'data> {
         self.offsets.len()
     }
 
+    /// The entries as the file has them, without their count.
+    pub fn bytes(&self) -> &'data [u8] {
+        &self.stored().0[COUNT_OFFSET + 2..]
+    }
+
     /// The file up to the pool's end, and each entry's offset in it, which is zero if the index is unusable.
     pub(crate) fn stored(&self) -> (&'data [u8], &[u32]) {
         let end = self.offsets.iter().rfind(|&&offset| offset != 0).map_or(COUNT_OFFSET + 2, |&last| {

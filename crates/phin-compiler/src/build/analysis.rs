@@ -19,13 +19,15 @@ pub(super) struct BlockInfo {
     /// Its place in [`Analysis::order`].
     pub position: usize,
     pub live: Live,
+    /// Under a debugger, the registers that have a value at its start.
+    pub assigned: Option<Live>,
     /// For a loop's header, which registers the loop writes.
     pub written_in_loop: Option<Vec<bool>>,
     /// For a loop's header, how often it runs each time that the loop is entered.
     pub iterations: f32,
     /// The default or the taken branch first.
-    successors: SmallVec<[usize; 2]>,
-    handlers: SmallVec<[usize; 2]>,
+    pub successors: SmallVec<[usize; 2]>,
+    pub handlers: SmallVec<[usize; 2]>,
 }
 
 pub(super) struct Analysis {
@@ -39,16 +41,19 @@ pub(super) struct Analysis {
 }
 
 impl Analysis {
-    /// `None` if the method has no bytecode, or has subroutines.
-    pub fn of(method: Method) -> Option<Self> {
+    /// `None` if the method has no bytecode, or has subroutines or a debugger's marks.
+    pub fn of(method: Method, is_debuggable: bool) -> Option<Self> {
         let (code, observed) = (bytecode(method)?, Observed::of(method)?);
         let outline = Outline::of(Some(code), &argument_kinds(method));
-        if outline.has_subroutines {
+        if outline.has_subroutines || method.attachment().is_marked() {
             return None;
         }
         let mut analysis = Self { code, outline, observed, blocks: Vec::new(), order: Vec::new() };
         analysis.blocks = (0..analysis.outline.blocks.len()).map(|block| analysis.edges_of(block)).collect();
         analysis.find_order();
+        if is_debuggable {
+            analysis.find_assigned_locals(method);
+        }
         analysis.find_live_locals();
         analysis.find_loops();
         Some(analysis)
@@ -111,6 +116,9 @@ impl Analysis {
             }
         }
         add(&mut live, &info.handlers);
+        if let Some(assigned) = self.assigned_before(block, position) {
+            live.iter_mut().zip(assigned).for_each(|(mine, kinds)| *mine |= kinds);
+        }
         live
     }
 

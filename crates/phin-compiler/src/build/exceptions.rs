@@ -13,6 +13,9 @@ const THROWING: f32 = 0.02;
 impl Builder<'_> {
     /// Whether an exception from the current instruction is to be dealt with in compiled code.
     pub(super) fn is_watched(&self) -> bool {
+        if self.thread.machine().is_debuggable() {
+            return false;
+        }
         let scope = self.scope();
         let meets_something = !self.frame.monitors.is_empty() || scope.analysis.handlers_at(scope.bci).next().is_some();
         if meets_something { self.has_seen(Event::Unwound) } else { scope.is_watched }
@@ -45,6 +48,10 @@ impl Builder<'_> {
         let (analysis, method, bci) = (self.scope().analysis.clone(), self.scope().method, self.scope().bci);
         let position = |bci| analysis.blocks[analysis.outline.block_at(bci)].position;
         self.frame.stack = [exception].into_iter().collect();
+        // Only the interpreter tells a debugger of an exception.
+        if self.thread.machine().is_debuggable() {
+            return self.exit_throwing();
+        }
         for handler in analysis.handlers_at(bci) {
             let Some(class) = handler.catch_type.map_or(Some(None), |it| method.edition().resolved_class(it).map(Some))
             else {

@@ -8,6 +8,7 @@
 //! own guards are made.
 
 mod analysis;
+mod assigned;
 mod blocks;
 mod calls;
 mod constants;
@@ -127,7 +128,8 @@ impl Builder<'_> {
     }
 
     fn analysis(&mut self, method: Method) -> Option<Rc<Analysis>> {
-        self.analyses.entry(method).or_insert_with(|| Analysis::of(method).map(Rc::new)).clone()
+        let is_debuggable = self.thread.machine().is_debuggable();
+        self.analyses.entry(method).or_insert_with(|| Analysis::of(method, is_debuggable).map(Rc::new)).clone()
     }
 
     fn class_id(&mut self, class: phin_interpreter::Class) -> ClassId {

@@ -50,8 +50,13 @@ pub(crate) trait Classes {
     fn object(&self, object: ObjectId) -> (ClassId, Option<u32>);
 }
 
-/// Runs every pass. `check` sees the graph after each, with the name of the pass.
-pub(crate) fn optimize<C: Classes>(editor: &mut Editor<C>, mut check: impl FnMut(&phin_ir::Graph, &str)) {
+/// Runs every pass. `check` sees the graph after each, with the name of the pass. A debugger needs `keeps_objects`, since
+/// it can ask for any object that a variable holds.
+pub(crate) fn optimize<C: Classes>(
+    editor: &mut Editor<C>,
+    keeps_objects: bool,
+    mut check: impl FnMut(&phin_ir::Graph, &str),
+) {
     let mut tidy = |editor: &mut Editor<C>, after: &str| {
         check(&editor.graph, after);
         simplify::simplify(editor);
@@ -64,7 +69,7 @@ pub(crate) fn optimize<C: Classes>(editor: &mut Editor<C>, mut check: impl FnMut
     if has_loops {
         tidy(editor, "build");
     }
-    for _ in 0..ESCAPE_ROUNDS {
+    for _ in 0..if keeps_objects { 0 } else { ESCAPE_ROUNDS } {
         if !escape::replace_objects(editor) {
             break;
         }

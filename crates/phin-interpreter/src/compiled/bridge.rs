@@ -119,7 +119,7 @@ pub(crate) fn after_abrupt_end(thread: &mut Thread, _: Cursor) -> JavaResult<Res
 /// Goes on from a method's counter, in its compiled code if it has any.
 pub(crate) fn enter_method(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let method = at.code().method;
-    let Some(entry) = method.attachment().compiled_entry() else {
+    let Some(entry) = method.attachment().compiled_entry().filter(|_| !thread.must_interpret()) else {
         return Ok(Resume::at(at.skip(execute::CALL_COUNTER_WORDS)));
     };
     for (register, &kind) in (0_u16..).zip(&method.attachment().signature(method).arguments) {

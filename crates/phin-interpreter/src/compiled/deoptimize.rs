@@ -5,11 +5,11 @@ use phin_ir::{Position, Stored};
 use smallvec::SmallVec;
 
 use super::bridge::{Return, narrow};
-use super::{CompiledFrame, Source, VirtualObject};
+use super::{CompiledFrame, FrameState, Source, VirtualObject};
 use crate::attachments::bytecode;
 use crate::code::{Code, Word};
 use crate::execute::{Cursor, HeldMonitor, Resume, end_of_listed_call, exit_to_compiled_address, find_handler};
-use crate::{JavaResult, Thread, Thrown, call_type, tiering};
+use crate::{JavaResult, Thread, Thrown, Value, call_type, tiering};
 
 /// Why the frame has control again.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,8 +22,13 @@ pub(super) enum Resumed {
     Throwing,
 }
 
-/// The objects that have been made for a frame's virtual ones, by their numbers.
-pub(crate) struct Materialized(SmallVec<[(u16, Local); 4]>);
+/// What the interpreted frames for a compiled one need besides its slots.
+pub(crate) struct Materialized {
+    /// The objects that have been made for its virtual ones, by their numbers.
+    objects: SmallVec<[(u16, Local); 4]>,
+    /// What a debugger has written, with the state and the register that each is for.
+    writes: Vec<(*const FrameState, u16, Value)>,
+}
 
 /// Where the interpreted frames for a compiled one end.
 pub(crate) struct Rebuilt {
@@ -35,7 +40,7 @@ pub(crate) struct Rebuilt {
 impl Materialized {
     fn read(&self, frame: CompiledFrame, source: Source) -> u64 {
         let made =
-            || self.0.iter().find(|(number, _)| source == Source::Virtual(*number)).map(|it| it.1.raw().0.into());
+            || self.objects.iter().find(|(number, _)| source == Source::Virtual(*number)).map(|it| it.1.raw().0.into());
         frame.read(source).or_else(made).expect("a state lists its virtual objects")
     }
 }
@@ -50,8 +55,9 @@ impl Thread {
                 if class.is_array() { self.new_array_of(class, length as i32) } else { self.new_object(class) };
             object.map(|object| (number, object))
         };
-        let made = Materialized(virtuals.iter().map(allocate).collect::<JavaResult<_>>()?);
-        for (VirtualObject { contents, .. }, &(_, object)) in virtuals.iter().zip(&made.0) {
+        let objects = virtuals.iter().map(allocate).collect::<JavaResult<_>>()?;
+        let made = Materialized { objects, writes: self.deferred_writes(frame.link) };
+        for (VirtualObject { contents, .. }, &(_, object)) in virtuals.iter().zip(&made.objects) {
             for &(offset, stored, source) in contents {
                 let (object, offset, bits) = (object.raw(), offset as usize, made.read(frame, source));
                 // SAFETY: The object is current and has such a field there, and a reference that was read is current.
@@ -88,6 +94,8 @@ impl Thread {
             (0..code.registers).for_each(|register| at.set(register, 0));
             let [locals, stack, monitors] = frame.values(state);
             locals.iter().for_each(|&(register, source)| at.set(register, made.read(frame, source)));
+            let writes = made.writes.iter().filter(|write| std::ptr::eq(write.0, state));
+            writes.for_each(|&(_, register, value)| at.set(register, value.to_bits()));
             for (position, &(_, source)) in monitors.iter().enumerate() {
                 let object = Ref(made.read(frame, source) as u32);
                 if matches!(source, Source::Virtual(_)) {
@@ -164,7 +172,10 @@ impl Thread {
         let exception = self.take_exception();
 
         self.machine().deoptimizations.fetch_add(1, std::sync::atomic::Ordering::Relaxed);
-        if !frame.link.is_diverted() {
+        // Under a debugger every exception leaves compiled code, and compiling again would not change that.
+        let is_expected =
+            self.machine().is_debuggable() && (exception.is_some() || state.position == Position::Throwing);
+        if !frame.link.is_diverted() && !is_expected {
             tiering::exited(self, frame.code, frame.stop);
         }
         let made = self.materialize(frame).inspect_err(|_| self.release_monitors(frame));
@@ -186,11 +197,11 @@ impl Thread {
         Ok(match state.position {
             Position::Entry | Position::Locking if exception.is_some() => crate::execute::leave_frame(self),
             _ if self.check_exception().is_err() => find_handler(self),
-            Position::Calling => {
+            Position::Calling => self.repeat_popped_call().unwrap_or_else(|| {
                 let result = returned.map_or(result, |object| object.raw().0.into());
                 top.set(top.result_register(), result);
                 Resume::with(top, result)
-            }
+            }),
             _ => Resume::with(top, accumulator),
         })
     }

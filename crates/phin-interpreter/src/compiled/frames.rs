@@ -115,13 +115,13 @@ impl Thread {
     }
 
     /// All of the thread's compiled frames.
-    pub(super) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
+    pub(crate) fn compiled_frames(&self) -> impl Iterator<Item = CompiledFrame> {
         let frames = self.stack_frames_at(0..self.native_depth() + 1);
         frames.filter_map(|frame| if let StackFrame::Compiled(frame) = frame { Some(frame) } else { None })
     }
 
     /// Makes a frame go on in the interpreter when its call returns. The thread is stopped, or is the caller.
-    pub(super) fn divert_return(&self, frame: CompiledFrame) {
+    pub(crate) fn divert_return(&self, frame: CompiledFrame) {
         if !frame.link.is_diverted() {
             self.diverted.lock().push((frame.link.0 as usize, frame.link.words()[1]));
             frame.link.set_return_address(x86_64::invalidated as *const () as usize);
@@ -132,6 +132,7 @@ impl Thread {
     pub(super) fn pop_to(&mut self, link: Link) {
         self.bridge.set_anchor(link);
         self.diverted.get_mut().retain(|diverted| diverted.0 >= link.0 as usize);
+        self.debugging.get_mut().drop_writes_below(link);
     }
 
     /// Throws the pending exception from the call with this link.
@@ -142,7 +143,7 @@ impl Thread {
                 link.set_return_address(frame.code.entry() + frame.stop.landing as usize);
                 break;
             }
-            if frame.stop.must_unwind
+            if (frame.stop.must_unwind || self.is_unwinding_watched(link))
                 && let Ok(returned) = self.deoptimize(frame, Resumed::Throwing)
             {
                 return returned;

@@ -8,7 +8,7 @@ use super::calls::leave;
 use super::{Cursor, Handler, Resume, detour, go};
 use crate::code::{Code, SiteIndex, Word};
 use crate::compiled::Passing;
-use crate::{JavaResult, Method, Thread, compiled, tiering};
+use crate::{Interest, JavaResult, Method, Thread, compiled, tiering};
 
 /// The operands of a loop's counter, which tell it from any other instruction.
 pub(crate) const LOOP_COUNTER: u64 = u64::MAX;
@@ -48,7 +48,9 @@ fn count(at: Cursor, thread: &Thread) -> bool {
 
 pub(super) extern "C" fn count_call(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     fn report(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        tiering::called(thread, at.code().method, at.word(2).load(Relaxed));
+        if !at.code().method.attachment().is_marked() {
+            tiering::called(thread, at.code().method, at.word(2).load(Relaxed));
+        }
         compiled::enter_method(thread, at)
     }
 
@@ -68,8 +70,19 @@ extern "C" fn enter_compiled(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     detour(thread.top, compiled::after_abrupt_end, thread)
 }
 
+/// Takes the place of [`enter_compiled`] on a debuggable machine.
+extern "C" fn enter_compiled_unless_watched(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
+    if thread.interest().intersects(Interest::INTERPRETED.union(Interest::SOME_EXITS)) {
+        return detour(at, compiled::enter_method, thread);
+    }
+    enter_compiled(at, accumulator, thread)
+}
+
 pub(super) extern "C" fn count_loop(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     fn report(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
+        if at.code().method.attachment().is_marked() || thread.must_interpret() {
+            return Ok(Resume::at(at.skip(3)));
+        }
         let monitors = thread.held.iter().rev().take_while(|held| held.frame == at.fp).count();
         match tiering::iterated(thread, at.code().method, at.code().bci_at(at.ip), monitors) {
             Some(code) => compiled::enter_loop(thread, at, code),
@@ -86,7 +99,8 @@ impl Code {
         if let Some(counter) = call_counter(self) {
             counter.word(1).store(Passing::of(self.method).0, Relaxed);
             counter.word(COMPILED_ENTRY).store(entry.unwrap_or(0) as u64, Release);
-            counter.patch(if entry.is_some() { enter_compiled } else { count_call });
+            let enter = if self.has_probes() { enter_compiled_unless_watched } else { enter_compiled };
+            counter.patch(if entry.is_some() { enter } else { count_call });
         }
     }
 }

@@ -3,7 +3,9 @@
 use super::calls::{Monomorphic, Polymorphic, Special, Static, WithLeaf, caller};
 use super::handles::Adapter;
 use super::sources::{Acc, Cell, RegA, RegB, Wide};
-use super::{Handler, arithmetic, arrays, calls, control, counters, fields, handles, linking, monitors, objects};
+use super::{
+    Handler, arithmetic, arrays, calls, control, counters, fields, handles, linking, monitors, objects, probes,
+};
 use crate::ir::Op;
 use crate::link::Receivers;
 use crate::{Action, Class, Machine, Method, Target};
@@ -78,6 +80,9 @@ pub(crate) fn encode(machine: &Machine, method: Method, op: &Op, inputs: usize, 
         Op::MonitorExit => Encoding::of(monitors::exit),
         Op::LockMethod => Encoding::of(monitors::enter::<true>),
         Op::UnlockMethod => Encoding::of(monitors::leave_frame).with_operands(method.is_synchronized().into()),
+        Op::Probe(probe) => Encoding::of(probes::handler(probe)),
+        Op::TryLeaf if machine.is_debuggable() => Encoding::of(probes::try_leaf).with_method(method),
+        Op::Native if machine.is_debuggable() => Encoding::of(probes::leaf_or_native).with_method(method),
         Op::TryLeaf => Encoding::of(calls::try_leaf).with_method(method),
         Op::Native => Encoding::of(calls::native).with_method(method),
         Op::EnterHandle => Encoding::of(handles::enter_handle).with_wide(machine.handle_layout().to_word()),
@@ -108,7 +113,7 @@ pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize) -
 
 fn encode_call(machine: &Machine, target: Target, arguments: usize) -> Encoding {
     fn direct<C: calls::Callee>(machine: &Machine, method: Method, arguments: usize) -> Encoding {
-        let has_leaf = machine.substitute(method).leaf.is_some();
+        let has_leaf = machine.substitute(method).leaf.is_some() && !machine.is_debuggable();
         Encoding::of(if has_leaf { caller::<WithLeaf<C>>(arguments) } else { caller::<C>(arguments) })
             .with_method(method)
     }

@@ -17,6 +17,7 @@ mod handles;
 mod linking;
 mod monitors;
 mod objects;
+mod probes;
 mod sources;
 mod unwind;
 
@@ -27,8 +28,9 @@ pub(crate) use self::control::{edge_counts, is_jump, switch_handler};
 pub(crate) use self::counters::{CALL_COUNTER_WORDS, LOOP_COUNTER, call_counter, untranslated_entry};
 pub(crate) use self::cursor::{Cursor, FRAME_HEADER, Object};
 pub(crate) use self::encoding::{Encoding, encode, encode_action, unlinked};
-pub(crate) use self::monitors::HeldMonitor;
+pub(crate) use self::monitors::{HeldMonitor, release_frame};
 pub(crate) use self::objects::has_met_null;
+pub(crate) use self::probes::is_probe;
 pub(crate) use self::unwind::{find_handler, leave_frame};
 use crate::{Fault, JavaResult, Thread};
 

@@ -127,7 +127,7 @@ fn release(thread: &Thread, object: Ref) -> bool {
 }
 
 /// Releases every monitor that `frame` holds. Returns whether those were what a frame holds when it may end.
-pub(super) fn release_frame(thread: &mut Thread, frame: Cursor) -> bool {
+pub(crate) fn release_frame(thread: &mut Thread, frame: Cursor) -> bool {
     let mut is_balanced = true;
     let mut has_own = false;
     while let Some(held) = thread.held.pop_if(|held| held.frame == frame.fp) {

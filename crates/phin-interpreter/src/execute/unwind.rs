@@ -9,9 +9,17 @@ use crate::{Event, Fault, JavaResult, Method, Thread, is_instance};
 
 /// Pops frames from the thread's top until one catches the exception, or the call from Rust or from compiled code is reached.
 pub(crate) fn find_handler(thread: &mut Thread) -> Resume {
+    let is_debuggable = thread.machine().is_debuggable();
     loop {
         let frame = thread.top;
+        let is_probed = is_debuggable && !frame.is_bridge();
+        if is_probed && let Some(ordered) = thread.report_throw() {
+            return ordered;
+        }
         if let Some(landing) = (!frame.is_bridge()).then(|| catch_in(thread, frame)).flatten() {
+            if is_probed {
+                thread.report_catch(landing);
+            }
             let exception = thread.pending.take();
             return Resume::with(landing, exception.0.into());
         }
@@ -20,6 +28,9 @@ pub(crate) fn find_handler(thread: &mut Thread) -> Resume {
             if !release_frame(thread, frame) {
                 _ = thread.fail::<()>(Fault::IllegalMonitorState);
             }
+        }
+        if is_probed && let Some(ordered) = thread.report_unwinding() {
+            return ordered;
         }
         if let Some(exit) = pop_frame(thread) {
             return exit;

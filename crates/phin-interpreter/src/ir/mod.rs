@@ -62,6 +62,17 @@ pub(crate) enum Form {
     Call,
 }
 
+/// A place at which a debugger may want to hear from a frame.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Probe {
+    /// The method has been entered, and has its monitor.
+    Entry,
+    /// A bytecode instruction is about to run. Each value of the operand stack is in its own temporary.
+    Instruction,
+    /// The method is about to return its input, if it has one.
+    Exit,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) enum Op {
     Label(Label),
@@ -110,6 +121,9 @@ pub(crate) enum Op {
     CountCall,
     /// Counts iterations, and enters the loop's compiled code likewise.
     CountLoop,
+
+    /// Only a [debuggable](crate::Machine::is_debuggable) machine's code has these.
+    Probe(Probe),
 }
 
 impl Op {

@@ -128,6 +128,7 @@ impl Walk {
     pub(super) fn jump(&mut self, target: Bci) {
         // `return a ? b : c` need not merge its paths first. With handlers, the return's own range would matter.
         if !self.stack.is_empty()
+            && !self.has_probes
             && self.code.is_some_and(|code| code.handlers.is_empty())
             && let decoded @ Decoded { instruction: Instruction::Return(_), .. } = self.outline.first_at(target)
         {

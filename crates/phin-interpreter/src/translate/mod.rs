@@ -22,7 +22,7 @@ use self::blocks::{Blocks, Flow};
 use self::stack::{Note, Place};
 use self::subroutines::Subroutines;
 use crate::attachments::bytecode;
-use crate::ir::{Body, Form, Inst, Op, Reg, Resumption, Var};
+use crate::ir::{Body, Form, Inst, Op, Probe, Reg, Resumption, Var};
 use crate::runtime::Intrinsic;
 use crate::{Machine, Method};
 
@@ -50,16 +50,22 @@ pub(crate) fn translate(machine: &Machine, method: Method, lists_resumptions: bo
         bci: 0,
         return_addresses: ReturnAddresses::default(),
         subroutines: Subroutines::default(),
+        has_probes: machine.is_debuggable(),
         body,
         method,
         code,
         outline,
     };
-    walk.prologue(substitute.leaf.is_some());
-    match code {
-        Some(code) => walk.translate_blocks(code),
-        None if substitute.intrinsic == Some(Intrinsic::InvokeBasic) => walk.emit(Op::EnterHandle, None, []),
-        None => walk.native_body(),
+    // With probes, a native method tries its leaf between them.
+    walk.prologue(substitute.leaf.is_some() && (code.is_some() || !walk.has_probes));
+    if substitute.intrinsic == Some(Intrinsic::InvokeBasic) && code.is_none() {
+        walk.emit(Op::EnterHandle, None, []);
+    } else {
+        walk.probe(Probe::Entry, &[]);
+        match code {
+            Some(code) => walk.translate_blocks(code),
+            None => walk.native_body(),
+        }
     }
     let mut body = walk.body;
     if body.registers > MAX_REGISTERS {
@@ -98,6 +104,7 @@ struct Walk {
     blocks: Blocks,
     return_addresses: ReturnAddresses,
     subroutines: Subroutines,
+    has_probes: bool,
 }
 
 impl Walk {
@@ -133,6 +140,13 @@ impl Walk {
         }
     }
 
+    #[inline]
+    fn probe(&mut self, probe: Probe, inputs: &[Var]) {
+        if self.has_probes {
+            self.emit(Op::Probe(probe), None, inputs);
+        }
+    }
+
     fn native_body(&mut self) {
         let returned = self.method.return_type().map(|returned| returned.kind());
         self.produce(Op::Native, returned.unwrap_or(Kind::Int), []);
@@ -140,9 +154,13 @@ impl Walk {
     }
 
     fn instruction(&mut self, decoded: Decoded<'static>) -> Flow {
+        if self.has_probes {
+            self.settle_all();
+        }
         self.bci = decoded.bci.0 as u16;
         self.list_resumption(Position::Before);
         self.reach = self.stack.len();
+        self.probe(Probe::Instruction, &[]);
         match decoded.instruction {
             Instruction::Nop => {}
             Instruction::Null => self.push_constant(Kind::Reference, 0),
@@ -208,6 +226,7 @@ impl Walk {
         if self.method.is_synchronized() || self.outline.has_monitors {
             self.emit(Op::UnlockMethod, None, []);
         }
+        self.probe(Probe::Exit, result.as_slice());
         self.emit(Op::Return, None, result.as_slice());
     }
 }

@@ -225,6 +225,11 @@ impl<A: Attachments> Loader<A> {
         Ok(module)
     }
 
+    /// The named modules that it has defined.
+    pub fn named_modules(self) -> Vec<Module<A>> {
+        self.modules.defined.read().modules.iter().map(|module| module.0).collect()
+    }
+
     /// Drops every read edge and export from its modules to those of `dead` loaders.
     pub fn forget_modules_of(self, dead: impl Fn(Self) -> bool) {
         let defined = self.modules.defined.read();
