@@ -81,6 +81,7 @@ impl Runtime for Execution {
     }
 
     fn attend(&self, thread: &mut Thread) -> JavaResult<()> {
+        vm().tell(|listener| listener.attend(Env::of(thread)));
         exceptions::throw_if_access_faulted(Env::of(thread))
     }
 

@@ -54,11 +54,24 @@ impl Text {
 }
 
 /// Where a caller wants a result, if it does.
-#[derive(Clone, Copy)]
 #[repr(transparent)]
 pub struct Out<T>(*mut T);
 
+// Deriving these would ask the same of `T`.
+impl<T> Clone for Out<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Out<T> {}
+
 impl<T> Out<T> {
+    /// Whether the caller has given a place.
+    pub fn is_wanted(&self) -> bool {
+        !self.0.is_null()
+    }
+
     /// Stores the result.
     pub fn set(self, value: T) {
         if !self.0.is_null() {
@@ -121,6 +134,16 @@ impl<T: Copy> Block<T> {
             Buffer(block.as_ptr()).write(items);
             Some(Self(block.as_ptr()))
         }
+    }
+
+    /// Where it starts.
+    pub fn address(&self) -> usize {
+        self.0.expose_provenance()
+    }
+
+    /// Gives it up, for a library to free.
+    pub fn into_address(self) -> usize {
+        std::mem::ManuallyDrop::new(self).address()
     }
 
     /// Its elements, for as long as it is not dropped.

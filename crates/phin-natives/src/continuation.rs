@@ -17,12 +17,16 @@ pub(crate) static CONTINUATION: &[Native] = &[
 
 pub(crate) static VIRTUAL_THREAD: &[Native] = &[
     native!("takeVirtualThreadListToUnblock", continuations::take_unblocked),
-    // These inform debuggers and the flight recorder, of which phin has neither.
-    native!("notifyJvmtiStart", leaf: |_: &Env| Some(())),
-    native!("notifyJvmtiEnd", leaf: |_: &Env| Some(())),
+    native!("notifyJvmtiStart", |env: &mut Env| vm().tell(|it| it.thread_started(env)), leaf: unless_watched),
+    native!("notifyJvmtiEnd", |env: &mut Env| vm().tell(|it| it.thread_ending(env)), leaf: unless_watched),
+    // The VM notices mounting by itself, and has no flight recorder.
     native!("notifyJvmtiMount", leaf: |_: &Env| Some(())),
     native!("notifyJvmtiUnmount", leaf: |_: &Env| Some(())),
     native!("notifyJvmtiHideFrames", leaf: |_: &Env| Some(())),
     native!("notifyJvmtiDisableSuspend", leaf: |_: &Env| Some(())),
     native!("postPinnedEvent", leaf: |_: &Env| Some(())),
 ];
+
+fn unless_watched(_: &Env) -> Option<()> {
+    (!vm().threads.are_watched.load(std::sync::atomic::Ordering::Relaxed)).then_some(())
+}

@@ -3,7 +3,6 @@
 use std::sync::atomic::AtomicI64;
 use std::time::Duration;
 
-use phin_heap::Mutator;
 use phin_interpreter::Intrinsic;
 use phin_runtime::exceptions::ILLEGAL_ARGUMENT;
 use phin_runtime::prelude::*;
@@ -14,7 +13,10 @@ use crate::{Native, Raw, native};
 pub(super) static NATIVES: &[Native] = &[
     native!("currentThread", leaf: |env: &Env| Some(Raw::of(env.current_thread))).intrinsic(Intrinsic::CurrentThread),
     native!("currentCarrierThread", leaf: |env: &Env| Some(Raw::of(env.platform.object))).intrinsic(Intrinsic::Pure),
-    native!("setCurrentThread", |env: &mut Env, _: Local, thread: Local| env.set_global(env.current_thread, thread)),
+    native!("setCurrentThread", |env: &mut Env, _: Local, thread: Local| {
+        env.set_global(env.current_thread, thread);
+        threads::note_switch(env);
+    }),
     native!("getNextThreadIdOffset", |_: &mut Env| vm().state::<NextId>().0.as_ptr() as i64),
     native!("start0", |env: &mut Env, this: Local| threads::start_thread(env, this)),
     native!("isAlive", |env: &mut Env, this: Local| env.get::<u64>(this, &jdk::thread::VM_THREAD) != 0),
@@ -116,21 +118,15 @@ fn stop(env: &mut Env, this: Local, exception: Local) -> JavaResult<()> {
     }
     while_stopped(env, this, |observer, target| {
         target.throw_asynchronously(exception);
-        observer.obj(this).set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
-        target.platform.waker.interrupt();
+        threads::interrupt(observer.obj(this));
     });
     Ok(())
 }
 
 /// Acts on a thread if it is alive, waiting for one that has been started to run.
-fn while_stopped(env: &mut Env, thread: Local, act: impl Fn(&Mutator, &Env)) {
+fn while_stopped(env: &mut Env, thread: Local, act: impl Fn(&Env, &Env)) {
     while let Some(target) = vm().threads.find(env.obj(thread)) {
-        let is_done = threads::with_threads_stopped(env, |observer, threads| {
-            let Some(found) = threads.iter().find(|it| it.platform.id == target.id) else { return false };
-            act(observer, found);
-            true
-        });
-        if is_done {
+        if threads::with_thread_stopped(env, &target, &act).is_some() {
             return;
         }
         yield_processor(env);

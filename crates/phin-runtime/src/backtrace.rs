@@ -161,21 +161,31 @@ pub fn class_name(env: &mut Env, class: Class) -> JavaResult<Local> {
 /// The frames that a stack trace shows for each of these `Thread`s, or `None` for one that is not alive or not mounted. Their
 /// classes stay loaded for the current handle scope.
 pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
+    fn shown(observer: &phin_heap::Mutator, frames: impl Iterator<Item = Frame>) -> Vec<Frame> {
+        let frames: Vec<Frame> = frames.filter(is_shown).collect();
+        frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
+        frames
+    }
+
+    if let [Some(thread)] = *threads {
+        let frames =
+            threads::with_runner_stopped(env, thread, |own, runner, depths| shown(own, runner.frames_at(depths)));
+        // A thread that has been started is alive before it runs.
+        return vec![frames.or_else(|| vm().threads.find(env.obj(thread)).map(|_| Vec::new()))];
+    }
     threads::with_threads_stopped(env, |observer, stopped| {
         let by_id: rustc_hash::FxHashMap<u64, &Env> = stopped.iter().map(|&env| (env.platform.id.0, env)).collect();
         let sample = |thread: &Option<Local>| {
-            let mut frames: Vec<Frame> = match vm().threads.find(observer.load(*thread)?) {
-                Some(platform) => {
-                    by_id.get(&platform.id.0).into_iter().flat_map(|env| continuations::platform_frames(env)).collect()
-                }
+            Some(match vm().threads.find(observer.load(*thread)?) {
+                Some(platform) => shown(
+                    observer,
+                    by_id.get(&platform.id.0).into_iter().flat_map(|env| continuations::platform_frames(env)),
+                ),
                 None => {
                     let carrier = stopped.iter().find(|env| observer.same_object(env.current_thread, *thread))?;
-                    carrier.frames_at(continuations::virtual_depths(carrier)?).collect()
+                    shown(observer, carrier.frames_at(continuations::virtual_depths(carrier)?))
                 }
-            };
-            frames.retain(is_shown);
-            frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
-            Some(frames)
+            })
         };
         threads.iter().map(sample).collect()
     })

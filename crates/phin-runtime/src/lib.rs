@@ -50,7 +50,7 @@ pub mod threads;
 mod vm;
 
 pub use self::env::{Env, JniState};
-pub use self::listener::{Candidate, Listener};
+pub use self::listener::{Candidate, Listener, MonitorStep};
 pub use self::options::Options;
 pub use self::vm::{States, Vm, vm};
 

@@ -1,11 +1,12 @@
 //! What the core tells the crates above it.
 
 use std::borrow::Cow;
+use std::time::Duration;
 
 use phin_classfile::Mutf8;
 use phin_heap::Pause;
 use phin_interpreter::Running;
-use phin_linker::{Error, LinkageError};
+use phin_linker::{Error, LinkageError, Phase};
 use phin_loader::Event;
 
 use crate::prelude::*;
@@ -19,6 +20,23 @@ pub struct Candidate<'a> {
     pub name: Option<Mutf8<'a>>,
     /// The `ProtectionDomain` that it is to have.
     pub protection_domain: Option<Local>,
+}
+
+/// A step in a thread's dealings with a monitor that it cannot simply take. A virtual thread that leaves its carrier
+/// instead takes none of them.
+#[derive(Clone, Copy, Debug)]
+pub enum MonitorStep {
+    /// It is about to block, since another thread holds the monitor.
+    Contending,
+    /// It has the monitor, after blocking.
+    Entered,
+    /// It is about to wait, for at most this long.
+    Waiting(Option<Duration>),
+    /// It has waited.
+    Waited {
+        /// Whether the time ran out.
+        has_timed_out: bool,
+    },
 }
 
 /// Hears of what happens in the VM. A method that takes `&mut Env` may run Java code; the others must not reach a
@@ -36,6 +54,26 @@ pub trait Listener: Sync {
         bytes: Cow<'static, [u8]>,
     ) -> JavaResult<Cow<'static, [u8]>> {
         Ok(bytes)
+    }
+
+    /// `class` has just been loaded or linked, as `phase` says. It follows the [`event`](Self::event) for that.
+    fn class_advanced(&self, env: &mut Env, class: Class, phase: Phase) {}
+
+    /// The current thread, platform or virtual, is about to run its own code.
+    fn thread_started(&self, env: &mut Env) {}
+
+    /// The current thread, platform or virtual, has run the last of its own code.
+    fn thread_ending(&self, env: &mut Env) {}
+
+    /// The thread has dealt with the monitor of `object`.
+    fn monitor(&self, env: &mut Env, object: Local, step: MonitorStep) {}
+
+    /// The thread [wants attention](phin_interpreter::Thread::request_attention). This may block.
+    fn attend(&self, env: &mut Env) {}
+
+    /// Whether [`attend`](Self::attend) would block.
+    fn is_suspending(&self, env: &Env) -> bool {
+        false
     }
 
     /// The bootstrap loader has created `class` from the JDK's own bytes, and is about to publish it.
@@ -64,6 +102,9 @@ pub trait Listener: Sync {
 
     /// The VM is about to throw its first `OutOfMemoryError`, which has this message. There may be no room for any object.
     fn out_of_memory(&self, env: &mut Env, message: &str) {}
+
+    /// A collection is about to start. Every thread is stopped.
+    fn collecting(&self) {}
 
     /// A collection has ended. Every thread is still stopped.
     fn collected(&self, pause: &Pause) {}

@@ -4,7 +4,7 @@
 //! | --- | --- |
 //! | `attach`, `commands` | Tools that call from outside, and the diagnostic commands that they run |
 //! | `thread_dump`, `heap_dump`, `histogram` | Describing all threads, and all objects |
-//! | `jvmti` | The JVM Tool Interface, on which `java.lang.instrument` stands |
+//! | `jvmti` | The JVM Tool Interface, on which debuggers and `java.lang.instrument` stand |
 //! | `management`, `flags` | What stands behind `java.lang.management` |
 //! | [`log`] | `-Xlog` |
 //! | `clock`, `reachable`, `service` | What those share: the time of day, a walk over the heap, and threads of their own |
@@ -66,6 +66,7 @@ pub fn answer_quit_signal(env: &mut Env) {
     if !env.blocking(attach::answer_if_asked) {
         thread_dump::print(env);
         observe::diagnose(env);
+        jvmti::request_data_dump(env);
     }
 }
 

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use phin_heap::Pause;
 use phin_interpreter::Running;
-use phin_linker::{Error, LinkageError};
+use phin_linker::{Error, LinkageError, Phase};
 use phin_loader::Event;
 use phin_runtime::prelude::*;
-use phin_runtime::{Candidate, Listener};
+use phin_runtime::{Candidate, Listener, MonitorStep};
 
 use crate::{attach, heap_dump, jvmti, log, management, observe};
 
@@ -30,6 +30,30 @@ impl Listener for Tools {
         bytes: Cow<'static, [u8]>,
     ) -> JavaResult<Cow<'static, [u8]>> {
         jvmti::transform(env, class, bytes)
+    }
+
+    fn class_advanced(&self, env: &mut Env, class: Class, phase: Phase) {
+        jvmti::class_advanced(env, class, phase);
+    }
+
+    fn thread_started(&self, env: &mut Env) {
+        jvmti::thread_started(env);
+    }
+
+    fn thread_ending(&self, env: &mut Env) {
+        jvmti::thread_ending(env);
+    }
+
+    fn monitor(&self, env: &mut Env, object: Local, step: MonitorStep) {
+        jvmti::monitor(env, object, step);
+    }
+
+    fn attend(&self, env: &mut Env) {
+        jvmti::attend(env);
+    }
+
+    fn is_suspending(&self, env: &Env) -> bool {
+        jvmti::is_suspending(env)
     }
 
     fn consulted(&self, env: &Env, loader: Option<Local>, name: Local, found: Option<Class>) {
@@ -60,7 +84,12 @@ impl Listener for Tools {
         observe::uncaught(env, exception);
     }
 
+    fn collecting(&self) {
+        jvmti::collecting();
+    }
+
     fn collected(&self, pause: &Pause) {
+        jvmti::collected();
         management::collected(pause);
         log::collected(pause);
     }
@@ -70,6 +99,7 @@ impl Listener for Tools {
     }
 
     fn ending(&self, env: &mut Env) {
+        jvmti::ending(env);
         attach::withdraw();
         observe::conclude(env);
     }

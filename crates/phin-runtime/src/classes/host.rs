@@ -5,7 +5,7 @@ use std::sync::Arc;
 use phin_classfile::{Constant, Mutf8};
 use phin_classpath::Origin;
 use phin_interpreter::{Fault, Running};
-use phin_linker::{Cause, Error, ExceptionKind, LinkageError, ThreadId};
+use phin_linker::{Cause, Error, ExceptionKind, LinkageError, Phase, ThreadId};
 use phin_loader::{ClassBytes, Event, Executor, Host};
 
 use super::{class_data, complete_class, keep_alive, loader_object, origin, owner_of, package_access};
@@ -112,6 +112,12 @@ impl Host<Running> for LoaderHost<'_> {
 
     fn event(&mut self, event: Event<'_, Running>) {
         vm().tell(|listener| listener.event(Some(self.0), event));
+        let (class, phase) = match event {
+            Event::Defined { class: Some(class), .. } => (class, Phase::Loaded),
+            Event::Linked { class } => (class, Phase::Linked),
+            _ => return,
+        };
+        vm().tell(|listener| listener.class_advanced(self.0, class, phase));
     }
 }
 

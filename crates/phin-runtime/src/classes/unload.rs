@@ -16,6 +16,10 @@ impl phin_heap::Host for Collector {
         unsafe { Thread::scan(client, visitor) }
     }
 
+    fn collecting(&self) {
+        vm().tell(|listener| listener.collecting());
+    }
+
     fn collected(&self, pause: &Pause) {
         crate::system::mapped_files::restore();
         vm().tell(|listener| listener.collected(pause));

@@ -2,7 +2,7 @@
 
 use phin_classfile::BaseType;
 use phin_heap::Null;
-use phin_interpreter::{Frame, suspended_frames};
+use phin_interpreter::{Frame, SuspendedFrames, suspended_frames};
 
 use super::Resumed;
 use crate::jdk::errors::ILLEGAL_STATE;
@@ -63,4 +63,14 @@ pub fn continuation_frames(env: &Env, innermost: Local, scope: Option<Local>) ->
     let chunks = std::iter::successors(Some(innermost), parent).filter_map(|continuation| parts(env, continuation));
     // SAFETY: `store` made both arrays, and `parts` has made a handle for the references.
     chunks.flat_map(|(_, words, _)| unsafe { suspended_frames(env.obj(words).slice()) }).collect()
+}
+
+/// The frames of a virtual thread, if they are off its carrier's stack at this moment.
+pub fn unmounted_frames(env: &Env, thread: Local) -> Option<SuspendedFrames<'_>> {
+    let continuation = env.obj(thread).get_ref(jdk::virtual_thread::CONTINUATION.offset())?;
+    let chunk = continuation.get_ref_volatile(jdk::continuation::CHUNK.offset())?;
+    let read = |field: &jdk::JdkField| chunk.get_ref_volatile(field.offset());
+    let (words, references) = (read(&WORDS)?, read(&REFERENCES)?);
+    // SAFETY: `store` made both arrays, and at one time, since the words have stayed while the references were read.
+    (read(&WORDS) == Some(words)).then(|| unsafe { SuspendedFrames::new(env, words, references) })
 }

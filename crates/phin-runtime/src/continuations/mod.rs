@@ -12,10 +12,11 @@ use phin_heap::{LockId, TaskWait};
 use phin_interpreter::Frame;
 
 use self::chunk::Stop;
-pub use self::chunk::continuation_frames;
+pub use self::chunk::{continuation_frames, unmounted_frames};
 pub use self::monitors::{enter_monitor_or_unmount, take_unblocked, wait_or_unmount};
 use crate::jdk::errors::{ILLEGAL_STATE, OUT_OF_MEMORY};
 use crate::prelude::*;
+use crate::threads;
 
 /// What a platform thread knows of the continuations on its stack.
 #[derive(Default)]
@@ -56,11 +57,13 @@ pub fn enter(env: &mut Env, continuation: Local, is_started: bool, is_virtual_th
     env.switch_lock_id(own_id.unwrap_or(carrier_id));
     let running = Running { object: continuation, depth: env.native_depth() + 1, is_virtual_thread, pins: 0 };
     env.continuations.running.push(running);
+    threads::note_switch(env);
     let result = match is_started {
         true => chunk::resume(env, continuation),
         false => env.call(start, &[continuation.into(), false.into()]).map(drop),
     };
     env.continuations.running.pop();
+    threads::note_switch(env);
     env.continuations.resumed = None;
     env.switch_lock_id(carrier_id);
     if let Some(id) = own_id
@@ -143,7 +146,7 @@ pub fn depths_in_scope(env: &Env, scope: Option<Local>) -> Range<usize> {
 }
 
 /// The native depths of the frames of the virtual thread that this one carries, if there is one.
-pub(crate) fn virtual_depths(env: &Env) -> Option<Range<usize>> {
+pub fn virtual_depths(env: &Env) -> Option<Range<usize>> {
     let running = env.continuations.running.iter().find(|running| running.is_virtual_thread)?;
     Some(running.depth..env.native_depth() + 1)
 }
@@ -155,5 +158,10 @@ pub fn own_frames(env: &Env) -> impl Iterator<Item = Frame> {
 
 /// The frames of the platform thread, which leave out those of a virtual thread that it carries.
 pub fn platform_frames(env: &Env) -> impl Iterator<Item = Frame> {
-    env.frames_at(0..virtual_depths(env).map_or(env.native_depth() + 1, |depths| depths.start))
+    env.frames_at(platform_depths(env))
+}
+
+/// The native depths of [`platform_frames`].
+pub fn platform_depths(env: &Env) -> Range<usize> {
+    0..virtual_depths(env).map_or(env.native_depth() + 1, |depths| depths.start)
 }

@@ -23,6 +23,10 @@ pub enum Feature {
     InitializationErrorCause,
     /// The inner loops of cryptography and text coding mean what the VM's intrinsics take them to.
     KnownIntrinsics,
+    /// Virtual threads, and the part of JVMTI that is about them.
+    VirtualThreads,
+    /// JVMTI no longer counts the threads that wait for a notification among those that want the monitor.
+    SeparateWaiters,
     /// `ThreadDumper`, which writes all threads to a file.
     ThreadDumper,
     /// The VM has made two threads of its own by the time that `main` has its id.
@@ -38,7 +42,9 @@ impl Feature {
             Self::InterruptFlagInThread => 14,
             Self::TrustedFinalFlag => 15,
             Self::InitializationErrorCause | Self::KnownIntrinsics => 17,
+            Self::VirtualThreads => 19,
             Self::ThreadDumper => 21,
+            Self::SeparateWaiters => 23,
             Self::ReservedThreadIds => 24,
         }
     }

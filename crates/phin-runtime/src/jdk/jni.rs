@@ -23,7 +23,12 @@ super::library! {
     }
     any_virtual_thread = "java/lang/BaseVirtualThread" {}
     modules = "jdk/internal/module/Modules" {
-        methods { TRANSFORMED_BY_AGENT = "transformedByAgent", LOAD = "loadModule" }
+        methods {
+            TRANSFORMED_BY_AGENT = "transformedByAgent", LOAD = "loadModule", ADD_READS = "addReads",
+            ADD_EXPORTS = "addExports" "(Ljava/lang/Module;Ljava/lang/String;Ljava/lang/Module;)V",
+            ADD_OPENS = "addOpens" "(Ljava/lang/Module;Ljava/lang/String;Ljava/lang/Module;)V",
+            ADD_USES = "addUses", ADD_PROVIDES = "addProvides",
+        }
     }
     property_table = "java/util/Hashtable" {
         methods { PUT = "put" }
@@ -44,6 +49,14 @@ pub fn jni_version() -> i32 {
         release @ 19..=20 => (release as i32) << 16,
         21..=23 => 21 << 16,
         _ => 24 << 16,
+    }
+}
+
+/// The version of JVMTI that goes with this release, which its `libjdwp` insists on.
+pub fn jvmti_version() -> i32 {
+    match vm().release() {
+        ..=8 => 0x3001_0203,
+        release => 0x3000_0000 | (release as i32) << 16,
     }
 }
 

@@ -50,18 +50,26 @@ super::library! {
             VM_THREAD = "eetop", NAME = "name", INTERRUPTED = "interrupted", HOLDER = "holder",
             PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize",
             ID = "tid", PARK_BLOCKER = "parkBlocker", INHERITED_CONTEXT = "inheritedAccessControlContext",
+            GROUP = "group", CONTEXT_LOADER = "contextClassLoader",
         }
         methods {
             NEW_NAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",
             NEW_UNNAMED = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/Runnable;)V",
             GET_STATE = "getState", RUN = "run", EXIT = "exit", DISPATCH_UNCAUGHT = "dispatchUncaughtException",
+            INTERRUPT = "interrupt",
         }
     }
+    thread_constants = "java/lang/Thread$Constants" {
+        fields { VIRTUAL_GROUP = "VTHREAD_GROUP" }
+    }
     thread_holder = "java/lang/Thread$FieldHolder" {
-        fields { PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize" }
+        fields { PRIORITY = "priority", DAEMON = "daemon", STATUS = "threadStatus", STACK_SIZE = "stackSize", GROUP = "group" }
     }
     thread_group = "java/lang/ThreadGroup" {
-        fields { PARENT = "parent" }
+        fields {
+            PARENT = "parent", NAME = "name", MAX_PRIORITY = "maxPriority", DAEMON = "daemon", GROUPS = "groups",
+            WEAK_GROUPS = "weaks",
+        }
         methods {
             NEW_SYSTEM = "<init>" "()V",
             NEW = "<init>" "(Ljava/lang/ThreadGroup;Ljava/lang/String;)V",

@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 
 use indexmap::IndexMap;
+use parking_lot::Mutex;
 
 use crate::prelude::*;
 
@@ -13,7 +14,15 @@ const SYSTEM_LIBRARY_DIRS: &str = "/usr/java/packages/lib:/usr/lib64:/lib64:/lib
 const MULTIARCH_LIBRARY_DIRS: &str =
     "/usr/lib/x86_64-linux-gnu/jni:/lib/x86_64-linux-gnu:/usr/lib/x86_64-linux-gnu:/usr/lib/jni";
 
-/// The VM's own, then those of the command line, which may replace them.
+#[derive(Default)]
+struct AgentProperties(Mutex<Vec<(String, String)>>);
+
+/// Adds a property or replaces one, for an agent that is being loaded. The class library has not read them yet.
+pub fn set_system_property(key: String, value: String) {
+    vm().state::<AgentProperties>().0.lock().push((key, value));
+}
+
+/// The VM's own, then those of the command line and of agents, which may replace them.
 pub fn system_properties() -> Vec<(String, String)> {
     let (options, release) = (&vm().options, vm().release());
     let text = |path: &OsStr| crate::system::text_of(path);
@@ -51,5 +60,9 @@ pub fn system_properties() -> Vec<(String, String)> {
         own.extend((!boot_path.is_empty()).then_some(("jdk.boot.class.path.append", boot_path)));
     }
     let own = own.into_iter().map(|(key, value)| (key.to_owned(), value));
-    own.chain(options.properties.clone()).collect::<IndexMap<_, _>>().into_iter().collect()
+    own.chain(options.properties.clone())
+        .chain(vm().state::<AgentProperties>().0.lock().clone())
+        .collect::<IndexMap<_, _>>()
+        .into_iter()
+        .collect()
 }

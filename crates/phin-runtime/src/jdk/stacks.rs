@@ -10,7 +10,10 @@ super::library! {
         fields { STOPPED_AT = "sp", WORDS = "vmWords", REFERENCES = "vmReferences" }
     }
     virtual_thread = "java/lang/VirtualThread" {
-        fields { CONTINUATION = "cont", STATE = "state", TIMEOUT = "timeout", NOTIFIED = "notified", NEXT = "next", IS_LISTED = "onWaitingList" }
+        fields {
+            CONTINUATION = "cont", CARRIER = "carrierThread", STATE = "state", TIMEOUT = "timeout", NOTIFIED = "notified",
+            NEXT = "next", IS_LISTED = "onWaitingList",
+        }
     }
 
     stack_walker = "java/lang/StackWalker" {}

@@ -47,6 +47,20 @@ fn spawn_with(env: Box<Env>, name: String, body: impl FnOnce(&mut Env) + Send + 
 
 /// `Thread.start`.
 pub fn start_thread(env: &mut Env, thread: Local) -> JavaResult<()> {
+    start_thread_with(env, thread, |env| {
+        let thread = env.local(env.platform.object);
+        // An exception stays pending for `end_thread`.
+        _ = env.invoke(&jdk::thread::RUN, &[thread.into()]);
+    })
+}
+
+/// Starts a new `Thread`, which runs `body` in place of its own `run`.
+pub fn start_thread_with(env: &mut Env, thread: Local, body: impl FnOnce(&mut Env) + Send + 'static) -> JavaResult<()> {
+    let run_thread = |env: &mut Env| {
+        vm().tell(|listener| listener.thread_started(env));
+        body(env);
+        end_thread(env);
+    };
     let requested = thread_attribute::<i64>(env, thread, ThreadAttribute::StackSize).unwrap_or(0).max(0);
     let started = Env::new(java_stack_bytes(requested as u64)).and_then(|child| {
         let id = child.platform.id;
@@ -74,13 +88,6 @@ fn bring_to_life(env: &Env, owner: &Env, thread: Local) {
     env.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), owner.platform.id.0);
 }
 
-fn run_thread(env: &mut Env) {
-    let thread = env.local(env.platform.object);
-    // An exception stays pending for `end_thread`.
-    _ = env.invoke(&jdk::thread::RUN, &[thread.into()]);
-    end_thread(env);
-}
-
 /// Makes the `Thread` for a thread that Java code did not start, in `group` or else the main one.
 pub fn adopt_thread(env: &mut Env, name: Option<&str>, group: Option<Local>, is_daemon: bool) -> JavaResult<Local> {
     let group = group.or_else(|| super::main_group(env));
@@ -89,6 +96,7 @@ pub fn adopt_thread(env: &mut Env, name: Option<&str>, group: Option<Local>, is_
     if let Some(add) = env.method_if_any(&jdk::thread_group::ADD)? {
         env.call(add, &[group.into(), thread.into()])?;
     }
+    vm().tell(|listener| listener.thread_started(env));
     Ok(thread)
 }
 
@@ -130,6 +138,7 @@ pub fn end_thread(env: &mut Env) {
     report_uncaught_exception(env);
     let Some(thread) = env.local(env.platform.object) else { return };
     _ = env.invoke(&jdk::thread::EXIT, &[thread.into()]).map_err(|thrown| env.catch(thrown));
+    vm().tell(|listener| listener.thread_ending(env));
     env.monitor_enter(thread);
     set_thread_attribute(env, thread, ThreadAttribute::Status, Status::Terminated as i32);
     env.obj(thread).set_volatile(jdk::thread::VM_THREAD.offset(), 0_u64);

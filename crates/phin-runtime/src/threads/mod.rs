@@ -4,22 +4,25 @@ mod lifetime;
 mod stacks;
 mod waiting;
 
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use indexmap::IndexMap;
 use parking_lot::{Condvar, Mutex};
-use phin_heap::{Global, Mutator, Null, Pointer, Waker};
+use phin_heap::{Global, Mutator, Null, Pointer, Seat, Waker};
 use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
 pub use self::lifetime::{
     adopt_thread, attach_current, construct_own_thread, end_thread, report_uncaught_exception, spawn, start_thread,
+    start_thread_with,
 };
 pub(crate) use self::stacks::native_stack_limit;
 pub(crate) use self::waiting::{INTERRUPTED, wait_on};
 pub use self::waiting::{Pauses, Status};
-pub use self::waiting::{enter_monitor, not_the_owner, park_for, sleep_for};
+pub use self::waiting::{enter_monitor, interrupt, not_the_owner, park_for, sleep_for};
+use crate::continuations;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
@@ -31,6 +34,7 @@ pub struct PlatformThread {
     pub object: Global,
     /// Unparks or interrupts it.
     pub waker: Waker,
+    seat: Seat,
 }
 
 impl PlatformThread {
@@ -38,7 +42,7 @@ impl PlatformThread {
         let id = ThreadId(vm().threads.last_id.fetch_add(1, Ordering::Relaxed) + 1);
         let (object, waker) = (mutator.new_global(Null), mutator.waker().clone());
         waker.on_reentry(move |current| waiting::show_blocked(current, object));
-        Self { id, object, waker }
+        Self { id, object, waker, seat: mutator.seat().clone() }
     }
 }
 
@@ -55,6 +59,8 @@ pub struct Threads {
     user_thread_ended: Condvar,
     /// Whether each thread adds up how long it blocks and waits.
     pub times_pauses: AtomicBool,
+    /// Whether a tool follows virtual threads. Each then wants attention whenever it is mounted or unmounted.
+    pub are_watched: AtomicBool,
     last_id: AtomicU64,
     main_group: OnceLock<Global>,
 }
@@ -149,7 +155,11 @@ pub fn thread_name(env: &Env, thread: impl Pointer) -> String {
 }
 
 /// An attribute of a platform thread that is not a reference.
-fn thread_attribute<T: phin_heap::Primitive>(env: &Env, thread: impl Pointer, attribute: ThreadAttribute) -> Option<T> {
+pub fn thread_attribute<T: phin_heap::Primitive>(
+    env: &Env,
+    thread: impl Pointer,
+    attribute: ThreadAttribute,
+) -> Option<T> {
     attribute.locate(env.load(thread)?).map(|(holder, offset)| holder.get_volatile(offset))
 }
 
@@ -169,6 +179,53 @@ pub fn set_thread_attribute<T: phin_heap::Primitive>(
 /// objects. A thread that has been started but has not run yet is left out.
 pub fn with_threads_stopped<T>(env: &mut Env, inspect: impl FnOnce(&Mutator, &[&Env]) -> T) -> T {
     env.stop_the_world(|world| inspect(world.mutator(), &all_stopped(world)))
+}
+
+/// Stops one thread, which may be this one, and shows `inspect` this thread and then that one. Returns `None` if it has
+/// not begun to run, or has gone.
+pub fn with_thread_stopped<T>(
+    env: &mut Env,
+    thread: &PlatformThread,
+    inspect: impl FnOnce(&Env, &Env) -> T,
+) -> Option<T> {
+    // SAFETY: Every client is the thread at the start of an `Env`, which stays put while it is stopped.
+    let env_of = |mutator: &Mutator| unsafe { &*mutator.client().cast::<Env>() };
+    env.stop_one(&thread.seat, |own, target| inspect(env_of(own), env_of(target)))
+}
+
+/// As [`with_thread_stopped`], for the platform thread on whose stack a `Thread` is: itself, or its carrier. `inspect`
+/// also gets the native depths of the `Thread`'s own frames there.
+pub fn with_runner_stopped<T>(
+    env: &mut Env,
+    thread: Local,
+    inspect: impl FnOnce(&Env, &Env, Range<usize>) -> T,
+) -> Option<T> {
+    if !is_virtual(env.obj(thread)) {
+        let platform = vm().threads.find(env.obj(thread))?;
+        return with_thread_stopped(env, &platform, |own, it| inspect(own, it, continuations::platform_depths(it)));
+    }
+    let carrier =
+        |env: &Env| vm().threads.find(env.obj(thread).get_ref_volatile(jdk::virtual_thread::CARRIER.offset())?);
+    let platform = carrier(env)?;
+    let inspect_if_mounted = |own: &Env, runner: &Env| {
+        let depths =
+            continuations::virtual_depths(runner).filter(|_| carrier(own).is_some_and(|it| it.id == platform.id))?;
+        Some(inspect(own, runner, depths))
+    };
+    with_thread_stopped(env, &platform, inspect_if_mounted).flatten()
+}
+
+/// Whether a `Thread` is a virtual one.
+pub fn is_virtual(thread: Obj<'_>) -> bool {
+    jdk::virtual_thread::CLASS.is_supertype_of(class_of(thread))
+}
+
+/// Has the listeners attend to this thread, whose `Thread` or whose frames are being exchanged.
+#[inline]
+pub fn note_switch(env: &Env) {
+    if vm().threads.are_watched.load(Ordering::Relaxed) {
+        env.request_attention();
+    }
 }
 
 /// The threads of a stopped world, in the order in which they were made.

@@ -9,6 +9,7 @@ use phin_heap::{Global, Mutator, Wakeup};
 use super::set_thread_attribute;
 use crate::jdk::errors::ILLEGAL_MONITOR_STATE;
 use crate::jdk::releases::ThreadAttribute;
+use crate::listener::MonitorStep;
 use crate::prelude::*;
 
 pub const INTERRUPTED: &str = "java/lang/InterruptedException";
@@ -106,15 +107,40 @@ fn with_status<T>(env: &mut Env, status: Status, wait: impl FnOnce(&mut Env, Glo
 pub fn enter_monitor(env: &mut Env, object: Local) {
     if !env.monitor_try_enter(env.obj(object)) {
         env.awaited = Some(object);
-        with_status(env, Status::Blocked, |env, _| env.monitor_enter(object));
+        with_status(env, Status::Blocked, |env, _| {
+            vm().tell(|listener| listener.monitor(env, object, MonitorStep::Contending));
+            env.monitor_enter(object);
+            stand_aside_while_suspended(env, object);
+        });
+        vm().tell(|listener| listener.monitor(env, object, MonitorStep::Entered));
+    }
+}
+
+/// A thread that was suspended while it had no hold on a monitor must not keep others from that.
+fn stand_aside_while_suspended(env: &mut Env, object: Local) {
+    while env.wants_attention() && vm().listeners.iter().any(|listener| listener.is_suspending(env)) {
+        let entries = std::iter::from_fn(|| env.monitor_exit(env.obj(object)).ok()).count();
+        vm().tell(|listener| listener.attend(env));
+        (0..entries).for_each(|_| env.monitor_enter(object));
     }
 }
 
 /// `Object.wait`.
 pub(crate) fn wait_on(env: &mut Env, object: Local, timeout: Option<Duration>) -> JavaResult<()> {
     let status = if timeout.is_some() { Status::WaitingWithTimeout } else { Status::Waiting };
+    if !env.holds_lock(env.obj(object)) {
+        return not_the_owner(env);
+    }
+    vm().tell(|listener| listener.monitor(env, object, MonitorStep::Waiting(timeout)));
     env.awaited = Some(object);
-    match with_status(env, status, |env, thread| env.wait(object, timeout, |it| is_interrupted(it, thread))) {
+    let wakeup = with_status(env, status, |env, thread| {
+        let wakeup = env.wait(object, timeout, |it| is_interrupted(it, thread));
+        stand_aside_while_suspended(env, object);
+        wakeup
+    });
+    let has_timed_out = wakeup == Ok(Wakeup::TimedOut);
+    vm().tell(|listener| listener.monitor(env, object, MonitorStep::Waited { has_timed_out }));
+    match wakeup {
         Ok(Wakeup::Interrupted) => {
             consume_interrupt(env);
             env.throw_without_message(INTERRUPTED)
@@ -147,6 +173,14 @@ pub fn sleep_for(env: &mut Env, duration: Duration) -> JavaResult<()> {
 pub fn park_for(env: &mut Env, timeout: Option<Duration>) {
     let status = if timeout.is_some() { Status::ParkedWithTimeout } else { Status::Parked };
     with_status(env, status, |env, thread| env.park(timeout, |it| is_interrupted(it, thread)));
+}
+
+/// Sets the interrupt flag of a platform thread, and wakes it if it is alive.
+pub fn interrupt(thread: Obj<'_>) {
+    thread.set_volatile(jdk::thread::INTERRUPTED.offset(), 1_u8);
+    if let Some(platform) = vm().threads.find(thread) {
+        platform.waker.interrupt();
+    }
 }
 
 fn consume_interrupt(env: &Env) {

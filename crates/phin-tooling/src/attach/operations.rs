@@ -15,9 +15,11 @@ pub(super) fn perform(env: &mut Env, name: &str, [first, second, third]: &[Strin
         }
         "properties" => commands::text_from(env, &jdk::vm_support::PROPERTIES, &[]),
         "agentProperties" => commands::text_from(env, &jdk::vm_support::AGENT_PROPERTIES, &[]),
-        "load" => jvmti::attach_agent(env, first, third).map(|status| match jdk::Feature::Modules.is_present() {
-            true => format!("return code: {status}\n"),
-            false => format!("{status}\n"),
+        "load" => jvmti::attach_agent(env, first, second == "true", third).map(|status| {
+            match jdk::Feature::Modules.is_present() {
+                true => format!("return code: {status}\n"),
+                false => format!("{status}\n"),
+            }
         }),
         "dumpheap" => {
             let compression = Some(third.as_str()).filter(|it| !it.is_empty()).map(heap_dump::compression_level);

@@ -165,9 +165,12 @@ fn heap_info() -> String {
 
 fn load_agent(env: &mut Env, arguments: &Arguments) -> Reply {
     let path = arguments.text("library path");
-    let options = arguments.get("agent option").map_or(path.into(), |options| format!("{path}={options}"));
-    let library = if path.ends_with(".jar") { jvmti::INSTRUMENT } else { path };
-    jvmti::attach_agent(env, library, &options).map(|status| format!("return code: {status}\n"))
+    let loaded = match (path.ends_with(".jar"), arguments.get("agent option")) {
+        (true, Some(options)) => jvmti::attach_agent(env, jvmti::INSTRUMENT, false, &format!("{path}={options}")),
+        (true, None) => jvmti::attach_agent(env, jvmti::INSTRUMENT, false, path),
+        (false, options) => jvmti::attach_agent(env, path, true, options.unwrap_or_default()),
+    };
+    loaded.map(|status| format!("return code: {status}\n"))
 }
 
 fn start_local_management(env: &mut Env, _: &Arguments) -> Reply {

@@ -8,7 +8,8 @@ use phin_runtime::classes::{self, LoaderHost};
 use phin_runtime::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::functions::Error;
+use super::error::Error;
+use super::marks;
 use super::transform::{self, Occasion};
 use crate::observe;
 
@@ -26,7 +27,7 @@ pub(super) fn is_modifiable(class: Class) -> bool {
 /// Each class comes with its new file, or with none to be retransformed. The caller keeps the classes loaded.
 pub(super) fn redefine(env: &mut Env, agent: &str, requests: Vec<(Class, Option<Vec<u8>>)>) -> Result<(), Error> {
     if !requests.iter().all(|&(class, _)| is_modifiable(class)) {
-        return Err(Error::UnmodifiableClass);
+        return Err(Error::UNMODIFIABLE_CLASS);
     }
     let claimed = claim(env, requests.iter().map(|&(class, _)| class).collect());
     let checked = requests.into_iter().map(|(class, bytes)| env.scope(|env| prepare(env, class, bytes)));
@@ -65,7 +66,7 @@ fn prepare(env: &mut Env, class: Class, given: Option<Vec<u8>>) -> Result<Change
     let protection_domain = classes::protection_domain(env, class);
     let candidate = Candidate { loader: class.loader(), name: Some(class.name()), protection_domain };
     let outcome = transform::offer(env, candidate, occasion, &bytes).map_err(|thrown| env.catch(thrown));
-    let outcome = outcome.map_err(|_| Error::Internal)?;
+    let outcome = outcome.map_err(|_| Error::INTERNAL)?;
     let (bytes, base) = (outcome.bytes.unwrap_or(bytes), outcome.base);
     if bytes == transform::bytes_of(class) && class.phase() != phin_linker::Phase::Erroneous {
         return Ok(Change { class, file: None, base });
@@ -76,27 +77,28 @@ fn prepare(env: &mut Env, class: Class, given: Option<Vec<u8>>) -> Result<Change
 
 fn error_for(refusal: Refusal<Local>) -> Error {
     match refusal {
-        Refusal::Erroneous => Error::InvalidClass,
-        Refusal::WrongName => Error::NamesDontMatch,
+        Refusal::Erroneous => Error::INVALID_CLASS,
+        Refusal::WrongName => Error::NAMES_DONT_MATCH,
         Refusal::Linkage(LinkError::Linkage(error, _)) => match error.java_class().rsplit('/').next() {
-            Some("UnsupportedClassVersionError") => Error::UnsupportedVersion,
-            Some("ClassFormatError") => Error::InvalidClassFormat,
-            _ => Error::FailsVerification,
+            Some("UnsupportedClassVersionError") => Error::UNSUPPORTED_VERSION,
+            Some("ClassFormatError") => Error::INVALID_CLASS_FORMAT,
+            _ => Error::FAILS_VERIFICATION,
         },
-        Refusal::Linkage(LinkError::Thrown(_)) => Error::FailsVerification,
-        Refusal::Change(ForbiddenChange::Supertypes) => Error::HierarchyChanged,
-        Refusal::Change(ForbiddenChange::ClassFlags) => Error::ClassModifiersChanged,
-        Refusal::Change(ForbiddenChange::Attribute) => Error::ClassAttributeChanged,
-        Refusal::Change(ForbiddenChange::Fields) => Error::SchemaChanged,
-        Refusal::Change(ForbiddenChange::MethodFlags) => Error::MethodModifiersChanged,
-        Refusal::Change(ForbiddenChange::AddedMethod) => Error::MethodAdded,
-        Refusal::Change(ForbiddenChange::DeletedMethod) => Error::MethodDeleted,
+        Refusal::Linkage(LinkError::Thrown(_)) => Error::FAILS_VERIFICATION,
+        Refusal::Change(ForbiddenChange::Supertypes) => Error::UNSUPPORTED_REDEFINITION_HIERARCHY_CHANGED,
+        Refusal::Change(ForbiddenChange::ClassFlags) => Error::UNSUPPORTED_REDEFINITION_CLASS_MODIFIERS_CHANGED,
+        Refusal::Change(ForbiddenChange::Attribute) => Error::UNSUPPORTED_REDEFINITION_CLASS_ATTRIBUTE_CHANGED,
+        Refusal::Change(ForbiddenChange::Fields) => Error::UNSUPPORTED_REDEFINITION_SCHEMA_CHANGED,
+        Refusal::Change(ForbiddenChange::MethodFlags) => Error::UNSUPPORTED_REDEFINITION_METHOD_MODIFIERS_CHANGED,
+        Refusal::Change(ForbiddenChange::AddedMethod) => Error::UNSUPPORTED_REDEFINITION_METHOD_ADDED,
+        Refusal::Change(ForbiddenChange::DeletedMethod) => Error::UNSUPPORTED_REDEFINITION_METHOD_DELETED,
     }
 }
 
 fn commit(env: &mut Env, agent: &str, changes: Vec<Change>) {
     let mut editions = Vec::new();
     for Change { class, file, base } in changes {
+        marks::redefined(env, class);
         transform::forget_base(class.loader(), transform::bytes_of(class));
         let bytes = file.as_ref().map_or(transform::bytes_of(class), |file| file.get().bytes());
         base.into_iter().for_each(|base| transform::keep_base(class.loader(), bytes, base));

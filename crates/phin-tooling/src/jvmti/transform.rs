@@ -1,15 +1,19 @@
 //! Passing a class file through the agents' transformers, and remembering what a retransformation starts from.
 
 use std::borrow::Cow;
+use std::ffi::CString;
 use std::hash::{BuildHasher, RandomState};
 
 use parking_lot::Mutex;
+use phin_jni::Block;
 use phin_linker::package_of;
 use phin_runtime::prelude::*;
 use phin_runtime::{Candidate, classes};
 use rustc_hash::FxHashMap;
 
-use super::environment::{self, Environment};
+use super::capabilities::Can;
+use super::environment::Environment;
+use super::events::{self, Argument, Event};
 
 #[derive(Clone, Copy)]
 pub(super) enum Occasion {
@@ -50,8 +54,8 @@ pub(super) fn forget_base(loader: Loader, transformed: &[u8]) {
 }
 
 /// A class that dies with its loader is being unloaded.
-pub(crate) fn unloaded(class: Class) {
-    if environment::any_wants_class_files() && !class.arena().is_hidden() {
+pub(super) fn unloaded(class: Class) {
+    if Event::ClassFileLoadHook.may_be_wanted() && !class.arena().is_hidden() {
         bases().by_loader.lock().remove(&class.loader());
     }
 }
@@ -75,7 +79,7 @@ pub(crate) fn transform(
     bytes: Cow<'static, [u8]>,
 ) -> JavaResult<Cow<'static, [u8]>> {
     // A thread of the VM's that has no `Thread` cannot run an agent's Java code.
-    if !environment::any_wants_class_files() || env.load(env.platform.object).is_none() {
+    if !Event::ClassFileLoadHook.may_be_wanted() || env.load(env.platform.object).is_none() {
         return Ok(bytes);
     }
     let Outcome { bytes: Some(changed), base } = offer(env, class, Occasion::Loading, &bytes)? else {
@@ -92,11 +96,12 @@ pub(super) fn offer(env: &mut Env, class: Candidate<'_>, occasion: Occasion, byt
         Occasion::Retransforming(class) => (Some(class), false),
     };
     let mut outcome = Outcome::default();
-    for agent in Environment::all().into_iter().filter(|agent| is_for_all || agent.can_retransform()) {
+    let mut audience = events::audience(env, Event::ClassFileLoadHook);
+    audience.sort_by_key(|agent| agent.can(Can::RETRANSFORM));
+    for agent in audience.into_iter().filter(|agent| is_for_all || agent.can(Can::RETRANSFORM)) {
         let offered = outcome.bytes.as_deref().unwrap_or(bytes);
-        let changed = env.scope(|env| agent.offer_class_file(env, class, redefined, offered));
-        env.check_exception()?;
-        if changed.is_some() && agent.can_retransform() {
+        let changed = env.scope(|env| offer_to(env, agent, class, redefined, offered));
+        if changed.is_some() && agent.can(Can::RETRANSFORM) {
             outcome.base.get_or_insert_with(|| offered.into());
         }
         outcome.bytes = changed.or(outcome.bytes);
@@ -108,4 +113,29 @@ pub(super) fn offer(env: &mut Env, class: Candidate<'_>, occasion: Occasion, byt
         env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[module.into()])?;
     }
     Ok(outcome)
+}
+
+/// One agent's version of a class file, if it has one.
+fn offer_to(
+    env: &mut Env,
+    agent: &Environment,
+    class: Candidate<'_>,
+    redefined: Option<Class>,
+    bytes: &[u8],
+) -> Option<Vec<u8>> {
+    let name = class.name.and_then(|name| CString::new(name.as_bytes()).ok());
+    let (mut new_length, mut new) = (0_i32, Block::<u8>::default());
+    let arguments = [
+        redefined.map_or(Argument::Object(None), Argument::Class),
+        Argument::Object(classes::loader_object(env, class.loader)),
+        Argument::Word(name.as_ref().map_or(0, |name| name.as_ptr() as u64)),
+        Argument::Object(class.protection_domain),
+        Argument::Word(i32::try_from(bytes.len()).ok()? as u64),
+        Argument::Word(bytes.as_ptr() as u64),
+        Argument::Word(&raw mut new_length as u64),
+        Argument::Word(&raw mut new as u64),
+    ];
+    events::send(env, agent, Event::ClassFileLoadHook, &arguments);
+    // SAFETY: An agent that gives a new class file gives its length too.
+    (!new.buffer().is_null()).then(|| unsafe { new.buffer().to_vec(new_length) })
 }

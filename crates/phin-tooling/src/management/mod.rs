@@ -8,7 +8,7 @@ mod flags;
 mod notifications;
 mod pools;
 mod process;
-mod threads;
+pub(crate) mod threads;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicI32, AtomicI64, Ordering};

@@ -181,7 +181,7 @@ fn user_time(thread: &Env) -> i64 {
     nanoseconds(thread, 0b101)
 }
 
-fn total_time(thread: &Env) -> i64 {
+pub(crate) fn total_time(thread: &Env) -> i64 {
     nanoseconds(thread, 0b110)
 }
 

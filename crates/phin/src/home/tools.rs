@@ -28,6 +28,7 @@ const TOOLS: &[Tool] = &[
     },
     tool("javap", "jdk.jdeps", "com.sun.tools.javap.Main"),
     tool("jcmd", "jdk.jcmd", "sun.tools.jcmd.JCmd"),
+    tool("jdb", "jdk.jdi", "com.sun.tools.example.debug.tty.TTY"),
     tool("jdeprscan", "jdk.jdeps", "com.sun.tools.jdeprscan.Main"),
     tool("jdeps", "jdk.jdeps", "com.sun.tools.jdeps.Main"),
     tool("jimage", "jdk.jlink", "jdk.tools.jimage.Main"),

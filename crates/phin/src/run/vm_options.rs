@@ -251,6 +251,9 @@ impl VmOptions {
             }
             _ => return Ok(false),
         };
+        if matches!(&agent, Agent::Native { library, .. } if library == "instrument") {
+            self.add_module("java.instrument")?;
+        }
         self.options.agents.push(agent);
         Ok(true)
     }
