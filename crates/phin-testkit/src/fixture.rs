@@ -69,7 +69,8 @@ impl Fixture {
         let key = fingerprint((surroundings(jdk)?, siblings.iter().map(|f| &f.text).collect::<Vec<_>>()));
         cached_folder(&format!("fixtures/{}-{}-{key}", self.folder, jdk.feature()), |out| {
             let sources = siblings.iter().map(Self::path);
-            javac(jdk, out, ["-sourcepath".into(), fixtures("support")].into_iter().chain(sources))
+            let options = siblings.iter().filter_map(|fixture| directive(&fixture.text, "javac")).map(PathBuf::from);
+            javac(jdk, out, options.chain(["-sourcepath".into(), fixtures("support")]).chain(sources))
         })
     }
 

@@ -29,6 +29,7 @@ const fn app(name: &'static str, artifacts: &'static [&'static str], run: fn(&mu
     App { name, folder: name, is_quick: false, releases: 17..=25, artifacts, run }
 }
 
+const MAVEN: &[&str] = &["org.apache.maven:apache-maven:3.9.11:bin:tar.gz"];
 const TOMCAT: &[&str] = &["org.apache.tomcat.embed:tomcat-embed-jasper:10.1.42"];
 const TOMCAT_9: &[&str] = &["org.apache.tomcat.embed:tomcat-embed-jasper:9.0.106"];
 const JACOCO: &[&str] = &["org.jacoco:org.jacoco.agent:0.8.14:runtime", "org.jacoco:org.jacoco.cli:0.8.14:nodeps"];
@@ -44,11 +45,14 @@ const COMMONS_LANG: &[&str] = &[
 ];
 
 pub const APPS: &[App] = &[
-    app("maven", &["org.apache.maven:apache-maven:3.9.11:bin:tar.gz"], maven_build),
+    app("maven", MAVEN, maven_build),
     app("tomcat", TOMCAT, redeploy),
     App { folder: "tomcat", releases: 8..=11, ..app("tomcat-9", TOMCAT_9, redeploy) },
     App { folder: "tomcat", ..app("tomcat-leak", TOMCAT, leak) },
     app("spring-boot", &[], spring_boot),
+    app("spring-tests", MAVEN, maven_build),
+    app("jdb", &[], jdb),
+    app("jshell", &[], jshell),
     App {
         is_quick: true,
         ..app("groovy", &["org.apache.groovy:groovy:4.0.27"], |it| {
@@ -124,6 +128,35 @@ fn spring_boot(it: &mut Trial<'_>) -> Result<String> {
         ensure!(verdict.end == phin_testkit::End::Status(0), "`phin check` refuses the jar:\n{}", verdict.last_words());
     }
     Ok(it.step(it.vm.command(it.jdk).arg("-jar").arg(jar))?.stdout)
+}
+
+/// A tool of the VM's home, which starts a second VM from there.
+fn tool(it: &Trial<'_>, name: &str) -> Result<std::path::PathBuf> {
+    Ok(it.vm.home(it.jdk, &it.folder.join("home"))?.join("bin").join(name))
+}
+
+/// `jdb` launches a program and is given commands, each when it has answered the one before.
+fn jdb(it: &mut Trial<'_>) -> Result<String> {
+    let classes = it.prepared("classes", |out| {
+        phin_testkit::javac(it.jdk, out, ["-g".into()].into_iter().chain(phin_testkit::sources_in(&it.folder)?))
+    })?;
+    let mut typist = Vm::HotSpot.command(it.jdk);
+    typist.arg("-cp").arg(&classes).arg("Typist").arg(tool(it, "jdb")?).arg("-classpath").arg(&classes).arg("Invoice");
+    checked_for_vm(it, &mut typist)
+}
+
+/// The default engine runs the snippets in a second VM, under a debugger. Changing a method redefines its class there.
+fn jshell(it: &mut Trial<'_>) -> Result<String> {
+    let mut jshell = Vm::clean_command(tool(it, "jshell")?, it.jdk.root());
+    checked_for_vm(it, jshell.args(["-J-Djava.util.prefs.userRoot=.", "session.jsh"]))
+}
+
+/// The command's output, which must show the name of the VM in one line. That line is left out.
+fn checked_for_vm(it: &mut Trial<'_>, command: &mut Command) -> Result<String> {
+    let output = it.step(command)?.stdout;
+    let (own, others): (Vec<&str>, Vec<&str>) = output.lines().partition(|line| line.contains(it.vm.name()));
+    ensure!(own.len() == 1, "the program has not run on {}:\n{output}", it.vm.name());
+    Ok(others.join("\n"))
 }
 
 fn kotlin(it: &mut Trial<'_>) -> Result<String> {

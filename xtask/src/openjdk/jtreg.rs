@@ -51,8 +51,7 @@ impl<'a> Jtreg<'a> {
             Ok(fs::write(folder.join("tests"), output.stdout)?)
         })?;
         let text = fs::read_to_string(folder.join("tests"))?;
-        let is_test = |line: &&str| self.suite.folders.iter().any(|folder| line.starts_with(folder));
-        Ok(text.lines().filter(is_test).map(str::to_owned).collect())
+        Ok(text.lines().filter(|line| self.suite.has(line)).map(str::to_owned).collect())
     }
 
     /// The latest verdict on each test that was ever run under `label`.

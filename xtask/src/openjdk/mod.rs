@@ -1,7 +1,7 @@
 //! `cargo xtask openjdk`: OpenJDK 17's own tests, with HotSpot compiling and phin running.
 //!
 //! A test is eligible by a rule that does not look at phin: its file uses none of [`HOTSPOT_HOOKS`], its path has none
-//! of [`LEFT_OUT`], and it passes on HotSpot.
+//! of [`LEFT_OUT`], it is not [`OPEN_TO_THE_NETWORK`], and it passes on HotSpot.
 
 mod jtreg;
 mod source;
@@ -25,7 +25,7 @@ pub struct Suite {
     required_percent: usize,
 }
 
-const SUITES: [Suite; 2] = [
+const SUITES: [Suite; 6] = [
     Suite {
         name: "runtime",
         root: "test/hotspot/jtreg",
@@ -42,26 +42,48 @@ const SUITES: [Suite; 2] = [
         required_percent: 100,
     },
     Suite { name: "library", root: "test/jdk", folders: &["java/lang", "java/util/concurrent"], required_percent: 98 },
+    tools("instrument", &["java/lang/instrument"]),
+    tools("management", &["java/lang/management"]),
+    tools("jdi", &["com/sun/jdi"]),
+    tools("attach", &["com/sun/tools/attach"]),
 ];
+
+const fn tools(name: &'static str, folders: &'static [&'static str]) -> Suite {
+    Suite { name, root: "test/jdk", folders, required_percent: 95 }
+}
+
+impl Suite {
+    /// Whether a test is in one of its folders, and in none within that which another suite has.
+    fn has(&self, test: &str) -> bool {
+        let depth = |suite: &Self| {
+            let folders = suite.folders.iter().filter(|folder| test.starts_with(&format!("{folder}/")));
+            folders.map(|folder| folder.len()).max().filter(|_| suite.root == self.root)
+        };
+        depth(self).is_some() && depth(self) == SUITES.iter().filter_map(depth).max()
+    }
+}
 
 /// Parts of a path, in lower case.
-const LEFT_OUT: &[&str] = &["java/lang/instrument/", "java/lang/management/", "fuzz", "crash", "security"];
+const LEFT_OUT: &[&str] = &["fuzz", "crash", "security"];
 
-/// Text that shows a test to use HotSpot's own flags, test interfaces, serviceability tools or compiled test libraries.
-const HOTSPOT_HOOKS: &[&str] = &[
-    "-XX:",
-    "-Xlog",
-    "-Xshare",
-    "WhiteBox",
-    "HotSpotDiagnostic",
-    "jcmd",
-    "-agentlib",
-    "/native",
-    "RedefineClassHelper",
+/// The tests that listen on an address other than the loopback one.
+const OPEN_TO_THE_NETWORK: &[&str] = &[
+    "com/sun/jdi/DoubleAgentTest",
+    "com/sun/jdi/JdwpAllowTest",
+    "com/sun/jdi/JdwpAttachTest",
+    "com/sun/jdi/JdwpListenTest",
+    "com/sun/jdi/ListenAddress",
+    "com/sun/tools/attach/StartManagementAgent",
+    "com/sun/tools/attach/modules/",
 ];
 
-/// A line with one of these does not count: it says that its flags are optional, or it only turns verification off.
-const PORTABLE_FLAGS: &[&str] = &["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-BytecodeVerification"];
+/// Text that shows a test to use HotSpot's own flags, test interfaces, agents or compiled test libraries.
+const HOTSPOT_HOOKS: &[&str] =
+    &["-XX:", "-Xlog", "-Xshare", "WhiteBox", "HotSpotDiagnostic", "-agentlib", "/native", "RedefineClassHelper"];
+
+/// A line with one of these does not count: it says that its flags are optional, it only turns verification off, or its
+/// agent is the JDK's debugger.
+const PORTABLE_FLAGS: &[&str] = &["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-BytecodeVerification", "-agentlib:jdwp"];
 
 pub fn main(mut arguments: Arguments) -> Result<bool> {
     let only_failed = arguments.contains("--failed");
@@ -100,6 +122,7 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
 
 fn eligible(jtreg: &Jtreg<'_>, mut tests: Vec<String>) -> Result<Vec<String>> {
     tests.retain(|test| !LEFT_OUT.iter().any(|part| test.to_lowercase().contains(part)));
+    tests.retain(|test| !OPEN_TO_THE_NETWORK.iter().any(|start| test.starts_with(start)));
     tests.retain(|test| {
         let text = fs::read(jtreg.file(test)).unwrap_or_default();
         !String::from_utf8_lossy(&text).lines().any(needs_hotspot)

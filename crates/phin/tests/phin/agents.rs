@@ -62,7 +62,7 @@ fn an_explanation_names_the_agent_that_has_changed_a_class() {
 
 #[test]
 fn an_agent_that_cannot_be_loaded_stops_the_vm_and_is_named() {
-    for (option, culprit) in [("-javaagent:absent.jar", "absent.jar"), ("-agentlib:jdwp=help", "jdwp")] {
+    for (option, culprit) in [("-javaagent:absent.jar", "absent.jar"), ("-agentlib:absent", "absent")] {
         for jdk in jdks(8) {
             let outcome = run(phin().command(jdk).args([option, "-version"]));
             assert_eq!(outcome.end, End::Status(1));

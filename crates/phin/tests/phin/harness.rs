@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use phin_classpath::Jdk;
-use phin_testkit::{End, Fixture, Outcome, Vm, cached_folder, fingerprint};
+use phin_testkit::{End, Fixture, Outcome, Vm, cached_folder, fingerprint, fixtures};
 
 /// Only a hang gets near this, even in a debug build on a busy machine.
 const TIME_LIMIT: Duration = Duration::from_secs(180);
@@ -156,4 +156,16 @@ pub fn pack(jdk: &Jdk, jar: &Path, manifest: &str, classes: &Path) {
     fs::write(&file, manifest).unwrap();
     let mut command = Vm::clean_command(jdk.tool("jar"), jdk.root());
     run(command.arg("cfm").arg(jar).arg(file.path()).arg("-C").arg(classes).arg(".")).succeeded().unwrap();
+}
+
+/// A folder with the library that is built from `FOLDER/NAME.c`, against this JDK's headers.
+pub fn c_library(jdk: &Jdk, folder: &str, name: &str) -> PathBuf {
+    let (source, headers) = (fixtures(&format!("{folder}/{name}.c")), jdk.root().join("include"));
+    let key = fingerprint((&headers, fs::read(&source).unwrap()));
+    let build = |folder: &Path| {
+        let mut command = Command::new("cc");
+        command.args(["-shared", "-fPIC", "-pthread", "-I"]).arg(&headers).arg("-I").arg(headers.join("linux"));
+        run(command.arg(&source).arg("-o").arg(folder.join(format!("lib{name}.so")))).succeeded().map(drop)
+    };
+    cached_folder(&format!("fixtures/library-{key}"), build).unwrap()
 }

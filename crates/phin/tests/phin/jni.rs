@@ -6,20 +6,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use phin_classpath::{Jdk, Source};
-use phin_testkit::{End, Outcome, cached_folder, fingerprint, fixtures};
+use phin_testkit::{End, Outcome};
 
-use crate::harness::{check_fixture_with, classes, in_shell, jdks, phin, run};
+use crate::harness::{c_library, check_fixture_with, classes, in_shell, jdks, phin, run};
 
-/// The folder of `libfixture.so`, built against this JDK's headers.
+/// The folder of `libfixture.so`.
 fn library(jdk: &Jdk) -> PathBuf {
-    let (source, headers) = (fixtures("jni/fixture.c"), jdk.root().join("include"));
-    let name = format!("fixtures/library-{}", fingerprint((&headers, fs::read(&source).unwrap())));
-    let build = |folder: &Path| {
-        let mut command = Command::new("cc");
-        command.args(["-shared", "-fPIC", "-pthread", "-I"]).arg(&headers).arg("-I").arg(headers.join("linux"));
-        run(command.arg(&source).arg("-o").arg(folder.join("libfixture.so"))).succeeded().map(drop)
-    };
-    cached_folder(&name, build).unwrap()
+    c_library(jdk, "jni", "fixture")
 }
 
 fn check(name: &str, options: &[&str]) {

@@ -9,6 +9,7 @@ mod bad_input;
 mod check;
 mod collector;
 mod compiler;
+mod debugging;
 mod explain;
 mod home;
 mod inspect;

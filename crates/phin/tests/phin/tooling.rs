@@ -103,3 +103,12 @@ fn the_final_flags_have_the_sizes_that_are_in_effect() {
     let mut rows = stdout.lines().map(|line| line.split_whitespace().skip(1).take(3).collect::<Vec<_>>());
     assert!(rows.any(|row| row == ["MaxHeapSize", "=", "268435456"]), "{stdout}");
 }
+
+/// The agent returns its option if it has been granted tags and refused breakpoints.
+#[test]
+fn a_tool_loads_a_native_agent() {
+    let jdk = jdks(17).last().unwrap();
+    let line = format!("jcmd PID JVMTI.agent_load {} 7", crate::debugging::agent(jdk).display());
+    let stdout = Idle::start(jdk, &[]).tool(jdk.root(), &line).stdout;
+    assert!(stdout.contains("return code: 7"), "{stdout}");
+}
