@@ -120,11 +120,9 @@ impl Visitor<'_> {
 
     fn object<'w>(&self, walk: &mut Walk<'w>, object: Obj<'w>) -> ControlFlow<()> {
         if let Some(callback) = self.callbacks.object.filter(|_| self.wants(walk, object)) {
-            let (class_tag, size) = (walk.class_tag(object), object.size() as i64);
+            let (class_tag, size, length) = (walk.class_tag(object), object.size() as i64, length_of(object));
             // SAFETY: The agent has given the function for this, and what it points to lasts for the call.
-            flow(
-                walk.with_tag(object, |_, tag| unsafe { callback(class_tag, size, tag, length_of(object), self.data) }),
-            )?;
+            flow(walk.with_tag(object, |_, tag| unsafe { callback(class_tag, size, tag, length, self.data) }))?;
         }
         self.contents(walk, object)
     }
