@@ -15,6 +15,8 @@ fn main() {
     }
     println!("cargo::rustc-cfg=can_run");
     build_refusing_library();
+    // The start-up cache tells one build from another by this.
+    println!("cargo::rustc-link-arg-bins=-Wl,--build-id=sha1");
 
     // The JDK's native libraries need `libjvm.so`. With that name the executable is it, already loaded, so the dynamic
     // linker never looks for HotSpot's. They ask for the symbol version SUNWprivate_1.1, which an object that defines

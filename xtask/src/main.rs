@@ -30,8 +30,8 @@ const USAGE: &str = "Usage: cargo xtask TASK
 
   run [ARGS...]              Build phin and run it with ARGS, or on a demonstration of the class lifecycle
   test [ARGS...]             Run the tests on every installed JDK; ARGS go to `cargo test`
-  bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, peak, jobs, collect, check, inspect, observe
-                             (default: all), or one crate alone: classfile, classpath, verifier, linker, loader, heap...
+  bench [PHASE] [NAME...]    Time phin beside java: start, first, load, execute, peak, jobs, warm, collect, check,
+                             inspect, observe (default: all), or one crate alone: classfile, verifier, loader, heap...
                              `pauses` compares the collector with Parallel and G1, and needs 9 GiB
       --runs N               How often to run each VM
       --tuning               Leave out the workloads that are held out from tuning
@@ -41,6 +41,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   conflicts [NAME...]        Run `phin check` on real version conflicts, and confirm each on HotSpot
   openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
       --failed               Only those that failed last time
+      --option OPTION        Give phin this option, such as -Xcomp
   compiler random [METHODS]  Compare compiled random methods with HotSpot (default: a million)
   compiler fixtures          Run every fixture under -Xcomp
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare

@@ -9,11 +9,15 @@ use phin_runtime::options::{Compilation, Mode, Stream};
 use phin_runtime::prelude::*;
 use phin_runtime::{system, threads};
 
+use crate::startup_cache;
+
 /// Another thread is started when so many requests wait for each that there is.
 const REQUESTS_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 4;
 /// A program that ends within this time would pay for the compiler in memory and processor time, and gain nothing.
 const QUIET_START: std::time::Duration = std::time::Duration::from_millis(30);
+/// What has been compiled is saved once nothing more has been for this long.
+const QUIET_BEFORE_SAVING: std::time::Duration = std::time::Duration::from_secs(5);
 
 struct Compiling {
     compiler: Compiler,
@@ -36,6 +40,7 @@ impl Default for Compiling {
             log: given.is_logged.then_some(|line| Stream::Stdout.print(format_args!("{line}"))),
             shown_graphs: given.shown_graphs.clone(),
             writes_perf_map: given.writes_perf_map,
+            store: startup_cache::compiler_store(),
         };
         let max_threads = (system::available_processors() as usize / 2).clamp(1, MAX_THREADS);
         Self {
@@ -84,15 +89,27 @@ pub(crate) fn submit(thread: &mut Thread, request: Request) {
     }
 }
 
+pub(crate) fn warming(thread: &mut Thread, request: Request) {
+    let state = vm().state::<Compiling>();
+    if state.compiler.has_kept_code(request) && (state.threads.load(Relaxed) > 0 || start_thread(state, 0)) {
+        state.compiler.submit_warming(thread, request);
+    }
+}
+
 /// Starts a thread unless another has, since there were `running`. Returns whether there are now more than that.
 fn start_thread(state: &'static Compiling, running: usize) -> bool {
     let _starting = state.starting.lock();
     if state.threads.load(Relaxed) == running {
         let work = move |env: &mut Env| {
-            if !waits(&vm().options.compilation) {
+            let has_nothing_kept = startup_cache::compiler_store().is_none_or(|store| store.is_empty());
+            if has_nothing_kept && !waits(&vm().options.compilation) {
                 env.blocking(|| std::thread::sleep(QUIET_START.saturating_sub(vm().started.elapsed())));
             }
-            state.compiler.work(env)
+            loop {
+                state.compiler.work(env, QUIET_BEFORE_SAVING);
+                env.blocking(startup_cache::save_compiled_code);
+                state.compiler.await_work(env);
+            }
         };
         let started = threads::spawn("compiler", work);
         state.threads.fetch_add(started.is_ok().into(), Relaxed);

@@ -46,6 +46,12 @@ impl Runtime for Execution {
         }
     }
 
+    fn link_quietly(&self, thread: &mut Thread, method: Method, bci: Bci, code: Instruction<'_>) -> Option<Action> {
+        classes::resolve_quietly(Env::of(thread), method, code)?;
+        // Only interning a string can fail now.
+        Env::of(thread).scope(|env| self.link(env, method, bci, code).map_err(|thrown| env.catch(thrown)).ok())
+    }
+
     fn initialize(&self, thread: &mut Thread, class: Class, method: Method, action: &Action) -> JavaResult<()> {
         if let &Action::GetStatic(field) = action {
             phin_tooling::observe::reading_static(Env::of(thread), method, field);
@@ -100,6 +106,10 @@ impl Runtime for Execution {
 
     fn compile(&self, thread: &mut Thread, request: Request) {
         crate::compilation::submit(thread, request);
+    }
+
+    fn warming(&self, thread: &mut Thread, request: Request) {
+        crate::compilation::warming(thread, request);
     }
 
     fn withdrawn(&self, code: &Compiled, why: Withdrawal) {

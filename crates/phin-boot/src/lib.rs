@@ -20,7 +20,7 @@
 //! | Module | Its job |
 //! | --- | --- |
 //! | `allocator` | Cheap allocation while the process starts |
-//! | `startup_cache` | What is kept between runs: stored code, and linking ahead of `main` |
+//! | `startup_cache` | What is kept between runs: translated and compiled code, and linking ahead of `main` |
 //! | `execution` | The interpreter's host |
 //! | `foreign` | The natives that lead to foreign calls |
 //! | `class_library`, `launch` | Starting the JDK's Java code, and the program's |
@@ -45,6 +45,11 @@ mod out_of_memory;
 mod startup_cache;
 
 pub use phin_tooling::{Audience, log};
+
+/// The files that are kept between runs, for a command that shows or removes them.
+pub mod cache {
+    pub use crate::startup_cache::{REPORT, files, folder};
+}
 
 pub use self::allocator::Allocator;
 pub use self::boot::{BootError, run};

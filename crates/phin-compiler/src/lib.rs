@@ -18,17 +18,23 @@
 //! | --- | --- |
 //! | `queue`, `pipeline` | Choosing what to compile next, and taking one request through the steps below |
 //! | `build` | Bytecode and profiles to a graph, with inlining and speculation |
-//! | `table` | The classes, methods, fields and objects that a graph names, and what it assumes |
+//! | `table`, `questions` | The classes, methods, fields and objects that a graph names, and what it takes to be true of them |
 //! | `optimize` | Passes from graph to graph, which know nothing of the VM |
 //! | `lower` | A graph to Cranelift's form, with the tables that describe its frames |
+//! | `link` | Giving machine code the addresses of this process |
+//! | `kept` | Code and profiles that one process keeps for the next |
 //! | `log` | `-XX:+PrintCompilation`, and the map of code for `perf` |
 
 mod build;
+mod kept;
+mod link;
 mod log;
 mod lower;
 mod optimize;
 mod pipeline;
+mod questions;
 mod queue;
 mod table;
 
-pub use pipeline::{Compiler, Options, Refusal, Statistics};
+pub use kept::{Miss, Store};
+pub use pipeline::{Compiler, Options, Refusal, Statistics, processor_features};

@@ -52,10 +52,10 @@ impl Log {
         }
     }
 
-    pub fn compiled(&self, code: &Compiled, time: Duration) {
+    pub fn installed(&self, code: &Compiled, how: &str, time: Duration) {
         let (size, methods, time) = (code.size(), code.tables.methods.len() - 1, time.as_secs_f64() * 1000.0);
         self.line(Some(code.number), code.request, || {
-            format!("compiled: {size} bytes, {methods} methods inlined, {time:.2} ms")
+            format!("{how}: {size} bytes, {methods} methods inlined, {time:.2} ms")
         });
         // `perf` looks for this very path. Anyone can write to the folder, so a file that is there already is not used.
         let create = || {

@@ -8,11 +8,12 @@ use std::time::{Duration, Instant};
 
 use cranelift_codegen::isa::OwnedTargetIsa;
 use cranelift_codegen::settings::{self, Configurable};
-use phin_heap::OwnerCell;
 use phin_interpreter::{CodeMemory, Inlining, InstallError, Request, Thread};
-use phin_ir::{Flow, Graph, Op};
+use phin_ir::Graph;
 
 use crate::build::{Built, build};
+use crate::kept::{self, Miss, Store};
+use crate::link::Unlinked;
 use crate::log::Log;
 use crate::lower::{Input, lower};
 use crate::optimize::optimize;
@@ -36,6 +37,8 @@ pub struct Options {
     pub shown_graphs: Option<String>,
     /// Whether to write the file from which Linux `perf` names compiled frames.
     pub writes_perf_map: bool,
+    /// Where code and profiles are kept between processes.
+    pub store: Option<&'static dyn Store>,
 }
 
 impl Default for Options {
@@ -49,6 +52,7 @@ impl Default for Options {
             log,
             shown_graphs,
             writes_perf_map: false,
+            store: None,
         }
     }
 }
@@ -92,7 +96,8 @@ pub struct Statistics {
 
 /// The compiler of one VM.
 pub struct Compiler {
-    options: Options,
+    pub(crate) options: Options,
+    memory: OnceLock<Result<(), Refusal>>,
     target: OnceLock<Result<OwnedTargetIsa, Refusal>>,
     pub(crate) queue: Queue,
     pub(crate) log: Log,
@@ -116,11 +121,17 @@ fn native_target(options: &Options) -> Result<OwnedTargetIsa, String> {
     cranelift_native::builder()?.finish(settings::Flags::new(flags)).map_err(|error| error.to_string())
 }
 
+/// What machine code that is made here needs of the processor, as text.
+pub fn processor_features() -> String {
+    let flags = native_target(&Options::default()).map(|isa| isa.isa_flags()).unwrap_or_default();
+    flags.iter().filter(|flag| flag.as_bool() == Some(true)).map(|flag| flag.name).collect::<Vec<_>>().join(" ")
+}
+
 impl Compiler {
     /// A compiler that costs nothing until it is first asked for code.
     pub fn new(options: Options) -> Self {
-        let (target, queue, methods, loops, nanoseconds) = Default::default();
-        Self { log: Log::new(&options), options, target, queue, methods, loops, nanoseconds }
+        let (memory, target, queue, methods, loops, nanoseconds) = Default::default();
+        Self { log: Log::new(&options), options, memory, target, queue, methods, loops, nanoseconds }
     }
 
     /// What it has done so far.
@@ -151,13 +162,27 @@ impl Compiler {
         outcome
     }
 
-    fn target(&self, thread: &Thread) -> Result<&OwnedTargetIsa, Refusal> {
-        let prepare = || {
+    fn reserve_memory(&self, thread: &Thread) -> Result<(), Refusal> {
+        let reserve = || {
             let memory = CodeMemory::reserve(self.options.code_bytes).map_err(|error| error.to_string())?;
             thread.machine().code_memory(|| memory);
-            native_target(&self.options)
+            Ok(())
         };
-        self.target.get_or_init(|| prepare().map_err(Refusal::System)).as_ref().map_err(Refusal::clone)
+        self.memory.get_or_init(|| reserve().map_err(Refusal::System)).clone()
+    }
+
+    /// Installs code that an earlier process has made for `request`, if there is some that is right for this one.
+    pub(crate) fn restore(&self, thread: &mut Thread, request: Request) -> Result<(), Miss> {
+        let store = self.options.store.filter(|_| self.reserve_memory(thread).is_ok()).ok_or(Miss::Absent)?;
+        let (started, mark, epoch) = (Instant::now(), thread.mark(), thread.machine().begin_compilation());
+        let outcome = kept::restore(store, thread, request).and_then(|(rank, table, code)| {
+            // A later compilation inlines only what has run.
+            table.inlined.iter().for_each(|&method| _ = thread.translate_ahead(method));
+            self.install(thread, Request { rank, ..request }, epoch, (&table, code), ("restored", started))
+                .map_err(|_| Miss::Subclass)
+        });
+        thread.release(mark);
+        outcome.inspect(|()| store.count(Ok(())))
     }
 
     fn run_steps(
@@ -167,11 +192,14 @@ impl Compiler {
         request: Request,
         started: Instant,
     ) -> Result<(), Refusal> {
-        let (isa, machine, method) = (self.target(thread)?, thread.machine(), request.method);
+        let (machine, method) = (thread.machine(), request.method);
+        self.reserve_memory(thread)?;
         if machine.runtime().inlining(method) == Inlining::Interpreted {
             return Err(Refusal::ArgumentsAreRead);
         }
-        let epoch = machine.begin_compilation();
+        let Err(miss) = self.restore(thread, request) else { return Ok(()) };
+        let target = self.target.get_or_init(|| native_target(&self.options).map_err(Refusal::System));
+        let (isa, epoch) = (target.as_ref().map_err(Refusal::clone)?, machine.begin_compilation());
         let Built { mut editor, loop_registers } = build(thread, &self.options, request)?;
         let check = |graph: &Graph, pass: &str| {
             if let Some(Err(fault)) = self.options.verifies.then(|| graph.verify()) {
@@ -182,47 +210,36 @@ impl Compiler {
             check(&editor.graph, "build");
             optimize(&mut editor, machine.is_debuggable(), check);
         });
-        let (graph, table) = (&editor.graph, &editor.classes);
+        let (graph, table) = (&editor.graph, &mut editor.classes);
         self.log.graph(request, graph);
 
-        let (cells, own_cells) = make_cells(thread, request, graph, table);
-        let input =
-            Input { machine, graph, table, cells: &cells, exit_period: self.options.exit_period.map(NonZeroU32::get) };
-        let lowered = thread.blocking(|| lower(&input, &**isa, context));
-        let (code, mut tables) =
-            lowered.inspect_err(|_| thread.free_code_cells(method, &own_cells)).map_err(Refusal::Backend)?;
-        (tables.own_cells, tables.loop_registers) = (own_cells, loop_registers);
-        tables.assumptions = table.assumptions.iter().copied().collect();
-        tables.methods = table.inlined.iter().copied().collect();
-        // SAFETY: The code was made from the method's bytecode under those assumptions, and has a cell for each class
-        // that could be unloaded before it.
-        let installed =
-            unsafe { thread.install(request, epoch, &code, tables, |code| self.log.compiled(code, started.elapsed())) };
+        let input = Input { machine, graph, table, exit_period: self.options.exit_period.map(NonZeroU32::get) };
+        let lowered = thread.blocking(|| lower(&input, &**isa, context)).map_err(Refusal::Backend)?;
+        let code = Unlinked { loop_registers, ..lowered };
+        let mut rank = request.rank;
+        if let Some(store) = self.options.store {
+            let kept = kept::keep(store, thread, request, table, &code);
+            store.count(kept.and(Err(miss)));
+            rank = kept.unwrap_or(rank);
+        }
+        self.install(thread, Request { rank, ..request }, epoch, (table, code), ("compiled", started))
+    }
+
+    /// `how` is the log's word for where the code has come from.
+    fn install(
+        &self,
+        thread: &mut Thread,
+        request: Request,
+        epoch: u64,
+        (table, code): (&Table, Unlinked),
+        (how, started): (&str, Instant),
+    ) -> Result<(), Refusal> {
+        let (code, tables) = code.link(thread, request, table);
+        // SAFETY: The code was made from the method's bytecode, with the table's facts and under its assumptions, and has
+        // a cell for each class that could be unloaded before it.
+        let installed = unsafe {
+            thread.install(request, epoch, &code, tables, |code| self.log.installed(code, how, started.elapsed()))
+        };
         installed.map_err(|error| if error == InstallError::Full { Refusal::Full } else { Refusal::Outdated })
     }
-}
-
-/// By object, a cell for each that the graph uses. The second list has those that were made for this code.
-fn make_cells(
-    thread: &Thread,
-    request: Request,
-    graph: &Graph,
-    table: &Table,
-) -> (Vec<Option<OwnerCell>>, Vec<OwnerCell>) {
-    let mut own: Vec<OwnerCell> =
-        table.retained.iter().map(|&mirror| thread.new_code_cell(request.method, mirror)).collect();
-    let mut cells = vec![None; table.objects.len()];
-    for data in Flow::of(graph).order.into_iter().map(|block| &graph[block]) {
-        for value in data.body.iter().flat_map(|&value| graph.uses(value)).chain(data.end.inputs().iter().copied()) {
-            let Op::Object(object) = graph[value].op else { continue };
-            let known = &table.objects[object.index()];
-            cells[object.index()].get_or_insert_with(|| match known.mirrored {
-                Some(class) if phin_interpreter::outlives(class, request.method.holder()) => {
-                    class.attachment().mirror()
-                }
-                _ => *own.push_mut(thread.new_code_cell(request.method, known.handle)),
-            });
-        }
-    }
-    (cells, own)
 }

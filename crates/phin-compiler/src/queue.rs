@@ -1,6 +1,8 @@
-//! The requests that wait for a compiler thread. The method that is heating fastest goes first.
+//! The requests that wait for a compiler thread. Kept code is restored first, and then the method that
+//! is heating fastest is compiled.
 
-use std::time::Instant;
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use phin_heap::Weak;
@@ -25,6 +27,8 @@ struct Waiting {
 #[derive(Default)]
 struct Lists {
     waiting: Vec<Waiting>,
+    /// The requests for which only kept code is wanted, each with the mirror of its method's class.
+    warming: VecDeque<(Request, Weak)>,
     /// The numbers of the requests that wait or are being compiled, and for which a thread waits.
     awaited: Vec<u64>,
     count: u64,
@@ -58,28 +62,64 @@ impl Compiler {
         length
     }
 
-    /// Makes the calling thread a compiler thread for good.
-    pub fn work(&self, thread: &mut Thread) -> ! {
+    /// Whether an earlier process has kept code that might do for `request`.
+    pub fn has_kept_code(&self, request: Request) -> bool {
+        self.options.store.is_some_and(|store| crate::kept::has_code(store, request))
+    }
+
+    /// Has the threads that [`work`](Self::work) install such code, if it is right for this process by then.
+    pub fn submit_warming(&self, thread: &Thread, request: Request) {
+        let holder = thread.new_weak(request.method.holder().attachment().mirror());
+        self.queue.lists.lock().warming.push_back((request, holder));
+        self.queue.has_request.notify_one();
+    }
+
+    /// Waits until there is something for [`work`](Self::work) to do.
+    pub fn await_work(&self, thread: &mut Thread) {
+        thread.blocking(|| self.queue.await_request(None));
+    }
+
+    /// Makes the calling thread a compiler thread, until it has had nothing to do for `patience`.
+    pub fn work(&self, thread: &mut Thread, patience: Duration) {
         let mut context = cranelift_codegen::Context::new();
-        loop {
-            thread.blocking(|| {
-                self.queue.has_request.wait_while(&mut self.queue.lists.lock(), |it| it.waiting.is_empty())
-            });
-            let Some(next) = self.queue.take_hottest(thread) else { continue };
-            let mark = thread.mark();
-            if thread.local(next.holder).is_some() {
-                // A refusal is in the log, and the method stays interpreted.
-                _ = self.compile_in(&mut context, thread, next.request);
+        while thread.blocking(|| self.queue.await_request(Some(patience))) {
+            let warming = self.queue.lists.lock().warming.pop_front();
+            // A refusal is in the log, and the method stays interpreted.
+            if let Some((request, holder)) = warming {
+                serve(thread, request, holder, |thread| _ = self.restore(thread, request));
+            } else if let Some(next) = self.queue.take_hottest(thread) {
+                serve(thread, next.request, next.holder, |thread| {
+                    _ = self.compile_in(&mut context, thread, next.request)
+                });
+                self.queue.lists.lock().awaited.retain(|&number| number != next.number);
+                self.queue.has_finished.notify_all();
             }
-            thread.release(mark);
-            thread.heap().delete_weak(next.holder);
-            self.queue.lists.lock().awaited.retain(|&number| number != next.number);
-            self.queue.has_finished.notify_all();
         }
     }
 }
 
+/// Runs `answer` with the method's class kept loaded, unless that is too late or the request has been answered.
+fn serve(thread: &mut Thread, request: Request, holder: Weak, answer: impl FnOnce(&mut Thread)) {
+    let mark = thread.mark();
+    if thread.local(holder).is_some() && !request.is_answered() {
+        answer(thread);
+    }
+    thread.release(mark);
+    thread.heap().delete_weak(holder);
+}
+
 impl Queue {
+    /// Returns whether there is a request.
+    fn await_request(&self, patience: Option<Duration>) -> bool {
+        let is_idle = |lists: &mut Lists| lists.waiting.is_empty() && lists.warming.is_empty();
+        let mut lists = self.lists.lock();
+        match patience {
+            Some(patience) => _ = self.has_request.wait_while_for(&mut lists, is_idle, patience),
+            None => self.has_request.wait_while(&mut lists, is_idle),
+        }
+        !is_idle(&mut lists)
+    }
+
     /// The thread is running, so a class that is loaded stays so.
     fn take_hottest(&self, _running: &Thread) -> Option<Waiting> {
         let (mut lists, now) = (self.lists.lock(), Instant::now());

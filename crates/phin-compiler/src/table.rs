@@ -1,12 +1,13 @@
 //! What a graph's numbers stand for. It is the only part of a compilation that holds addresses.
 
-use indexmap::IndexSet;
+use indexmap::{IndexMap, IndexSet};
 use phin_heap::{Local, Obj, Pointer};
 use phin_interpreter::{Assumption, Class, Field, Method, Thread, VirtualCall, class_of, mirrored_class, outlives};
 use phin_ir::{CallId, ClassId, FieldId, MethodId, ObjectId};
 use rustc_hash::FxBuildHasher;
 
 use crate::optimize::Classes;
+use crate::questions::{Answer, Question};
 
 /// An object that the code takes as a constant.
 pub(crate) struct KnownObject {
@@ -21,18 +22,21 @@ pub(crate) struct KnownObject {
 
 pub(crate) struct Table {
     /// The class whose method is being compiled.
-    owner: Class,
+    pub owner: Class,
     /// `java.lang.Class`.
     pub mirror_class: Class,
-    classes: IndexSet<Class, FxBuildHasher>,
-    methods: IndexSet<Method, FxBuildHasher>,
-    fields: IndexSet<Field, FxBuildHasher>,
+    pub classes: IndexSet<Class, FxBuildHasher>,
+    pub methods: IndexSet<Method, FxBuildHasher>,
+    pub fields: IndexSet<Field, FxBuildHasher>,
     pub calls: Vec<VirtualCall>,
     pub objects: Vec<KnownObject>,
     /// The mirrors of the classes that could be unloaded before the owner.
     pub retained: Vec<Local>,
     pub assumptions: IndexSet<Assumption, FxBuildHasher>,
+    /// The method that is being compiled comes first.
     pub inlined: IndexSet<Method, FxBuildHasher>,
+    /// What the code relies on, beyond the contents of its classes, in the order in which it was found out.
+    pub facts: IndexMap<Question, Answer, FxBuildHasher>,
 }
 
 pub(crate) fn mirror_of(thread: &Thread, class: Class) -> Obj<'_> {
@@ -41,20 +45,21 @@ pub(crate) fn mirror_of(thread: &Thread, class: Class) -> Obj<'_> {
 
 impl Table {
     pub fn new(thread: &Thread, owner: Class) -> Self {
-        let (classes, methods, fields, calls, objects, retained, assumptions, inlined) = Default::default();
+        let (classes, methods, fields, calls, objects, retained, assumptions, inlined, facts) = Default::default();
         let mirror_class = class_of(mirror_of(thread, owner));
-        Self { owner, mirror_class, classes, methods, fields, calls, objects, retained, assumptions, inlined }
+        Self { owner, mirror_class, classes, methods, fields, calls, objects, retained, assumptions, inlined, facts }
     }
 
+    /// An array class comes after its component.
     pub fn add_class(&mut self, thread: &Thread, class: Class) -> ClassId {
-        let (index, is_new) = self.classes.insert_full(class);
-        if is_new {
+        let index = self.classes.get_index_of(&class).unwrap_or_else(|| {
             if let Some(component) = class.component() {
                 self.add_class(thread, component);
             } else if !outlives(class, self.owner) {
                 self.retained.push(mirror_of(thread, class).local());
             }
-        }
+            self.classes.insert_full(class).0
+        });
         ClassId(index as u32)
     }
 
@@ -63,26 +68,36 @@ impl Table {
         MethodId(self.methods.insert_full(method).0 as u32)
     }
 
-    pub fn add_field(&mut self, field: Field) -> FieldId {
+    pub fn add_field(&mut self, thread: &Thread, field: Field) -> FieldId {
+        self.add_class(thread, field.holder());
         FieldId(self.fields.insert_full(field).0 as u32)
     }
 
     pub fn add_call(&mut self, thread: &Thread, call: VirtualCall) -> CallId {
-        self.add_class(thread, call.through);
-        self.calls.push(call);
-        CallId(self.calls.len() as u32 - 1)
+        let is_same = |it: &VirtualCall| (it.through, it.resolved, it.kind) == (call.through, call.resolved, call.kind);
+        let position = self.calls.iter().position(is_same).unwrap_or_else(|| {
+            self.add_class(thread, call.through);
+            self.add_method(thread, call.resolved);
+            self.calls.push(call);
+            self.calls.len() - 1
+        });
+        CallId(position as u32)
     }
 
-    pub fn add_object(&mut self, thread: &Thread, object: Obj<'_>, stable_dimensions: u8) -> ObjectId {
+    pub fn add_object(&mut self, thread: &Thread, object: Obj<'_>) -> ObjectId {
         let position = self.objects.iter().position(|known| known.handle.raw() == object.raw()).unwrap_or_else(|| {
             let class = class_of(object);
             let (id, length) = (self.add_class(thread, class), class.is_array().then(|| object.length()));
             let mirrored = mirrored_class(object);
-            self.objects.push(KnownObject { handle: object.local(), class: id, mirrored, length, stable_dimensions });
+            self.objects.push(KnownObject {
+                handle: object.local(),
+                class: id,
+                mirrored,
+                length,
+                stable_dimensions: 0,
+            });
             self.objects.len() - 1
         });
-        let known = &mut self.objects[position];
-        known.stable_dimensions = known.stable_dimensions.max(stable_dimensions);
         ObjectId(position as u32)
     }
 

@@ -17,7 +17,7 @@
 //! | `lower`, `code` | Those instructions as words, with the tables that lead back |
 //! | `stored` | Code in a form that other processes can use |
 //! | `execute` | The handlers, linking on first use, counting and unwinding |
-//! | `profile`, `tiering` | What code has done, and when it is compiled |
+//! | `profile`, `summary`, `tiering` | What code has done, and when it is compiled |
 //! | `compiled` | Compiled frames: entering, leaving, walking and deoptimizing them |
 //! | `types`, `dispatch` | Subtype tests and method caches, in each object's shape |
 //! | `thread`, `call`, `allocate` | A thread's stack and exception, and what Rust code does with it |
@@ -40,6 +40,7 @@ mod lower;
 mod profile;
 mod runtime;
 mod stored;
+mod summary;
 mod suspend;
 mod thread;
 mod tiering;
@@ -58,11 +59,12 @@ pub use frames::Frame;
 pub use link::{Action, Linked, MemberCall, Target, VirtualCall, call_type, pool_constant, result_narrowing};
 pub use phin_ir::Order;
 pub use phin_ir::operators::{Binary, Unary};
-pub use profile::{Event, Observed, ReceiverCounts};
+pub use profile::{Event, Observed};
 pub use runtime::{
     Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,
 };
 pub use stored::CodeStore;
+pub use summary::{ReceiverCounts, Summary};
 pub use suspend::{Suspended, SuspendedFrames, suspended_frames};
 pub use thread::{JavaResult, Thread, Thrown};
 pub use tiering::{Request, Withdrawal};

@@ -13,13 +13,11 @@ use crate::attachments::{bytecode, profile};
 use crate::code::SiteIndex;
 use crate::execute::{LOOP_COUNTER, call_counter, edge_counts, has_met_null, is_jump};
 use crate::link::Receivers;
-use crate::{Action, Class, Method, Target};
+use crate::{Action, Class, Method, ReceiverCounts, Summary, Target, Thread, VirtualCall};
 
 /// Each stretch of so many bytes of bytecode has a list of its own, so that in a huge method an insertion stays cheap and
 /// threads do not wait for each other.
 const STRETCH_BYTES: usize = 128;
-/// The classes that a call counts one by one.
-const RECEIVER_ROWS: usize = 4;
 
 /// Something that compiled code takes never to happen at an instruction until it has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,15 +34,6 @@ pub enum Event {
     HoistedInVain,
     /// Something else that compiled code took for granted there, and that the interpreter does not check, was false.
     Changed,
-}
-
-/// A sample of the receivers of a virtual call.
-#[derive(Clone, Debug, Default)]
-pub struct ReceiverCounts {
-    /// Classes that outlive the calling method, each with its share of the sample.
-    pub classes: SmallVec<[(Class, u32); RECEIVER_ROWS]>,
-    /// The share of all others.
-    pub others: u32,
 }
 
 /// No lock of it is held across a safepoint.
@@ -111,33 +100,36 @@ impl Profile {
 
     /// `None` is a class that the method's code may not name.
     pub fn count_receiver(&self, bci: Bci, class: Option<Class>) {
-        let mut rare = self.rare.lock();
-        let counts = rare.get_or_insert_default().receivers.entry(bci).or_default();
-        let row = counts.classes.iter().position(|row| Some(row.0) == class);
-        match (row, class) {
-            (Some(row), _) => counts.classes[row].1 = counts.classes[row].1.saturating_add(1),
-            (None, Some(class)) if counts.classes.len() < RECEIVER_ROWS => counts.classes.push((class, 1)),
-            _ => counts.others = counts.others.saturating_add(1),
-        }
+        self.rare.lock().get_or_insert_default().receivers.entry(bci).or_default().add(class, 1, u32::saturating_add);
     }
 }
 
-/// A method's profile as the compiler reads it. The counts are those at the time when it was made.
+/// A method's profile as the compiler reads it.
 pub struct Observed {
     profile: &'static Profile,
-    /// How often the method has been entered in the interpreter.
-    pub calls: u64,
-    edges: FxHashMap<Bci, SmallVec<[u32; 2]>>,
-    nulls: Vec<Bci>,
+    /// The counts at the time when this was made.
+    pub summary: Summary,
 }
 
 impl Observed {
     /// The profile of a method, if it has bytecode. The caller keeps its class loaded.
     pub fn of(method: Method) -> Option<Self> {
-        let bytecode = bytecode(method)?;
-        let mut observed = Self { profile: profile(method), calls: 0, edges: FxHashMap::default(), nulls: Vec::new() };
-        let Some(code) = method.attachment().active().code.get() else { return Some(observed) };
-        observed.calls = call_counter(code).map_or(0, |counter| counter.word(2).load(Relaxed));
+        let (bytecode, profile) = (bytecode(method)?, profile(method));
+        let mut summary = Summary::default();
+        if let Some(rare) = profile.rare.lock().as_deref() {
+            summary.events.extend(rare.events.iter().map(|(bci, &events)| (bci.0, events)));
+            summary.receivers.extend(rare.receivers.iter().map(|(bci, counts)| (bci.0, counts.clone())));
+        }
+        for stretch in &profile.stretches {
+            for &(bci, action) in &stretch.lock().0 {
+                summary.linked.push(bci.0);
+                if let Action::Call(Target::Virtual(VirtualCall { seen: Receivers::One(class, _), .. })) = action {
+                    summary.receivers.insert(bci.0, ReceiverCounts { classes: vec![(class, 1)], others: 0 });
+                }
+            }
+        }
+        let Some(code) = method.attachment().active().code.get() else { return Some(Self { profile, summary }) };
+        summary.calls = call_counter(code).map_or(0, |counter| counter.word(2).load(Relaxed));
         for (index, site) in (0..).zip(&code.sites).skip(1) {
             let at = code.instruction(SiteIndex(index));
             if crate::execute::is_probe(at) {
@@ -147,49 +139,51 @@ impl Observed {
                 Ok(Instruction::If(..)) => None,
                 Ok(Instruction::TableSwitch(switch)) => Some(switch.cases().count()),
                 Ok(Instruction::LookupSwitch(switch)) => Some(switch.cases().count()),
-                Ok(Instruction::CheckCast(_) | Instruction::InstanceOf(_)) => {
-                    observed.nulls.extend(has_met_null(at).then_some(Bci::from(site.bci)));
+                Ok(Instruction::CheckCast(_) | Instruction::InstanceOf(_)) if has_met_null(at) => {
+                    *summary.events.entry(site.bci.into()).or_default() |= 1 << Event::MetNull as u8;
                     continue;
                 }
                 _ => continue,
             };
             // A loop's counter, and the jump that a branch on constants becomes, can have the same index.
             if at.word(1).load(Relaxed) != LOOP_COUNTER && !is_jump(at) {
-                observed.edges.insert(site.bci.into(), edge_counts(at, cases));
+                summary.edges.insert(site.bci.into(), edge_counts(at, cases).into_vec());
             }
         }
-        Some(observed)
+        Some(Self { profile, summary })
     }
 
-    /// What the instruction was linked to, if it has run.
+    /// What the instruction was linked to, if it has been.
     pub fn action(&self, bci: Bci) -> Option<Action> {
         self.profile.action_at(bci)
     }
 
     /// How often a branch was taken and was not, or how often a switch went to its default and then to each case.
     pub fn edges(&self, bci: Bci) -> Option<&[u32]> {
-        self.edges.get(&bci).map(|counts| &counts[..])
+        self.summary.edges.get(&bci.0).map(|counts| &counts[..])
     }
 
     /// Whether that has happened at the instruction.
     pub fn has(&self, bci: Bci, event: Event) -> bool {
-        if event == Event::MetNull {
-            return self.nulls.contains(&bci);
-        }
-        let rare = self.profile.rare.lock();
-        rare.as_ref().and_then(|rare| rare.events.get(&bci)).is_some_and(|events| events >> event as u8 & 1 == 1)
+        self.summary.events.get(&bci.0).is_some_and(|events| events >> event as u8 & 1 == 1)
     }
 
     /// The receivers of the virtual call, most frequent first.
     pub fn receivers(&self, bci: Bci) -> ReceiverCounts {
-        if let Some(Action::Call(Target::Virtual(call))) = self.action(bci)
-            && let Receivers::One(class, _) = call.seen
-        {
-            return ReceiverCounts { classes: [(class, 1)].into_iter().collect(), others: 0 };
-        }
-        let sampled = self.profile.rare.lock().as_ref().and_then(|rare| rare.receivers.get(&bci).cloned());
-        let mut counts = sampled.unwrap_or_default();
+        let mut counts = self.summary.receivers.get(&bci.0).cloned().unwrap_or_default();
         counts.classes.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
         counts
+    }
+}
+
+impl Thread {
+    /// What an instruction of `method`, whose bytecode is verified or trusted, is linked to. If it has not run, it is
+    /// linked now, provided that [no program could tell](crate::Runtime::link_quietly). This may be a safepoint.
+    pub fn action_ahead(&mut self, method: Method, bci: Bci) -> Option<Action> {
+        profile(method).action_at(bci).or_else(|| {
+            let instruction = bytecode(method)?.instruction_at(bci).ok()?.instruction;
+            let action = self.runtime().link_quietly(self, method, bci, instruction)?;
+            Some(profile(method).record(bci, action, |recorded| *recorded))
+        })
     }
 }

@@ -23,6 +23,11 @@ pub trait Runtime: Send + Sync {
     /// to link one instruction must get the same answer.
     fn link(&self, thread: &mut Thread, method: Method, bci: Bci, instruction: Instruction<'_>) -> JavaResult<Action>;
 
+    /// Does what [`link`](Self::link) would, if that runs no Java code, loads nothing and cannot fail.
+    fn link_quietly(&self, _thread: &mut Thread, _method: Method, _bci: Bci, _: Instruction<'_>) -> Option<Action> {
+        None
+    }
+
     /// Initializes `class` for `action` in `method`, or returns at once if this thread is already doing so.
     fn initialize(&self, thread: &mut Thread, class: Class, method: Method, action: &Action) -> JavaResult<()>;
 
@@ -61,6 +66,10 @@ pub trait Runtime: Send + Sync {
 
     /// Asks for compiled code, which is given to [`Thread::install`] now or later. The same is not asked twice.
     fn compile(&self, _thread: &mut Thread, _request: Request) {}
+
+    /// Tells of something that has no compiled code and is running, long before it is worth compiling and then less and
+    /// less often. Code that an earlier process has made can be installed for it.
+    fn warming(&self, _thread: &mut Thread, _request: Request) {}
 
     /// Tells of compiled code that will be entered no more.
     fn withdrawn(&self, _code: &Compiled, _why: Withdrawal) {}

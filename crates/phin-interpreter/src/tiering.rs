@@ -35,6 +35,15 @@ pub struct Request {
     pub monitors: u16,
     /// How often this has been compiled before.
     pub version: u8,
+    /// The rank of the code that it had last, or zero. Code is succeeded only by code of a higher rank.
+    pub rank: u32,
+}
+
+impl Request {
+    /// Whether code has been installed for it since it was made.
+    pub fn is_answered(&self) -> bool {
+        self.method.attachment().active().tiering.lock().entry(self.loop_header).versions > self.version
+    }
 }
 
 /// Why compiled code is thrown away.
@@ -65,7 +74,10 @@ struct Entry {
     /// It is waiting for the compiler, or has been refused.
     is_asked: bool,
     versions: u8,
+    rank: u32,
     iterations: u64,
+    /// The heat, or for a loop the iterations, at which the runtime is next told that it is warming.
+    warming_at: u64,
 }
 
 impl Tiering {
@@ -83,9 +95,28 @@ impl Tiering {
 }
 
 impl Entry {
+    fn next_version(&self, method: Method, monitors: u16) -> Option<Request> {
+        let Self { loop_header, versions: version, rank, .. } = *self;
+        (version < MAX_VERSIONS).then_some(Request { method, loop_header, monitors, version, rank })
+    }
+
     fn request(&mut self, method: Method, monitors: u16) -> Option<Request> {
-        let is_wanted = !std::mem::replace(&mut self.is_asked, true) && self.versions < MAX_VERSIONS;
-        is_wanted.then_some(Request { method, loop_header: self.loop_header, monitors, version: self.versions })
+        self.next_version(method, monitors).filter(|_| !std::mem::replace(&mut self.is_asked, true))
+    }
+
+    /// What to tell the runtime, each time that `count` has grown by half.
+    fn warming(&mut self, method: Method, monitors: u16, count: u64) -> Option<Request> {
+        if self.code.is_some() || count < self.warming_at {
+            return None;
+        }
+        self.warming_at = count + count / 2;
+        self.next_version(method, monitors)
+    }
+}
+
+fn tell_of_warming(thread: &mut Thread, request: Option<Request>) {
+    if let Some(request) = request {
+        thread.runtime().warming(thread, request);
     }
 }
 
@@ -99,10 +130,14 @@ fn submit(thread: &mut Thread, request: Option<Request>) {
 pub(crate) fn called(thread: &mut Thread, method: Method, calls: u64) {
     let (state, period) = (method.attachment().active(), thread.period_mask + 1);
     let heat = state.heat.fetch_add(period, Relaxed) + period;
-    if calls.max(heat) >= thread.machine().threshold && !method.attachment().is_compiled() {
-        let request = state.tiering.lock().entry(None).request(method, 0);
-        submit(thread, request);
-    }
+    let mut tiering = state.tiering.lock();
+    let entry = tiering.entry(None);
+    let warming = entry.warming(method, 0, heat);
+    let is_due = calls.max(heat) >= thread.machine().threshold && entry.code.is_none();
+    let request = is_due.then(|| entry.request(method, 0)).flatten();
+    drop(tiering);
+    tell_of_warming(thread, warming);
+    submit(thread, request);
 }
 
 /// A period of iterations has passed at `header`. Returns the code to go on in, if any. This may be a safepoint.
@@ -113,13 +148,16 @@ pub(crate) fn iterated(thread: &mut Thread, method: Method, header: Bci, monitor
     let mut tiering = state.tiering.lock();
     let whole = tiering.entry(None);
     let for_calls = (heat >= threshold && calls > 1 && whole.code.is_none()).then(|| whole.request(method, 0));
+    let whole_warming = (calls > 1).then(|| whole.warming(method, 0, heat)).flatten();
     // While the whole method waits for the compiler, only a frame that stays long needs more.
     let patience = if whole.is_asked && whole.code.is_none() && calls > 1 { 8 } else { 1 };
     let entry = tiering.entry(Some(header));
     entry.iterations += period;
     let is_due = entry.code.is_none() && entry.iterations >= (threshold - 1) * LOOP_FACTOR * patience;
     let for_loop = is_due.then(|| entry.request(method, monitors as u16));
+    let loop_warming = entry.warming(method, monitors as u16, entry.iterations);
     drop(tiering);
+    [whole_warming, loop_warming].into_iter().for_each(|request| tell_of_warming(thread, request));
     [for_calls, for_loop].into_iter().flatten().for_each(|request| submit(thread, request));
 
     let code = state.tiering.lock().entry(Some(header)).code.as_ref().map(Arc::as_ptr)?;
@@ -149,6 +187,7 @@ pub(crate) fn exited(thread: &mut Thread, code: &Compiled, stop: &Stop) {
         let entry = tiering.entry(loop_header);
         let request = entry.holds(code).then(|| entry.request(method, monitors)).flatten();
         drop(tiering);
+        tell_of_warming(thread, request);
         submit(thread, request);
     }
 }
@@ -170,6 +209,7 @@ pub(crate) fn publish(thread: &Thread, code: Arc<Compiled>) {
     }
     let entry = tiering.entry(loop_header);
     (entry.is_asked, entry.versions) = (false, entry.versions + 1);
+    (entry.rank, entry.warming_at) = (code.request.rank, 0);
     if let Some(old) = entry.code.replace(code) {
         let why = old.last_exit.get().copied().unwrap_or(Withdrawal::Replaced);
         retire(thread, &mut tiering, old, why);

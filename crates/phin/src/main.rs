@@ -1,6 +1,8 @@
 //! The `phin` command. Each subcommand has a folder, with a `main` that takes its arguments and gives the exit status.
 
 mod argument_file;
+#[cfg(can_run)]
+mod cache;
 mod check;
 #[cfg(can_run)]
 mod explain;
@@ -27,6 +29,7 @@ fn main() {
 
     let status =
         run::as_jdk_tool(name, &arguments).unwrap_or_else(|| match arguments.first().and_then(|a| a.to_str()) {
+            Some("cache") => cache::main(&arguments[1..]),
             Some("check") => check::main(&arguments[1..]),
             Some("home") => home::main(&arguments[1..]),
             Some("inspect") => inspect::main(&arguments[1..]),
@@ -37,7 +40,7 @@ fn main() {
 }
 
 #[cfg(not(can_run))]
-use run as home;
+use {run as cache, run as home};
 
 #[cfg(not(can_run))]
 mod run {

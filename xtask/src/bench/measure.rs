@@ -9,7 +9,7 @@ use phin_testkit::{Vm, run};
 
 use super::phases::Phase;
 
-const TIME_LIMIT: Duration = Duration::from_secs(600);
+pub const TIME_LIMIT: Duration = Duration::from_secs(600);
 
 /// One VM's medians.
 pub struct Figures {

@@ -87,6 +87,15 @@ pub const PHASES: &[Phase] = &[
         ..LONG
     },
     Phase {
+        name: "warm",
+        measures: "the whole process, from phin's third run on",
+        peers: &[&["java", compiled::AOT_CACHE], &["java"]],
+        workloads: || fixture_names("bench/jobs"),
+        command: compiled::repeated_job,
+        held_out: compiled::HELD_OUT_JOBS,
+        ..LONG
+    },
+    Phase {
         name: "collect",
         measures: "time in the collector, with a heap of 256 MiB",
         peers: &[&["java", "-XX:+UseSerialGC"]],

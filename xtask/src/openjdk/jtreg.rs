@@ -17,7 +17,7 @@ pub type Verdicts = BTreeMap<String, String>;
 pub const PASSED: &str = "Passed.";
 
 /// Verdicts are kept after each batch, so that an interrupted run loses little.
-const BATCH: usize = 200;
+const BATCH: usize = 100;
 
 pub struct Jtreg<'a> {
     suite: &'a Suite,
@@ -60,8 +60,8 @@ impl<'a> Jtreg<'a> {
         Ok(if file.exists() { parse(&fs::read_to_string(file)?) } else { Verdicts::new() })
     }
 
-    /// Runs `tests` on `vm`, adds their verdicts to those kept under `label`, and gives them all.
-    pub fn run(&self, label: &str, vm: &Vm, tests: &[String]) -> Result<Verdicts> {
+    /// Runs `tests` on `vm` with `options`, adds their verdicts to those kept under `label`, and gives them all.
+    pub fn run(&self, label: &str, vm: &Vm, options: &[String], tests: &[String]) -> Result<Verdicts> {
         let mut verdicts = self.kept(label)?;
         for (done, batch) in (0..).step_by(BATCH).zip(tests.chunks(BATCH)) {
             eprintln!(
@@ -75,7 +75,8 @@ impl<'a> Jtreg<'a> {
             fs::create_dir_all(self.path("report/text"))?;
             fs::remove_dir_all(self.path("report"))?;
             // Its status only says whether all passed. A jtreg that could not run leaves no report.
-            self.command(vm)?.args(batch).stdout(Stdio::null()).status()?;
+            let options = options.iter().map(|option| format!("-javaoption:{option}"));
+            self.command(vm)?.args(options).args(batch).stdout(Stdio::null()).status()?;
             let fresh = parse(&fs::read_to_string(report).context("jtreg ran no test")?);
             verdicts
                 .extend(batch.iter().map(|test| (test.clone(), fresh.get(test).map_or("Not run.", |it| it).into())));
@@ -105,6 +106,7 @@ impl<'a> Jtreg<'a> {
             command.arg(format!("{option}{}", path.display()));
         }
         command.env("EXPECTED_VM", vm.name()).args(["-e:EXPECTED_VM", "-agentvm", "-automatic", "-ignore:quiet"]);
+        command.arg("-e:XDG_CACHE_HOME");
         command.args(["-concurrency:auto", "-timeoutFactor:2", "-retain:fail,error", "-ea", "-esa"]);
         Ok(command)
     }

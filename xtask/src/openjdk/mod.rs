@@ -1,7 +1,7 @@
 //! `cargo xtask openjdk`: OpenJDK 17's own tests, with HotSpot compiling and phin running.
 //!
-//! A test is eligible by a rule that does not look at phin: its file uses none of [`HOTSPOT_HOOKS`], its path has none
-//! of [`LEFT_OUT`], it is not [`OPEN_TO_THE_NETWORK`], and it passes on HotSpot.
+//! A test is eligible by a rule that does not look at phin: its file uses none of its suite's hooks, its path has none
+//! of [`LEFT_OUT`], it is not [`OPEN_TO_THE_NETWORK`], and it does not fail on HotSpot too.
 
 mod jtreg;
 mod source;
@@ -21,11 +21,13 @@ pub struct Suite {
     name: &'static str,
     root: &'static str,
     folders: &'static [&'static str],
+    /// Text that shows a test to need something of HotSpot's own.
+    hooks: &'static [&'static str],
     /// The share of its eligible tests that must pass.
     required_percent: usize,
 }
 
-const SUITES: [Suite; 6] = [
+const SUITES: [Suite; 7] = [
     Suite {
         name: "runtime",
         root: "test/hotspot/jtreg",
@@ -39,9 +41,23 @@ const SUITES: [Suite; 6] = [
             "runtime/records",
             "runtime/sealedClasses",
         ],
+        hooks: HOTSPOT_HOOKS,
         required_percent: 100,
     },
-    Suite { name: "library", root: "test/jdk", folders: &["java/lang", "java/util/concurrent"], required_percent: 98 },
+    Suite {
+        name: "library",
+        root: "test/jdk",
+        folders: &["java/lang", "java/util/concurrent"],
+        hooks: HOTSPOT_HOOKS,
+        required_percent: 98,
+    },
+    Suite {
+        name: "compiler",
+        root: "test/hotspot/jtreg",
+        folders: &["compiler"],
+        hooks: COMPILER_HOOKS,
+        required_percent: 98,
+    },
     tools("instrument", &["java/lang/instrument"]),
     tools("management", &["java/lang/management"]),
     tools("jdi", &["com/sun/jdi"]),
@@ -49,7 +65,7 @@ const SUITES: [Suite; 6] = [
 ];
 
 const fn tools(name: &'static str, folders: &'static [&'static str]) -> Suite {
-    Suite { name, root: "test/jdk", folders, required_percent: 95 }
+    Suite { name, root: "test/jdk", folders, hooks: HOTSPOT_HOOKS, required_percent: 95 }
 }
 
 impl Suite {
@@ -77,6 +93,20 @@ const OPEN_TO_THE_NETWORK: &[&str] = &[
     "com/sun/tools/attach/modules/",
 ];
 
+/// Text that shows a test of the compilers to look inside them, or to read what they print. Any flag may be passed.
+const COMPILER_HOOKS: &[&str] = &[
+    "WhiteBox",
+    "whitebox",
+    "JVMCI",
+    "jvmci",
+    "ir_framework",
+    "OutputAnalyzer",
+    "CommandLineOptionTest",
+    "CiReplayBase",
+    "compiler.compilercontrol",
+    "/native",
+];
+
 /// Text that shows a test to use HotSpot's own flags, test interfaces, agents or compiled test libraries.
 const HOTSPOT_HOOKS: &[&str] =
     &["-XX:", "-Xlog", "-Xshare", "WhiteBox", "HotSpotDiagnostic", "-agentlib", "/native", "RedefineClassHelper"];
@@ -87,6 +117,8 @@ const PORTABLE_FLAGS: &[&str] = &["-XX:+IgnoreUnrecognizedVMOptions", "-XX:-Byte
 
 pub fn main(mut arguments: Arguments) -> Result<bool> {
     let only_failed = arguments.contains("--failed");
+    let options: Vec<String> = arguments.values_from_str("--option")?;
+    let label = ["phin", &options.concat()].concat();
     let selection = Selection::parse(arguments)?;
     let (vm, jdk, tests) = (selection.vm()?, install::jdk(17)?, source::tests()?);
     install::program("jtreg", "jtreg7")?;
@@ -97,15 +129,18 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
         let mut selected = jtreg.list()?;
         selected.retain(|test| selection.includes(test));
         if only_failed {
-            let last = jtreg.kept("phin")?;
+            let last = jtreg.kept(&label)?;
             selected.retain(|test| last.get(test).is_some_and(|verdict| !verdict.starts_with(PASSED)));
         }
         if selected.is_empty() {
             continue;
         }
         let total = selected.len();
-        let eligible = eligible(&jtreg, selected)?;
-        let failures = failures(&jtreg, &vm, &eligible)?;
+        let mut eligible = needing_no_hotspot(suite, &jtreg, selected);
+        let mut failures = failures_in(jtreg.run(&label, &vm, &options, &eligible)?, &eligible);
+        let shared = failures_on_hotspot(&jtreg, &Vec::from_iter(failures.keys().cloned()))?;
+        eligible.retain(|test| !shared.contains_key(test));
+        failures.retain(|test, _| !shared.contains_key(test));
         for (test, verdict) in &failures {
             println!("FAIL {test}: {verdict}");
         }
@@ -120,27 +155,28 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
     Ok(is_enough)
 }
 
-fn eligible(jtreg: &Jtreg<'_>, mut tests: Vec<String>) -> Result<Vec<String>> {
+fn needing_no_hotspot(suite: &Suite, jtreg: &Jtreg<'_>, mut tests: Vec<String>) -> Vec<String> {
+    let needs_hotspot = |line: &str| {
+        let has_any = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
+        has_any(suite.hooks) && !(suite.hooks == HOTSPOT_HOOKS && has_any(PORTABLE_FLAGS))
+    };
     tests.retain(|test| !LEFT_OUT.iter().any(|part| test.to_lowercase().contains(part)));
     tests.retain(|test| !OPEN_TO_THE_NETWORK.iter().any(|start| test.starts_with(start)));
     tests.retain(|test| {
         let text = fs::read(jtreg.file(test)).unwrap_or_default();
         !String::from_utf8_lossy(&text).lines().any(needs_hotspot)
     });
+    tests
+}
+
+/// Each test is run there only once.
+fn failures_on_hotspot(jtreg: &Jtreg<'_>, tests: &[String]) -> Result<Verdicts> {
     let known = jtreg.kept("hotspot")?;
     let unknown: Vec<String> = tests.iter().filter(|test| !known.contains_key(*test)).cloned().collect();
-    let verdicts = jtreg.run("hotspot", &Vm::HotSpot, &unknown)?;
-    tests.retain(|test| verdicts.get(test).is_some_and(|verdict| verdict.starts_with(PASSED)));
-    Ok(tests)
+    Ok(failures_in(jtreg.run("hotspot", &Vm::HotSpot, &[], &unknown)?, tests))
 }
 
-fn needs_hotspot(line: &str) -> bool {
-    let has_any = |parts: &[&str]| parts.iter().any(|part| line.contains(part));
-    has_any(HOTSPOT_HOOKS) && !has_any(PORTABLE_FLAGS)
-}
-
-fn failures(jtreg: &Jtreg<'_>, vm: &Vm, tests: &[String]) -> Result<Verdicts> {
-    let mut verdicts = jtreg.run("phin", vm, tests)?;
+fn failures_in(mut verdicts: Verdicts, tests: &[String]) -> Verdicts {
     verdicts.retain(|test, verdict| tests.contains(test) && !verdict.starts_with(PASSED));
-    Ok(verdicts)
+    verdicts
 }

@@ -1,4 +1,4 @@
-//! The baseline code of the JDK's methods, in one file for each JDK that grows as programs use more of it.
+//! The translated code of the JDK's methods, in one file for each JDK that grows as programs use more of it.
 //!
 //! ```text
 //! file:    slot count: u32 | slots: u32... | records...
@@ -126,7 +126,7 @@ fn merge(stored: &[u8], fresh: &[u8], key: u64) -> Vec<u8> {
 }
 
 fn id_of(method: Method) -> u64 {
-    xxh3_64_with_seed(method.holder().name().as_bytes(), 0).wrapping_add(u64::from(method.index()) * 0x9E37_79B9)
+    phin_runtime::classes::fingerprint(method.holder()).wrapping_add(u64::from(method.index()) * 0x9E37_79B9)
 }
 
 impl CodeFile {
@@ -154,8 +154,8 @@ impl CodeFile {
     }
 }
 
-// SAFETY: The file's key stands for the executable and the JDK, it is asked only about classes that were read from that
-// JDK, and a record's checksum covers the key and the method's id.
+// SAFETY: The file's key stands for the executable, a method's id for the bytes of its class, and a record's checksum
+// covers both.
 unsafe impl CodeStore for CodeFile {
     fn get(&self, method: Method) -> Option<Vec<u8>> {
         // The copy is what is checked, since the file may be cut short at any moment.

@@ -1,28 +1,29 @@
-//! The cache's folder. A file's name stands for all that its contents depend on, so a stale one is never opened.
+//! The cache's folder. A file's name stands for the build of phin that wrote it and for the JDK's version. It has no
+//! date, place or number of any file in it, so the folder can be copied to another machine.
 
-use std::fs::{self, DirBuilder, File, Metadata};
+use std::env;
+use std::fs::{self, DirBuilder, File};
 use std::hash::{Hash, Hasher};
 use std::io::{self, Read, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::{env, iter};
 
 use memmap2::Mmap;
 use phin_runtime::prelude::*;
+use tempfile::NamedTempFile;
 use xxhash_rust::xxh3::Xxh3;
 
 /// The oldest files go when the folder has more than this.
 const MAX_FILES: usize = 256;
-const MAX_BYTES: u64 = 128 << 20;
+const MAX_BYTES: u64 = 512 << 20;
 /// The kernel caches a larger write as one block, and makes all of that resident in a process that reads any of it.
-const WRITE_BYTES: usize = 64 << 10;
+pub(super) const WRITE_BYTES: usize = 64 << 10;
 /// Only such files are ever removed.
 const SUFFIX: &str = ".cache";
 
 pub(super) struct Folder {
     path: PathBuf,
-    /// Stands for this very executable and the JDK's classes.
+    /// Stands for the build and the JDK's version.
     key: u64,
 }
 
@@ -39,22 +40,25 @@ fn digest(value: impl Hash) -> u64 {
     hasher.finish()
 }
 
-/// Changes whenever the file is replaced or written. The time of the last change cannot be set back.
-fn identity(file: &Metadata) -> impl Hash + use<> {
-    (file.dev(), file.ino(), file.size(), file.ctime(), file.ctime_nsec())
+/// Where the cache of the current user is.
+pub fn folder() -> Option<PathBuf> {
+    let absolute = |name: &str| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?.join("phin"))
+}
+
+/// The cache's files in `folder`, those that were read last coming first.
+pub fn files(folder: &Path) -> io::Result<Vec<(PathBuf, fs::Metadata)>> {
+    let entries = fs::read_dir(folder)?.flatten();
+    let ours = entries.filter(|entry| entry.file_name().as_encoded_bytes().ends_with(SUFFIX.as_bytes()));
+    let mut files: Vec<_> = ours.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?))).collect();
+    files.sort_by_key(|(_, file)| std::cmp::Reverse((file.atime(), file.atime_nsec())));
+    Ok(files)
 }
 
 impl Folder {
     pub fn find() -> Option<Self> {
-        let absolute = |name: &str| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-        let caches = absolute("XDG_CACHE_HOME").or_else(|| Some(absolute("HOME")?.join(".cache")))?;
-        let classes = &vm().boot_path;
-        let sources = classes.image().map(|image| image.path()).into_iter().chain(classes.unnamed_entries());
-        let sources: Vec<Metadata> = sources.filter_map(|path| path.metadata().ok()).collect();
-        let executable = fs::metadata(phin_runtime::system::executable()).ok()?;
-        let key = digest(iter::once(&executable).chain(&sources).map(identity).collect::<Vec<_>>());
-        // A folder of classes can change without its own metadata doing so.
-        sources.iter().all(Metadata::is_file).then(|| Self { path: caches.join("phin"), key })
+        let key = digest((phin_runtime::system::build_id()?, vm().options.jdk.version()));
+        Some(Self { path: folder()?, key })
     }
 
     /// The file of that kind, whose contents also depend on `inputs`.
@@ -65,12 +69,20 @@ impl Folder {
 }
 
 impl CacheFile {
-    /// The file, unless another user could have written it: it decides what this process executes.
-    fn open(&self) -> Option<File> {
+    #[cfg(test)]
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, key: 0 }
+    }
+
+    /// The file, unless someone other than this user or the superuser could have written it: it decides what this
+    /// process executes.
+    pub fn open(&self) -> Option<File> {
         let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(&self.path).ok()?;
         // SAFETY: The call has no precondition.
         let user = unsafe { libc::geteuid() };
-        file.metadata().ok().filter(|file| file.is_file() && file.uid() == user && file.mode() & 0o022 == 0)?;
+        file.metadata()
+            .ok()
+            .filter(|file| file.is_file() && [user, 0].contains(&file.uid()) && file.mode() & 0o022 == 0)?;
         Some(file)
     }
 
@@ -85,14 +97,26 @@ impl CacheFile {
         unsafe { Mmap::map(&self.open()?) }.ok()
     }
 
+    /// An empty file that can [take this one's place](Self::replace). One that is left behind is pruned like any other.
+    pub fn draft(&self) -> io::Result<NamedTempFile> {
+        DirBuilder::new().recursive(true).mode(0o700).create(self.folder())?;
+        tempfile::Builder::new().prefix("draft-").suffix(SUFFIX).tempfile_in(self.folder())
+    }
+
     /// A reader sees the old file or the new one, never a part.
+    pub fn replace(&self, draft: NamedTempFile) -> io::Result<File> {
+        let file = draft.persist(&self.path)?;
+        prune(self.folder(), MAX_FILES, MAX_BYTES).map(|()| file)
+    }
+
     pub fn write(&self, parts: &[&[u8]]) -> io::Result<()> {
-        let folder = self.path.parent().expect("it was joined to one");
-        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-        let mut file = tempfile::Builder::new().suffix(SUFFIX).tempfile_in(folder)?;
-        parts.iter().flat_map(|part| part.chunks(WRITE_BYTES)).try_for_each(|piece| file.write_all(piece))?;
-        file.persist(&self.path)?;
-        prune(folder, MAX_FILES, MAX_BYTES)
+        let mut draft = self.draft()?;
+        parts.iter().flat_map(|part| part.chunks(WRITE_BYTES)).try_for_each(|piece| draft.write_all(piece))?;
+        self.replace(draft).map(drop)
+    }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().expect("it was joined to one")
     }
 
     pub fn remove(&self) -> io::Result<()> {
@@ -102,12 +126,8 @@ impl CacheFile {
 
 /// Keeps the most recently read files that fit both limits.
 fn prune(folder: &Path, max_files: usize, max_bytes: u64) -> io::Result<()> {
-    let entries =
-        fs::read_dir(folder)?.flatten().filter(|entry| entry.file_name().as_bytes().ends_with(SUFFIX.as_bytes()));
-    let mut files: Vec<_> = entries.filter_map(|entry| Some((entry.metadata().ok()?, entry.path()))).collect();
-    files.sort_by_key(|(file, _)| std::cmp::Reverse((file.atime(), file.atime_nsec())));
     let mut bytes = 0;
-    for (position, (file, path)) in files.iter().enumerate() {
+    for (position, (path, file)) in files(folder)?.iter().enumerate() {
         bytes += file.size();
         if position >= max_files || bytes > max_bytes {
             // Another process may be pruning too.

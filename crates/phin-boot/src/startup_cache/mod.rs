@@ -1,31 +1,51 @@
-//! Starting faster with what earlier runs have left. None of it stands in for Java code, so it changes no result.
+//! Starting faster with what earlier runs have left. All of it is tied to the bytes of the classes that it was made from,
+//! so it changes no result.
 //!
 //! | Module | Its job |
 //! | --- | --- |
-//! | `code` | The baseline code of the JDK's methods, which all programs share |
+//! | `code` | The translated code of the JDK's methods, which all programs share |
 //! | `plan` | What one program loads, translates and links in `java.base`, in order |
 //! | `replay` | The thread that takes those steps ahead of `main` |
-//! | `files` | Where both are kept, and what makes them stale |
+//! | `compiled`, `records` | One program's machine code and profiles, and the file that holds them |
+//! | `loaded`, `privacy` | Finding a class by its fingerprint, and whether its code may be written down |
+//! | `files` | Where all this is kept |
 
 mod code;
+mod compiled;
 mod files;
+mod loaded;
 mod plan;
+mod privacy;
+mod records;
 mod replay;
 
 use std::sync::OnceLock;
 
 use phin_classfile::{Instruction, Tag};
-use phin_interpreter::{Action, CodeStore, Linked, Target};
+use phin_interpreter::{Action, CodeStore, Linked, Running, Target};
+use phin_loader::Event;
 use phin_runtime::Listener;
 use phin_runtime::classes::is_from_jdk;
+use phin_runtime::options::{Agent, Launch};
 use phin_runtime::prelude::*;
 
 use self::code::CodeFile;
+use self::compiled::CompiledCode;
 use self::files::Folder;
+pub use self::files::{files, folder};
+use self::loaded::Loaded;
 use self::plan::{Planner, Step};
+use self::privacy::Privacy;
+
+/// How the name of a file starts that tells, as text, what a program's last run could use of its compiled code.
+pub const REPORT: &str = "report";
 
 #[derive(Default)]
 struct Cache {
+    folder: OnceLock<Folder>,
+    compiled: OnceLock<CompiledCode>,
+    loaded: Loaded,
+    privacy: Privacy,
     code: OnceLock<CodeFile>,
     planner: OnceLock<Planner>,
 }
@@ -38,6 +58,21 @@ fn cache() -> &'static Cache {
 pub(crate) struct Recorder;
 
 impl Listener for Recorder {
+    fn event(&self, env: Option<&Env>, event: Event<'_, Running>) {
+        match (event, env) {
+            _ if !vm().options.behaviour.startup_cache => {}
+            (Event::Defined { class: Some(class), .. }, Some(env)) => {
+                cache().loaded.add(class);
+                cache().privacy.note_defined(env, class);
+            }
+            (Event::Unloaded { class }, _) => {
+                cache().loaded.remove(class);
+                cache().privacy.forget(class);
+            }
+            _ => {}
+        }
+    }
+
     fn read_from_jdk(&self, class: Class) {
         if let Some(planner) = cache().planner.get().filter(|_| is_in_base(class)) {
             planner.note(Step::Load(class));
@@ -48,25 +83,47 @@ impl Listener for Recorder {
     fn ending(&self, _: &mut Env) {
         _ = cache().code.get().map(CodeFile::save);
         _ = cache().planner.get().map(Planner::save);
+        _ = cache().compiled.get().map(|compiled| compiled.save(true));
     }
+}
+
+/// Saves the code that has been compiled so far, since a server may never reach an orderly end.
+pub(crate) fn save_compiled_code() {
+    _ = cache().compiled.get().map(|compiled| compiled.save(false));
+}
+
+/// Where the compiler keeps its work, if anywhere.
+pub(crate) fn compiler_store() -> Option<&'static dyn phin_compiler::Store> {
+    let folder = cache().folder.get()?;
+    Some(cache().compiled.get_or_init(|| CompiledCode::open(folder)))
+}
+
+fn main_name() -> &'static str {
+    if let Launch::Main { what, .. } = &vm().options.launch { what } else { "" }
+}
+
+/// Says which runs share a plan and compiled code. Digits are left out, since they tell apart versions of one program and
+/// the temporary jars of its tests.
+fn program() -> Vec<u8> {
+    let class_path = vm().options.properties.get("java.class.path").map_or("", |path| path);
+    [main_name(), "\0", class_path].into_iter().flat_map(str::bytes).filter(|byte| !byte.is_ascii_digit()).collect()
 }
 
 /// Comes before any Java code runs, once `java.lang.Class` has been loaded.
 pub(crate) fn open() {
-    let Some(folder) = is_applicable().then(Folder::find).flatten() else { return };
-    cache().code.get_or_init(|| CodeFile::open(&folder));
-    // A plan changes the order of loading.
-    if !phin_tooling::observe::follows_steps() && phin_runtime::system::available_processors() > 1 {
-        let (planner, plan) = Planner::open(&folder);
+    let options = &vm().options;
+    // A native agent may be a debugger, which needs code of its own kind.
+    let is_wanted = options.behaviour.startup_cache && options.agents.iter().all(|it| matches!(it, Agent::Java(_)));
+    let Some(folder) = is_wanted.then(Folder::find).flatten() else { return };
+    let folder = cache().folder.get_or_init(|| folder);
+    cache().code.get_or_init(|| CodeFile::open(folder));
+    // A plan changes the order of loading, which an agent or an observer would see.
+    let is_seen = !options.agents.is_empty() || phin_tooling::observe::follows_steps();
+    if !is_seen && options.boot == Default::default() && phin_runtime::system::available_processors() > 1 {
+        let (planner, plan) = Planner::open(folder);
         cache().planner.get_or_init(|| planner);
         plan.into_iter().for_each(replay::spawn);
     }
-}
-
-/// Whether it is wanted, and nothing can put other classes in the place of the JDK's.
-fn is_applicable() -> bool {
-    let options = &vm().options;
-    options.behaviour.startup_cache && options.agents.is_empty() && options.boot == Default::default()
 }
 
 /// The class library is up, and what follows is particular to the program.
@@ -76,7 +133,7 @@ pub(crate) fn note_booted() {
     }
 }
 
-/// `method` needs its baseline code.
+/// `method` needs its translated code.
 pub(crate) fn code_store(method: Method) -> Option<&'static dyn CodeStore> {
     let code = cache().code.get().filter(|_| is_from_jdk(method.edition()))?;
     if let Some(planner) = recording().filter(|_| is_in_base(method.holder())) {

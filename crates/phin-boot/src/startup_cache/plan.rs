@@ -5,8 +5,8 @@
 //! entry: class: u16 | method: u16 | site: u16 | receiver: u16
 //! ```
 //!
-//! Classes are numbered as they are loaded. An entry for that has the length of a name as its method, and the name after
-//! it. A part that a step does not have is [`NONE`].
+//! Classes are numbered as they are loaded. An entry for that has the length of a name as its method, part of the class's
+//! fingerprint as its site and receiver, and the name after it. A part that a step does not have is [`NONE`].
 
 use std::io;
 use std::sync::atomic::Ordering::Relaxed;
@@ -15,7 +15,6 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use parking_lot::Mutex;
 use phin_classfile::Mutf8;
 use phin_interpreter::Linked;
-use phin_runtime::options::Launch;
 use phin_runtime::prelude::*;
 use rustc_hash::FxHashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -38,9 +37,15 @@ pub(super) enum Step {
 /// A step that an earlier run took, with classes as their numbers.
 #[derive(Clone, Copy)]
 pub(super) enum Entry<'a> {
-    Load(Mutf8<'a>),
+    Load { name: Mutf8<'a>, check: [u16; 2] },
     Translate { class: u16, method: u16 },
     Link { class: u16, method: u16, site: u16, receiver: Option<u16> },
+}
+
+/// Tells a class from that of another JDK with the same version.
+pub(super) fn check_of(class: Class) -> [u16; 2] {
+    let fingerprint = phin_runtime::classes::fingerprint(class);
+    [fingerprint as u16, (fingerprint >> u16::BITS) as u16]
 }
 
 pub(super) struct Plan {
@@ -63,7 +68,9 @@ impl Plan {
         std::iter::from_fn(move || {
             let fields = rest.split_off(..size_of::<[u16; 4]>())?.as_chunks().0;
             Some(match std::array::from_fn::<_, 4, _>(|field| u16::from_le_bytes(fields[field])) {
-                [NONE, length, ..] => Entry::Load(Mutf8::from_bytes(rest.split_off(..usize::from(length))?)),
+                [NONE, length, low, high] => {
+                    Entry::Load { name: Mutf8::from_bytes(rest.split_off(..usize::from(length))?), check: [low, high] }
+                }
                 [class, method, NONE, _] => Entry::Translate { class, method },
                 [class, method, site, receiver] => {
                     Entry::Link { class, method, site, receiver: (receiver != NONE).then_some(receiver) }
@@ -78,7 +85,8 @@ impl Plan {
         let mut number = |bytes: &mut Vec<u8>, class: Class| {
             let (name, next) = (class.name().as_bytes(), numbers.len() as u16);
             *numbers.entry(class).or_insert_with(|| {
-                put(bytes, [NONE, name.len() as u16, NONE, NONE]);
+                let [low, high] = check_of(class);
+                put(bytes, [NONE, name.len() as u16, low, high]);
                 bytes.extend(name);
                 next
             })
@@ -116,9 +124,7 @@ pub(super) struct Planner {
 impl Planner {
     /// Also gives the plan to follow: the program's, or else the one for the boot.
     pub fn open(folder: &Folder) -> (Self, Option<Plan>) {
-        let options = &vm().options;
-        let main = if let Launch::Main { what, .. } = &options.launch { what.as_str() } else { "" };
-        let file = folder.file("plan", (main, options.properties.get("java.class.path")));
+        let file = folder.file("plan", super::program());
         let own = Plan::read(&file);
         let boot_file = own.is_none().then(|| folder.file("boot", ()));
         let boot = boot_file.as_ref().and_then(Plan::read);

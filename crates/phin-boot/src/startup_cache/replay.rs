@@ -10,7 +10,7 @@ use phin_runtime::prelude::*;
 use phin_runtime::threads;
 
 use super::is_in_base;
-use super::plan::{Entry, Plan};
+use super::plan::{Entry, Plan, check_of};
 
 /// How many steps to leave to `main` on finding that it has got ahead, so that the two stop wanting the same one.
 const LEAD: usize = 96;
@@ -34,16 +34,16 @@ fn has_launcher_agent() -> bool {
 
 /// The plan's classes by number. Each is loaded, or found, when it is first needed.
 #[derive(Default)]
-struct Classes<'a>(Vec<(Mutf8<'a>, Option<Class>)>);
+struct Classes<'a>(Vec<(Mutf8<'a>, [u16; 2], Option<Class>)>);
 
 impl Classes<'_> {
     fn get(&mut self, env: &mut Env, number: usize) -> Option<Class> {
-        let (name, class) = self.0.get_mut(number)?;
+        let (name, check, class) = self.0.get_mut(number)?;
         if class.is_none() {
             let registry = &vm().registry;
             let loaded = registry.try_load(&mut LoaderHost(env), registry.boot(), *name, Reason::Vm.into());
             // Only the JDK's own bytecode may be translated before it is verified.
-            *class = loaded.ok()?.filter(|&class| is_in_base(class));
+            *class = loaded.ok()?.filter(|&class| is_in_base(class) && check_of(class) == *check);
         }
         *class
     }
@@ -51,7 +51,7 @@ impl Classes<'_> {
     /// Returns false if `main` has taken the step already.
     fn take_step(&mut self, env: &mut Env, entry: Entry<'_>) -> Option<bool> {
         match entry {
-            Entry::Load(_) => self.get(env, self.0.len() - 1).map(|_| true),
+            Entry::Load { .. } => self.get(env, self.0.len() - 1).map(|_| true),
             Entry::Translate { class, method } => {
                 let method = self.get(env, class.into())?.method_at(method)?;
                 Some(env.translate_ahead(method))
@@ -69,8 +69,8 @@ impl Classes<'_> {
 fn follow(env: &mut Env, plan: &Plan) -> Option<()> {
     let (mut classes, mut skipped) = (Classes::default(), 0);
     for entry in plan.entries() {
-        if let Entry::Load(name) = entry {
-            classes.0.push((name, None));
+        if let Entry::Load { name, check } = entry {
+            classes.0.push((name, check, None));
         }
         if skipped > 0 {
             skipped -= 1;

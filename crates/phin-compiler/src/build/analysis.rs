@@ -42,8 +42,8 @@ pub(super) struct Analysis {
 
 impl Analysis {
     /// `None` if the method has no bytecode, or has subroutines or a debugger's marks.
-    pub fn of(method: Method, is_debuggable: bool) -> Option<Self> {
-        let (code, observed) = (bytecode(method)?, Observed::of(method)?);
+    pub fn of(method: Method, observed: Observed, is_debuggable: bool) -> Option<Self> {
+        let code = bytecode(method)?;
         let outline = Outline::of(Some(code), &argument_kinds(method));
         if outline.has_subroutines || method.attachment().is_marked() {
             return None;
@@ -174,7 +174,7 @@ impl Analysis {
         for _ in 0..2 {
             let mut forward = vec![0.0; self.blocks.len()];
             let earlier = std::mem::replace(&mut backward, forward.clone());
-            forward[0] = self.observed.calls as f32;
+            forward[0] = self.observed.summary.calls as f32;
             for &block in &self.order {
                 let (entries, total) = (forward[block], forward[block] + earlier[block]);
                 let counts = self.instructions(block).last().and_then(|last| self.observed.edges(last.bci));

@@ -2,11 +2,14 @@
 
 use phin_classfile::instruction::{InvokeKind, Kind};
 use phin_classfile::{Decoded, FieldType, Instruction};
-use phin_interpreter::{Action, Assumption, Event, Intrinsic, MemberCall, Method, Target, VirtualCall, call_type};
-use phin_ir::{Access, Location, Op, Order, Position, Reason, Relation, StateId, Stored, Value};
+use phin_interpreter::{
+    Action, Assumption, Class, Event, Intrinsic, MemberCall, Method, Target, VirtualCall, call_type,
+};
+use phin_ir::{Access, Location, ObjectId, Op, Order, Position, Reason, Relation, StateId, Stored, Value};
 
 use super::blocks::Edge;
 use super::{Builder, Ended, Step};
+use crate::questions::Question;
 
 /// The most receiver classes that a call tests for, and the least share that one needs beside a general call.
 const MAX_RECEIVERS: usize = 3;
@@ -50,19 +53,18 @@ impl Builder<'_> {
         if has_receiver {
             self.check_not_null(arguments[0])?;
         }
-        let layout = || self.thread.machine().handle_layout();
         match target {
             Target::Static(method) | Target::Special(method) => self.call_method(call, method, &arguments),
             Target::Virtual(dispatch) => self.call_virtually(call, dispatch, &arguments),
-            Target::Adapter { adapter, appendix, .. } => {
-                arguments.extend((adapter.argument_count() > arguments.len()).then(|| self.object(appendix, 0)));
+            Target::Adapter { adapter, .. } => {
+                arguments.extend((adapter.argument_count() > arguments.len()).then(|| self.linked_object()));
                 self.call_method(call, adapter, &arguments)
             }
             Target::InvokeBasic => {
-                let layout = layout();
+                let layout = self.thread.machine().handle_layout();
                 // SAFETY: Only trusted code can call `invokeBasic`, on a method handle. A handle may be given another
                 // form later, but that does the same.
-                if let Some(code) = self.obj(arguments[0]).and_then(|handle| unsafe { layout.code_of(handle.raw()) }) {
+                if let Some(code) = unsafe { self.method_behind(arguments[0], Question::CodeOfHandle) } {
                     return self.call_method(call, code, &arguments);
                 }
                 let form = self.load_at(arguments[0], layout.form, Stored::Reference);
@@ -71,9 +73,9 @@ impl Builder<'_> {
                 self.call_address(call, callee, &arguments)
             }
             Target::Member(how) => {
-                let (layout, member) = (layout(), arguments.pop().expect("the member comes last"));
+                let member = arguments.pop().expect("the member comes last");
                 // SAFETY: Only trusted code can call a member.
-                match (self.obj(member).and_then(|member| unsafe { layout.method_of(member.raw()) }), how) {
+                match (unsafe { self.method_behind(member, Question::TargetOfMember) }, how) {
                     (Some(method), MemberCall::Virtual) => {
                         self.call_virtually(call, VirtualCall::of(method), &arguments)
                     }
@@ -94,6 +96,23 @@ impl Builder<'_> {
                 }
             }
         }
+    }
+
+    /// The method that a handle or a member leads to, if that object is known.
+    ///
+    /// # Safety
+    /// The object is of the class that `question` asks about.
+    unsafe fn method_behind(&mut self, object: Value, question: fn(ObjectId) -> Question) -> Option<Method> {
+        let question = question(self.object_id(object)?);
+        // SAFETY: That is the contract.
+        let answer = unsafe { self.editor.classes.ask_unchecked(self.thread, question) };
+        self.editor.classes.answered_method(answer)
+    }
+
+    fn select(&mut self, dispatch: VirtualCall, class: Class) -> Option<Method> {
+        let (call, class) = (self.editor.classes.add_call(self.thread, dispatch), self.class_id(class));
+        let answer = self.ask(Question::Selected(call, class));
+        self.editor.classes.answered_method(answer)
     }
 
     fn load_at(&mut self, object: Value, offset: u16, stored: Stored) -> Value {
@@ -119,13 +138,13 @@ impl Builder<'_> {
         let known = self.editor.known(receiver);
         let class = known.class.map(|class| self.editor.classes.class(class));
         if known.is_exact {
-            return dispatch.select(class?).ok();
+            return self.select(dispatch, class?);
         }
         // The verifier has shown the receiver of `invokevirtual` to be of the class that it names.
         let named = (dispatch.kind == InvokeKind::Virtual).then_some(dispatch.through);
         let class = class.filter(|class| !class.is_interface() && class.is_subtype_of(dispatch.through)).or(named)?;
         let method =
-            dispatch.select(class).ok().filter(|_| !class.is_interface() && dispatch.kind != InvokeKind::Special)?;
+            self.select(dispatch, class).filter(|_| !class.is_interface() && dispatch.kind != InvokeKind::Special)?;
         let is_in_class = !method.holder().is_interface();
         let is_only = is_in_class
             && (!method.is_overridable() || self.assume(Assumption::NotOverridden(method), method.holder()));
@@ -143,7 +162,7 @@ impl Builder<'_> {
         let may_exit = is_complete && !self.is_cautious() && !self.has_seen(Event::Failed);
         let least = if is_complete { 0.0 } else { remaining * MIN_RECEIVER_SHARE };
         for (position, &(class, count)) in counts.classes.iter().enumerate().filter(|(_, row)| row.1 as f32 >= least) {
-            let Ok(method) = dispatch.select(class) else { continue };
+            let Some(method) = self.select(dispatch, class) else { continue };
             let is_class = self.has_class(receiver, class);
             if may_exit && position + 1 == counts.classes.len() && self.editor.decide(is_class) != Some(false) {
                 self.guard(is_class, true, Reason::Receiver)?;

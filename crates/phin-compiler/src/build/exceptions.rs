@@ -1,11 +1,13 @@
 //! Exceptions (JVMS 2.10). A call has an edge for them only where one has come before. Elsewhere the VM drops the
 //! frame, or has the interpreter take it over if it has a handler or a monitor.
 
+use phin_classfile::PoolIndex;
 use phin_classfile::instruction::Kind;
-use phin_interpreter::Event;
+use phin_interpreter::{Class, Event};
 use phin_ir::{End, Op, Position, Reason, Routine, StateId, Value};
 
 use super::{Builder, Ended, Frame, Step};
+use crate::questions::Question;
 
 /// The share of calls that is taken to throw, where any has.
 const THROWING: f32 = 0.02;
@@ -45,7 +47,7 @@ impl Builder<'_> {
 
     /// Ends the path with the current instruction throwing `exception`, which is not null.
     pub(super) fn throw(&mut self, exception: Value) -> Step {
-        let (analysis, method, bci) = (self.scope().analysis.clone(), self.scope().method, self.scope().bci);
+        let (analysis, bci) = (self.scope().analysis.clone(), self.scope().bci);
         let position = |bci| analysis.blocks[analysis.outline.block_at(bci)].position;
         self.frame.stack = [exception].into_iter().collect();
         // Only the interpreter tells a debugger of an exception.
@@ -53,8 +55,7 @@ impl Builder<'_> {
             return self.exit_throwing();
         }
         for handler in analysis.handlers_at(bci) {
-            let Some(class) = handler.catch_type.map_or(Some(None), |it| method.edition().resolved_class(it).map(Some))
-            else {
+            let Some(class) = handler.catch_type.map_or(Some(None), |it| self.catch_class(it).map(Some)) else {
                 return self.exit_throwing();
             };
             let catches = class.map(|class| self.is_instance(exception, class)).unwrap_or_else(|| self.editor.int(1));
@@ -79,6 +80,11 @@ impl Builder<'_> {
             self.scope_mut().thrown.push(edge);
         }
         Err(Ended)
+    }
+
+    fn catch_class(&mut self, index: PoolIndex) -> Option<Class> {
+        let answer = self.ask(Question::Resolved(self.scope().id, index.0));
+        self.editor.classes.answered_class(answer)
     }
 
     fn exit_throwing(&mut self) -> Step {

@@ -77,9 +77,9 @@ impl Builder<'_> {
             }
             (Intrinsic::Box, &[value]) => return self.box_(call, method, value),
             (Intrinsic::AllocateInstance, &[_, mirror]) => {
-                let is_plain = |class: &Class| class.is_initialized() && !class.is_abstract() && class.file().is_some();
+                let is_plain = |class: &Class| !class.is_abstract() && class.file().is_some();
                 let class = self.mirrored(mirror).filter(|it| is_plain(it) && *it != self.editor.classes.mirror_class);
-                let Some(class) = class else { return Ok(()) };
+                let Some(class) = class.filter(|&class| self.is_initialized(class)) else { return Ok(()) };
                 Some(self.new_object(class, None))
             }
             (Intrinsic::NewArray, &[mirror, length]) => {

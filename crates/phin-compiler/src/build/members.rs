@@ -17,13 +17,17 @@ const NULLS: f32 = 0.1;
 impl Builder<'_> {
     /// What the current instruction is linked to, with its class initialized. The path ends if it has never run.
     pub(super) fn action(&mut self) -> Step<Action> {
-        let Some(action) = self.scope().analysis.observed.action(self.scope().bci) else {
-            return self.exit(Reason::Unreached);
-        };
-        if !action.is_ready_in(self.request.method) {
+        let Some((action, is_ready)) = self.action_if_linked() else { return self.exit(Reason::Unreached) };
+        if !is_ready {
             self.call_routine(Routine::Initialize, &[], None)?;
         }
         Ok(action)
+    }
+
+    fn action_if_linked(&mut self) -> Option<(Action, bool)> {
+        let (method, bci) = (self.scope().id, self.scope().bci);
+        self.scope().analysis.observed.action(bci)?;
+        self.editor.classes.action(self.thread, method, bci)
     }
 
     pub(super) fn field_access(&mut self, field: Field) -> (Access, Constancy) {
@@ -34,7 +38,7 @@ impl Builder<'_> {
             Constancy::Watched | Constancy::Seldom => Order::Opaque,
             _ => Order::Plain,
         };
-        let location = Location::Field(self.editor.classes.add_field(field));
+        let location = Location::Field(self.editor.classes.add_field(self.thread, field));
         (Access { location, stored: Stored::of(field.base_type()), order }, constancy)
     }
 
@@ -175,9 +179,7 @@ impl Builder<'_> {
     /// `checkcast` or `instanceof`.
     pub(super) fn test_type(&mut self, instruction: Instruction<'_>, following: Option<Decoded<'static>>) -> Step {
         let (object, is_cast) = (self.peek(0), matches!(instruction, Instruction::CheckCast(_)));
-        let (Some(Action::CheckCast(class)) | Some(Action::InstanceOf(class))) =
-            self.scope().analysis.observed.action(self.scope().bci)
-        else {
+        let Some((Action::CheckCast(class) | Action::InstanceOf(class), _)) = self.action_if_linked() else {
             // It has met nothing but null.
             let is_null = self.editor.is_zero(object);
             self.guard(is_null, true, Reason::Unreached)?;

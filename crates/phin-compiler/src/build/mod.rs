@@ -22,7 +22,7 @@ use std::rc::Rc;
 
 use phin_classfile::instruction::{Kind, StackOp};
 use phin_classfile::{Bci, Decoded, Instruction};
-use phin_interpreter::{Event, MAX_ARGUMENTS, Method, Request, Thread, argument_kinds};
+use phin_interpreter::{Event, MAX_ARGUMENTS, Method, Observed, Request, Thread, argument_kinds};
 use phin_ir::operators::{Binary, Unary};
 use phin_ir::{ClassId, Graph, MethodId, Op, Position, Routine, StateId, Value};
 use rustc_hash::FxHashMap;
@@ -128,8 +128,14 @@ impl Builder<'_> {
     }
 
     fn analysis(&mut self, method: Method) -> Option<Rc<Analysis>> {
-        let is_debuggable = self.thread.machine().is_debuggable();
-        self.analyses.entry(method).or_insert_with(|| Analysis::of(method, is_debuggable).map(Rc::new)).clone()
+        let analyze = || {
+            let mut observed = Observed::of(method)?;
+            if let Some(store) = self.options.store {
+                crate::kept::exchange_profile(store, self.thread, method, &mut observed);
+            }
+            Analysis::of(method, observed, self.thread.machine().is_debuggable()).map(Rc::new)
+        };
+        self.analyses.entry(method).or_insert_with(analyze).clone()
     }
 
     fn class_id(&mut self, class: phin_interpreter::Class) -> ClassId {

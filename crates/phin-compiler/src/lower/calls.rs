@@ -14,6 +14,7 @@ use phin_ir::{Block, MethodId, Node, Op, Position, Reason, StateId, Value};
 use super::control::arguments;
 use super::plan::is_call;
 use super::{ACCESS, JAVA, Lowering, Recent, SLOT_BYTES, type_of};
+use crate::link::Symbol;
 
 /// Counts the guards that have run, where some are to fail on purpose.
 static GUARDS: AtomicU32 = AtomicU32::new(0);
@@ -37,7 +38,8 @@ impl Lowering<'_> {
         arguments: &[ir::Value],
         results: usize,
     ) -> ir::Inst {
-        let (signature, address) = (self.signature(convention, arguments.len(), results), self.word(stub));
+        let (signature, address) =
+            (self.signature(convention, arguments.len(), results), self.symbol(Symbol::executable(stub)));
         self.ins().call_indirect(signature, address, arguments)
     }
 
@@ -168,7 +170,7 @@ impl Lowering<'_> {
         // A leaf function that has finished must not run again.
         let may_repeat = self.graph[self.graph[value].inputs[0]].op != Op::LeafFinished;
         if let Some(period) = self.input.exit_period.filter(|_| may_repeat) {
-            let (counter, one) = (self.word(GUARDS.as_ptr() as usize), self.int(1));
+            let (counter, one) = (self.symbol(Symbol::executable(GUARDS.as_ptr() as usize)), self.int(1));
             let count = self.ins().atomic_rmw(types::I32, ACCESS, ir::AtomicRmwOp::Add, counter, one);
             let phase = self.ins().urem_imm_u(count, i64::from(period));
             self.leave_if(phase, false, exit, &[]);
@@ -187,23 +189,25 @@ impl Lowering<'_> {
             self.leave_if(method, false, exit, &[]);
             return method;
         };
-        let (selector, methods) =
-            (self.input.table.calls[id.index()].selector(self.input.machine), self.shapes.methods);
+        let methods = self.shapes.methods;
         let packed = self.ins().load(types::I64, ACCESS, shape, methods);
         let table = self.ins().ushr_imm_u(packed, i64::from(DispatchLayout::MASK_BITS));
-        let index = self.ins().band_imm_u(packed, i64::from(selector % (1 << DispatchLayout::MASK_BITS)));
+        let mask = self.symbol(Symbol::SelectorIndex(id));
+        let index = self.ins().band(packed, mask);
         let offset = self.ins().ishl_imm_u(index, i64::from(DispatchLayout::ENTRY_SHIFT));
         let entry = self.ins().iadd(table, offset);
         let found = self.ins().load(types::I32, ACCESS, entry, 0);
-        let is_other = self.ins().icmp_imm_u(IntCC::NotEqual, found, i64::from(selector));
+        let selector = self.narrow_symbol(Symbol::Selector(id));
+        let is_other = self.ins().icmp(IntCC::NotEqual, found, selector);
         let (slow, done) = (self.new_block(true), self.new_block(false));
         self.leave_if(is_other, true, slow, &[]);
         let method = self.ins().load(types::I64, ACCESS, entry, DispatchLayout::METHOD);
         self.ins().jump(done, &arguments(&[method]));
 
         self.cursor.goto_bottom(slow);
-        let shape_and_selector = self.ins().bor_imm_u(shape, i64::from(selector) << 32);
-        let call = self.word(self.recorder.address_of_call(id));
+        let (selector, call) = (self.symbol(Symbol::Selector(id)), self.symbol(Symbol::Call(id)));
+        let high = self.ins().ishl_imm_u(selector, 32);
+        let shape_and_selector = self.ins().bor(shape, high);
         let method = self.service(Service::Dispatch, &[shape_and_selector, call], None, types::I64);
         self.ins().brif(method, done, &arguments(&[method]), exit, &[]);
         self.cursor.goto_bottom(done);
@@ -235,7 +239,7 @@ impl Lowering<'_> {
         let address = if node.op == Op::Call {
             self.ins().load(types::I64, ACCESS, first, entry)
         } else {
-            self.word(Stubs::routine())
+            self.symbol(Symbol::executable(Stubs::routine()))
         };
         let signature = self.signature(JAVA, registers.len(), node.kind.is_some().into());
         let Some((block, [returned, thrown])) = catch else {
@@ -273,7 +277,7 @@ impl Lowering<'_> {
             self.store_in_thread(argument, ThreadLayout::ARGUMENTS + position * SLOT_BYTES);
         }
         let leaf = self.input.machine.substitute(self.input.table.method(method)).leaf.expect("the method has one");
-        let arguments = [self.thread(), self.word(leaf as usize)];
+        let arguments = [self.thread(), self.symbol(Symbol::executable(leaf as usize))];
         let call = self.call_stub(self.isa.default_call_conv(), Stubs::leaf(), &arguments, 2);
         let &[bits, is_finished] = self.cursor.func.dfg.inst_results(call) else {
             unreachable!("the stub has two results")

@@ -16,14 +16,15 @@ use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::{self, InstBuilder, MemFlagsData, types};
 use cranelift_codegen::isa::{CallConv, TargetIsa};
 use phin_classfile::instruction::Kind;
-use phin_heap::{OwnerCell, REFERENCE_SHIFT};
-use phin_interpreter::{ARGUMENT_REGISTERS, Machine, ShapeLayout, Tables, ThreadLayout};
+use phin_heap::REFERENCE_SHIFT;
+use phin_interpreter::{ARGUMENT_REGISTERS, Machine, ShapeLayout, ThreadLayout};
 use phin_ir::{Block, Graph, Op, Reason, StateId, Value};
 use rustc_hash::FxHashMap;
 
 use self::control::Arrival;
 use self::plan::Plan;
 use self::tables::Recorder;
+use crate::link::{Symbol, Unlinked};
 use crate::table::Table;
 
 /// No access can fault, apart from those of `Unsafe`, whose faults the VM deals with.
@@ -37,8 +38,6 @@ pub(crate) struct Input<'a> {
     pub machine: &'a Machine,
     pub graph: &'a Graph,
     pub table: &'a Table,
-    /// By object, the cell of each that the graph uses.
-    pub cells: &'a [Option<OwnerCell>],
     /// Every so many guards fail although they hold, to test the exits.
     pub exit_period: Option<u32>,
 }
@@ -89,7 +88,7 @@ pub(crate) fn lower(
     input: &Input<'_>,
     isa: &dyn TargetIsa,
     context: &mut cranelift_codegen::Context,
-) -> Result<(Vec<u8>, Tables), String> {
+) -> Result<Unlinked, String> {
     let (graph, plan) = (input.graph, Plan::of(input.graph));
     context.clear();
     let size = plan.slot_count as u32 * SLOT_BYTES as u32;
@@ -115,7 +114,7 @@ pub(crate) fn lower(
     plan.flow.order.iter().for_each(|&block| lowering.block(block));
     let recorded = lowering.recorder.finish()?;
     let code = context.compile(isa, &mut Default::default()).map_err(|error| format!("{:?}", error.inner))?;
-    recorded.locate(code, frame).map(|tables| (code.code_buffer().to_vec(), tables))
+    recorded.locate(code, frame)
 }
 
 fn type_of(kind: Kind) -> ir::Type {
@@ -134,6 +133,28 @@ impl<'a> Lowering<'a> {
 
     fn word(&mut self, bits: usize) -> ir::Value {
         self.ins().iconst(types::I64, bits as i64)
+    }
+
+    /// A word that linking fills in. Symbols, their names and their global values are all numbered alike.
+    fn symbol(&mut self, symbol: Symbol) -> ir::Value {
+        let (number, is_new) = self.recorder.symbols.insert_full(symbol);
+        if is_new {
+            let name = self.cursor.func.declare_imported_user_function(ir::UserExternalName::new(0, number as u32));
+            let (name, offset) = (ir::ExternalName::user(name), 0.into());
+            self.cursor.func.create_global_value(ir::GlobalValueData::Symbol {
+                name,
+                offset,
+                colocated: false,
+                tls: false,
+            });
+        }
+        self.ins().symbol_value(types::I64, ir::GlobalValue::from_u32(number as u32))
+    }
+
+    /// The same, for a symbol of 32 bits.
+    fn narrow_symbol(&mut self, symbol: Symbol) -> ir::Value {
+        let word = self.symbol(symbol);
+        self.ins().ireduce(types::I32, word)
     }
 
     fn int(&mut self, bits: u32) -> ir::Value {
@@ -217,17 +238,16 @@ impl<'a> Lowering<'a> {
 
     /// A value, in a register.
     fn get(&mut self, value: Value) -> ir::Value {
-        let (table, kind) = (self.input.table, self.graph.kind(value));
+        let kind = self.graph.kind(value);
         match (self.graph[value].op, kind) {
             (Op::Constant(bits), Kind::Float) => self.ins().f32const(ir::immediates::Ieee32::with_bits(bits as u32)),
             (Op::Constant(bits), Kind::Double) => self.ins().f64const(ir::immediates::Ieee64::with_bits(bits)),
             (Op::Constant(bits), _) => self.ins().iconst(type_of(kind), bits as i64),
-            (Op::Shape(class), _) => self.int(table.class(class).attachment().shape().id()),
-            (Op::Method(method), _) => self.word(table.method(method).address()),
+            (Op::Shape(class), _) => self.narrow_symbol(Symbol::Shape(class)),
+            (Op::Method(method), _) => self.symbol(Symbol::Method(method)),
             (Op::Object(object), _) => {
                 self.recent.objects.iter().find(|it| it.0 == value).map(|it| it.1).unwrap_or_else(|| {
-                    let cell = self.input.cells[object.index()].expect("an object that is used has a cell");
-                    let address = self.word(cell.as_ptr() as usize);
+                    let address = self.symbol(Symbol::Cell(object));
                     let object = self.load_reference(address, 0);
                     self.recent.objects.push((value, object));
                     object

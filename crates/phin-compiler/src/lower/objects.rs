@@ -11,6 +11,7 @@ use phin_ir::{Access, ClassId, Location, Node, Op, Order, Stored, Value};
 
 use super::control::arguments;
 use super::{ACCESS, Lowering, type_of};
+use crate::link::Symbol;
 
 fn memory_type(stored: Stored) -> ir::Type {
     [types::I8, types::I16, types::I32, types::I64][stored.shift() as usize]
@@ -44,17 +45,27 @@ impl Lowering<'_> {
     }
 
     fn is_instance(&mut self, object: ir::Value, class: ClassId) -> ir::Value {
-        let (class, layout, shape) = (self.input.table.class(class), self.shapes, self.shape_of(object));
-        let (test, id) = (SupertypeTest::of(class), class.attachment().shape().id());
-        let listed = self.ins().load(types::I32, ACCESS, shape, layout.supertypes + 4 * i32::from(test.slot));
-        let is_listed = self.ins().icmp_imm_u(IntCC::Equal, listed, i64::from(id));
-        let Some(bit) = test.filter_bit else { return self.ins().uextend(types::I32, is_listed) };
+        let (layout, shape) = (self.shapes, self.shape_of(object));
+        let test = SupertypeTest::of(self.input.table.class(class));
+        // A superclass has its depth as its slot. Other slots depend on the order of loading.
+        let listed = if test.filter_bit.is_none() {
+            self.ins().load(types::I32, ACCESS, shape, layout.supertypes + 4 * i32::from(test.slot))
+        } else {
+            let offset = self.symbol(Symbol::SupertypeOffset(class));
+            let entry = self.ins().iadd(shape, offset);
+            self.ins().load(types::I32, ACCESS, entry, 0)
+        };
+        let id = self.narrow_symbol(Symbol::Shape(class));
+        let is_listed = self.ins().icmp(IntCC::Equal, listed, id);
+        if test.filter_bit.is_none() {
+            return self.ins().uextend(types::I32, is_listed);
+        }
         let (done, yes) = (self.new_block(false), self.int(1));
         self.leave_if(is_listed, true, done, &[yes]);
-        let filter = self.ins().uload8(types::I32, ACCESS, shape, layout.filter + i32::from(bit / 8));
-        let is_possible = self.ins().band_imm_u(filter, 1 << (bit % 8));
-        let wanted = self.word(id as usize);
-        self.ask_unless(is_possible, false, done, is_possible, [shape, wanted])
+        let (filter, bit) =
+            (self.ins().load(types::I64, ACCESS, shape, layout.filter), self.symbol(Symbol::FilterBit(class)));
+        let (is_possible, no) = (self.ins().band(filter, bit), self.int(0));
+        self.ask_unless(is_possible, false, done, no, |this| [shape, this.symbol(Symbol::Shape(class))])
     }
 
     /// Goes to `done` with `answer` if `condition` is as given, and else with whether one shape is a subtype of another.
@@ -64,12 +75,13 @@ impl Lowering<'_> {
         outcome: bool,
         done: ir::Block,
         answer: ir::Value,
-        shapes: [ir::Value; 2],
+        shapes: impl FnOnce(&mut Self) -> [ir::Value; 2],
     ) -> ir::Value {
         let slow = self.new_block(true);
         self.leave_if(condition, !outcome, slow, &[]);
         self.ins().jump(done, &arguments(&[answer]));
         self.cursor.goto_bottom(slow);
+        let shapes = shapes(self);
         let answer = self.service(Service::IsSubtype, &shapes, None, types::I32);
         self.ins().jump(done, &arguments(&[answer]));
         self.cursor.goto_bottom(done);
@@ -86,7 +98,7 @@ impl Lowering<'_> {
         let entry = self.ins().iadd(shape, offset);
         let listed = self.ins().uload32(ACCESS, entry, layout.supertypes);
         let is_listed = self.ins().icmp(IntCC::Equal, listed, component);
-        self.ask_unless(is_listed, true, done, yes, [shape, component])
+        self.ask_unless(is_listed, true, done, yes, |_| [shape, component])
     }
 
     /// The place of an access, as a register and a displacement.
@@ -201,13 +213,13 @@ impl Lowering<'_> {
         let (is_full, slow) = (self.ins().icmp(IntCC::UnsignedGreaterThan, top, end), self.new_block(true));
         self.leave_if(is_full, true, slow, &[]);
         self.store_in_thread(top, MutatorLayout::BUFFER_TOP);
-        let id = self.int(shape.id());
+        let id = self.narrow_symbol(Symbol::Shape(class));
         self.ins().store(ACCESS, id, object, SHAPE_OFFSET as i32);
         if let Some(length) = length {
             self.ins().store(ACCESS, length, object, LENGTH_OFFSET as i32);
         }
         let service = if length.is_some() { Service::NewArray } else { Service::New };
-        let inputs = |this: &mut Self| std::iter::once(this.word(shape.id() as usize)).chain(wide_length).collect();
+        let inputs = |this: &mut Self| std::iter::once(this.symbol(Symbol::Shape(class))).chain(wide_length).collect();
         let object = self.join_slow_path(value, slow, service, inputs, Some(object)).unwrap_or(object);
         self.recent.fresh = length.is_none().then_some(value);
         object

@@ -1,39 +1,36 @@
 //! The tables through which the VM reads compiled frames.
 
-use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, ir};
+use cranelift_codegen::binemit::Reloc;
+use cranelift_codegen::{CompiledCode, FinalizedMachExceptionHandler, FinalizedRelocTarget, ir};
 use indexmap::IndexSet;
 use phin_classfile::instruction::Kind;
 use phin_heap::ELEMENTS_OFFSET;
-use phin_interpreter::{FrameState, Source, Stop, Tables, VirtualObject, bytecode};
-use phin_ir::{CallId, Location, Op, Position, Reason, StateId, Value, Virtual};
+use phin_interpreter::{FrameState, Source, Stop, VirtualObject, bytecode};
+use phin_ir::{ClassId, Location, ObjectId, Op, Position, Reason, StateId, Value, Virtual};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Input;
 use super::plan::Plan;
+use crate::link::{Symbol, Unlinked};
 
 pub(super) struct Recorder<'a> {
     input: &'a Input<'a>,
     plan: &'a Plan,
-    tables: Tables,
+    tables: Unlinked,
+    pub symbols: IndexSet<Symbol, FxBuildHasher>,
     states: FxHashMap<StateId, u16>,
     constants: IndexSet<u64, FxBuildHasher>,
-    objects: IndexSet<usize, FxBuildHasher>,
+    objects: IndexSet<ObjectId, FxBuildHasher>,
     virtuals: IndexSet<Value, FxBuildHasher>,
 }
 
 /// Tables whose stops are still in the order of their numbers, and have no offsets.
-pub(super) struct Recorded(Tables);
+pub(super) struct Recorded(Unlinked, IndexSet<Symbol, FxBuildHasher>);
 
 impl<'a> Recorder<'a> {
     pub fn new(input: &'a Input<'a>, plan: &'a Plan) -> Self {
-        let (states, constants, objects, virtuals) = Default::default();
-        let tables = Tables { calls: input.table.calls.as_slice().into(), ..Tables::default() };
-        Self { input, plan, tables, states, constants, objects, virtuals }
-    }
-
-    /// It stays the same for as long as the code lives.
-    pub fn address_of_call(&self, call: CallId) -> usize {
-        std::ptr::from_ref(&self.tables.calls[call.index()]) as usize
+        let (tables, symbols, states, constants, objects, virtuals) = Default::default();
+        Self { input, plan, tables, symbols, states, constants, objects, virtuals }
     }
 
     /// Returns the number of a new stop, at which the `visible` values are in their slots.
@@ -56,14 +53,14 @@ impl<'a> Recorder<'a> {
         let graph = self.input.graph;
         match (graph[value].op, self.plan.slots[value.index()]) {
             (Op::Constant(bits), _) => Source::Constant(self.constants.insert_full(bits).0 as u16),
-            (Op::Object(object), _) => Source::Object(self.objects.insert_full(object.index()).0 as u16),
+            (Op::Object(object), _) => Source::Object(self.objects.insert_full(object).0 as u16),
             (_, Some(slot)) if graph.kind(value) == Kind::Reference => Source::Reference(slot),
             (_, Some(slot)) => Source::Slot(slot),
             (_, None) => Source::Virtual(self.virtuals.insert_full(value).0 as u16),
         }
     }
 
-    fn virtual_object(&mut self, Virtual { object, contents }: &Virtual) -> VirtualObject {
+    fn virtual_object(&mut self, Virtual { object, contents }: &Virtual) -> VirtualObject<ClassId> {
         let (graph, table) = (self.input.graph, self.input.table);
         let (Op::New(class) | Op::NewArray(class)) = graph[*object].op else { unreachable!("only these are replaced") };
         let stored = contents.iter().filter(|it| graph.bits(it.2) != Some(0)).map(|&(access, index, value)| {
@@ -75,12 +72,7 @@ impl<'a> Recorder<'a> {
         });
         let contents = stored.collect();
         let length = graph[*object].inputs.first().and_then(|&length| graph.bits(length)).unwrap_or(0) as u32;
-        VirtualObject {
-            number: self.virtuals.insert_full(*object).0 as u16,
-            class: table.class(class),
-            length,
-            contents,
-        }
+        VirtualObject { number: self.virtuals.insert_full(*object).0 as u16, class, length, contents }
     }
 
     fn state(&mut self, id: StateId) -> u16 {
@@ -99,7 +91,7 @@ impl<'a> Recorder<'a> {
             self.tables.virtuals.push(object);
         }
         self.tables.states.push(FrameState {
-            method: self.input.table.method(state.method),
+            method: state.method,
             caller,
             bci: state.bci,
             position: state.position,
@@ -118,17 +110,25 @@ impl<'a> Recorder<'a> {
             return Err("it has too many frame states".into());
         }
         self.tables.constants = self.constants.into_iter().collect();
-        self.tables.objects = self.objects.iter().filter_map(|&object| self.input.cells[object]).collect();
-        Ok(Recorded(self.tables))
+        self.tables.objects = self.objects.into_iter().collect();
+        Ok(Recorded(self.tables, self.symbols))
     }
 }
 
 impl Recorded {
-    /// Finds each stop in the machine code, by the number that its call has as its source location.
-    pub fn locate(self, code: &CompiledCode, frame: ir::StackSlot) -> Result<Tables, String> {
+    /// Finds each symbol in the machine code by its name's number, and each stop by the number that its call has as its
+    /// source location.
+    pub fn locate(self, code: &CompiledCode, frame: ir::StackSlot) -> Result<Unlinked, String> {
         let (mut tables, buffer) = (self.0, &code.buffer);
-        let layout =
-            buffer.frame_layout().filter(|_| buffer.relocs().is_empty()).ok_or("it needs a library routine")?;
+        for relocation in buffer.relocs() {
+            let (Reloc::Abs8, FinalizedRelocTarget::ExternalName(ir::ExternalName::User(name)), 0) =
+                (relocation.kind, &relocation.target, relocation.addend)
+            else {
+                return Err("it needs a library routine".into());
+            };
+            tables.symbols.push((relocation.offset, self.1[name.as_u32() as usize]));
+        }
+        let layout = buffer.frame_layout().ok_or("its frame has no layout")?;
         tables.first_slot = layout.stackslots[frame].offset as i32 - layout.frame_to_fp_offset as i32;
         let locations = buffer.get_srclocs_sorted();
         let stops = buffer.call_sites().filter_map(|site| {
@@ -142,10 +142,7 @@ impl Recorded {
             Some(Stop { offset: site.ret_addr, landing, ..stop.clone() })
         });
         tables.stops = stops.collect();
-        tables.stops.shrink_to_fit();
-        tables.states.shrink_to_fit();
-        tables.values.shrink_to_fit();
-        tables.roots.shrink_to_fit();
+        tables.code = code.code_buffer().to_vec();
         Ok(tables)
     }
 }

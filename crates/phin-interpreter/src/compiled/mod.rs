@@ -28,6 +28,7 @@ use std::sync::atomic::AtomicU32;
 
 use phin_heap::OwnerCell;
 use phin_ir::{Position, Reason, Stored};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use self::bridge::{
     BRIDGE_REGISTERS, Passing, after_abrupt_end, enter_loop, enter_method, enter_method_quickly,
@@ -40,7 +41,7 @@ pub use self::memory::CodeMemory;
 use crate::{Class, Method, Request, VirtualCall, Withdrawal};
 
 /// Where a compiled frame has a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Source {
     /// A primitive in this slot.
     Slot(u16),
@@ -54,11 +55,11 @@ pub enum Source {
     Virtual(u16),
 }
 
-/// One method of a compiled frame, as [`phin_ir::State`] has it.
-#[derive(Clone, Debug)]
-pub struct FrameState {
+/// One method of a compiled frame, as [`phin_ir::State`] has it. `M` stands for a method.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FrameState<M = Method> {
     /// The method.
-    pub method: Method,
+    pub method: M,
     /// The position in [`Tables::states`] of the method that it is inlined into.
     pub caller: Option<u16>,
     /// The index of its instruction.
@@ -75,13 +76,13 @@ pub struct FrameState {
     pub virtuals: Range<u16>,
 }
 
-/// An object that compiled code has not allocated.
-#[derive(Clone, Debug)]
-pub struct VirtualObject {
+/// An object that compiled code has not allocated. `C` stands for a class.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct VirtualObject<C = Class> {
     /// What [`Source::Virtual`] calls it.
     pub number: u16,
     /// Its class.
-    pub class: Class,
+    pub class: C,
     /// Its length, if it is an array.
     pub length: u32,
     /// What is stored in it, by offset.
@@ -89,7 +90,7 @@ pub struct VirtualObject {
 }
 
 /// A call in compiled code, at which its frame can be looked at.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Stop {
     /// Where the call returns to, in bytes from the entry.
     pub offset: u32,

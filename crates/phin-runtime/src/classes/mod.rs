@@ -7,6 +7,7 @@ mod mirrors;
 mod modules;
 mod origin;
 pub mod package_access;
+mod quiet;
 mod unload;
 
 use phin_classfile::{FieldType, Mutf8, PoolIndex};
@@ -22,7 +23,8 @@ pub use self::loaders::{known_loader, loader_object, loader_of, owner_of};
 use self::mirrors::complete_class;
 pub use self::mirrors::{allocate_instance, new_mirror_array, protection_domain};
 pub use self::modules::{bind_module, module_object, module_of};
-pub use self::origin::is_from_jdk;
+pub use self::origin::{fingerprint, is_from_jdk};
+pub use self::quiet::resolve_quietly;
 pub use self::unload::Collector;
 use crate::exceptions;
 use crate::listener::{Candidate, transform};

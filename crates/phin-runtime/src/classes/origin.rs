@@ -1,4 +1,4 @@
-//! Which classes are the JDK's own, byte for byte. Only what is made from those may be kept for another process.
+//! What tells a class from another in a later process: whether it is the JDK's own, byte for byte, and its fingerprint.
 
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
@@ -7,6 +7,7 @@ use parking_lot::Mutex;
 use phin_classfile::Mutf8;
 use phin_classpath::Origin;
 use rustc_hash::FxHashSet;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::class_data;
 use crate::prelude::*;
@@ -23,6 +24,18 @@ struct Origins {
 #[inline]
 pub fn is_from_jdk(class: Class) -> bool {
     class.loader().is_boot() && class_data(class).is_from_jdk.load(Relaxed)
+}
+
+/// A hash of the bytes from which a class that is no array was defined, of its supertypes' fingerprints, and of how far
+/// its loader is trusted.
+pub fn fingerprint(class: Class) -> u64 {
+    *class_data(class).fingerprint.get_or_init(|| {
+        let trust = [class.loader().is_boot(), class.loader().may_define_java(), class.is_hidden()];
+        let supertypes = class.superclass().into_iter().chain(class.interfaces().iter().copied());
+        let words = trust.map(u64::from).into_iter().chain(supertypes.map(fingerprint));
+        let seed = words.fold(0, |seed, word| xxh3_64_with_seed(&word.to_le_bytes(), seed));
+        xxh3_64_with_seed(class.file().map_or(class.name().as_bytes(), |file| file.bytes()), seed)
+    })
 }
 
 /// The bootstrap loader is about to define `name` from bytes that it has found at `origin`.

@@ -26,7 +26,7 @@ pub(super) fn check_supertypes(env: &mut Env, class: Class, domain: Option<Local
     supertypes.try_for_each(|supertype| check_domain(env, class.loader(), domain, supertype))
 }
 
-fn has_security_manager(env: &Env) -> bool {
+pub(super) fn has_security_manager(env: &Env) -> bool {
     let Some(system) = jdk::system::CLASS.loaded() else { return false };
     let field = jdk::system::SECURITY_MANAGER.offset_if_any();
     field.is_some_and(|offset| env.mirror(system).get_ref_volatile(offset).is_some())

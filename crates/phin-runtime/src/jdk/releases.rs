@@ -95,6 +95,8 @@ pub fn constancy(field: Field) -> Constancy {
     let (is_boot, name) = (holder.loader().is_boot(), holder.name().as_bytes());
     match (name, field.name().as_bytes()) {
         (b"java/lang/invoke/CallSite", b"target") if is_boot => return Constancy::Seldom,
+        // Each run has its own, so code that took them as constants could not be kept for the next.
+        (b"java/util/ImmutableCollections", b"SALT32L" | b"SALT" | b"REVERSE") if is_boot => return Constancy::Mutable,
         // Closing a shared arena waits for each thread to poll, and counts on its seeing the change from then on.
         (b"jdk/internal/foreign/MemorySessionImpl" | b"jdk/internal/foreign/SharedScope", b"state") if is_boot => {
             return Constancy::Watched;

@@ -37,6 +37,7 @@ pub(crate) struct ClassData {
     /// The constants that the annotations of its later editions use: by value, each with a place that has it.
     pub later_constants: Mutex<IndexMap<ConstantValue, (Class, PoolIndex)>>,
     pub is_from_jdk: AtomicBool,
+    pub fingerprint: OnceLock<u64>,
     /// Why its initialization failed.
     pub initialization_error: OnceLock<OwnerCell>,
 }

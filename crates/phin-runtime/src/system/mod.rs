@@ -11,7 +11,7 @@ mod x86_64;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub use self::output::warn;
-pub use self::process::{executable, raise_open_file_limit};
+pub use self::process::{build_id, raise_open_file_limit};
 pub use self::text::{bytes_of, text_of};
 use crate::vm::vm;
 

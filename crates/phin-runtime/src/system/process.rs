@@ -1,26 +1,34 @@
-//! The process's own file and limits.
+//! The process's own build and limits.
 
-use std::ffi::OsStr;
-use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+/// The hash of the executable's contents that its linker has left in it.
+pub fn build_id() -> Option<&'static [u8]> {
+    const BUILD_ID: u32 = 3;
+    unsafe extern "C" fn first(object: *mut libc::dl_phdr_info, _: usize, found: *mut libc::c_void) -> libc::c_int {
+        // SAFETY: The C library passes an object's description, and the address of the variable below.
+        unsafe { found.cast::<Option<libc::dl_phdr_info>>().write(Some(*object)) };
+        1
+    }
 
-/// The file that this code was loaded from.
-pub fn executable() -> PathBuf {
-    // SAFETY: Asking has no precondition.
-    let is_started_by_linker = unsafe { libc::getauxval(libc::AT_BASE) } == 0;
-    // After `ld.so phin`, the kernel takes the dynamic linker for the executable.
-    let own = is_started_by_linker.then(|| mapped_at(executable as *const () as usize)).flatten();
-    own.unwrap_or_else(|| "/proc/self/exe".into())
-}
-
-fn mapped_at(address: usize) -> Option<PathBuf> {
-    let path_if_there = |line: &[u8]| {
-        let (start, end) = str::from_utf8(line.split(|&byte| byte == b' ').next()?).ok()?.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        let path = &line[line.iter().position(|&byte| byte == b'/')?..];
-        range.contains(&address).then(|| OsStr::from_bytes(path).into())
+    let mut executable: Option<libc::dl_phdr_info> = None;
+    // SAFETY: The callback writes only that variable. The executable comes first, and stays mapped with its headers and
+    // the segments that they describe.
+    let mut segments = unsafe {
+        libc::dl_iterate_phdr(Some(first), (&raw mut executable).cast());
+        let libc::dl_phdr_info { dlpi_addr: base, dlpi_phdr, dlpi_phnum, .. } = executable?;
+        let notes =
+            std::slice::from_raw_parts(dlpi_phdr, dlpi_phnum.into()).iter().filter(|it| it.p_type == libc::PT_NOTE);
+        notes.map(move |it| std::slice::from_raw_parts((base + it.p_vaddr) as *const u8, it.p_memsz as usize))
     };
-    std::fs::read("/proc/self/maps").ok()?.split(|&byte| byte == b'\n').find_map(path_if_there)
+    segments.find_map(|mut notes| {
+        loop {
+            let header = notes.split_off(..size_of::<[u32; 3]>())?.as_chunks().0;
+            let [name, contents, kind] = [0, 1, 2].map(|word| u32::from_ne_bytes(header[word]));
+            let [name, contents] = [name, contents].map(|size| notes.split_off(..size.next_multiple_of(4) as usize));
+            if (name?, kind) == (b"GNU\0", BUILD_ID) {
+                return contents;
+            }
+        }
+    })
 }
 
 /// Lets the process open as many files as it may ever be allowed. Servers count on a JVM doing this.

@@ -15,6 +15,7 @@ mod home;
 mod inspect;
 mod javac;
 mod jni;
+mod kept_code;
 mod launcher;
 mod lifecycle;
 mod mutants;

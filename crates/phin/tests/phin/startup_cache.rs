@@ -27,7 +27,12 @@ fn files(cache: &Path, kind: &str) -> Vec<PathBuf> {
 
 /// Tells a file from one that has taken its place.
 fn versions(cache: &Path) -> Vec<(u64, i64)> {
-    files(cache, "").iter().map(|file| file.metadata().unwrap()).map(|file| (file.ino(), file.mtime_nsec())).collect()
+    early_files(cache).iter().map(|file| file.metadata().unwrap()).map(|it| (it.ino(), it.mtime_nsec())).collect()
+}
+
+/// The files that every run needs. Whether a short one has compiled code depends on timing.
+fn early_files(cache: &Path) -> Vec<PathBuf> {
+    ["boot", "code", "plan"].iter().flat_map(|kind| files(cache, kind)).collect()
 }
 
 /// A cache that one run of `Lambdas` has filled.
@@ -69,7 +74,7 @@ fn damaged_files_are_replaced() {
         Vec::clear,
     ];
     for damage in damages {
-        let damaged = files(cache.path(), "").into_iter().map(|file| {
+        let damaged = early_files(cache.path()).into_iter().map(|file| {
             let mut bytes = fs::read(&file).unwrap();
             damage(&mut bytes);
             fs::write(&file, &bytes).unwrap();
@@ -91,13 +96,25 @@ fn a_file_that_others_may_write_is_not_trusted() {
 }
 
 #[test]
-fn another_executable_has_files_of_its_own() {
+fn a_copy_of_the_executable_shares_the_files_and_another_build_has_its_own() {
     let ((jdk, cache), Vm::Phin(program)) = (filled(), phin()) else { return };
     let copy = cache.path().join("copy");
     // A child that another test forks meanwhile must not inherit the copy while it is open for writing.
     run(std::process::Command::new("cp").arg(program).arg(&copy)).succeeded().unwrap();
-    run(Vm::Phin(copy).command(jdk).env("XDG_CACHE_HOME", cache.path()).arg("-version")).succeeded().unwrap();
-    assert_eq!(files(cache.path(), "code").len(), 2);
+    let code_files = || {
+        let mut command = Vm::Phin(copy.clone()).command(jdk);
+        run(command.env("XDG_CACHE_HOME", cache.path()).arg("-version")).succeeded().unwrap();
+        files(cache.path(), "code").len()
+    };
+    assert_eq!(code_files(), 1);
+
+    // The header of the note that holds the build's id, of 20 bytes.
+    let note = b"\x04\0\0\0\x14\0\0\0\x03\0\0\0GNU\0";
+    let id = fs::read(&copy).unwrap().windows(note.len()).position(|bytes| bytes == note).unwrap() + note.len();
+    let mut overwrite = std::process::Command::new("dd");
+    overwrite.args(["if=/dev/zero", "bs=1", "count=20", "conv=notrunc", &format!("seek={id}")]);
+    run(overwrite.arg(format!("of={}", copy.display()))).succeeded().unwrap();
+    assert_eq!(code_files(), 2);
 }
 
 #[test]
