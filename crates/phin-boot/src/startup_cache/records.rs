@@ -25,8 +25,8 @@ const MAX_FILE_BYTES: u64 = 128 << 20;
 const MAX_IDLENESS: u8 = 12;
 /// What a record gains when another under its key has been used or written instead.
 const PASSED_OVER: u8 = 4;
-/// Writing the file again has to be worth it: a run must add one part in so many.
-const MIN_GROWTH: u64 = 100;
+/// Compiling a byte costs about as much as copying so many, so the file is not written again for a smaller share.
+const MIN_GROWTH: u64 = 500;
 const TRAILER_BYTES: u64 = 2 * size_of::<u64>() as u64;
 
 type Name = (u64, u32);

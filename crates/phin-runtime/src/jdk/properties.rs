@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
+use crate::options::Mode;
 use crate::prelude::*;
 
 /// Who makes the VM.
@@ -29,6 +30,11 @@ pub fn system_properties() -> Vec<(String, String)> {
     let joined = |paths: Vec<String>| paths.join(":");
     let library_dirs = std::env::var_os("LD_LIBRARY_PATH").map(|path| text(&path)).into_iter();
     let library_dirs = library_dirs.chain([SYSTEM_LIBRARY_DIRS.into(), MULTIARCH_LIBRARY_DIRS.into()]);
+    let mode = match options.compilation.mode {
+        Mode::Interpreted => "interpreted mode",
+        Mode::Mixed => "mixed mode",
+        Mode::Compiled => "compiled mode",
+    };
     let mut own = vec![
         ("java.vm.specification.name", "Java Virtual Machine Specification".into()),
         ("java.vm.specification.vendor", "Oracle Corporation".into()),
@@ -36,7 +42,7 @@ pub fn system_properties() -> Vec<(String, String)> {
         ("java.vm.name", "phin".into()),
         ("java.vm.vendor", VENDOR.into()),
         ("java.vm.version", env!("CARGO_PKG_VERSION").into()),
-        ("java.vm.info", "interpreted mode".into()),
+        ("java.vm.info", mode.into()),
         ("java.home", text(options.java_home.as_ref())),
         ("java.class.path", String::new()),
         ("java.library.path", joined(library_dirs.collect())),

@@ -20,7 +20,7 @@ fn log_of(options: &[&str]) -> String {
 
 #[test]
 fn the_log_says_what_was_compiled_and_why_it_was_thrown_away() {
-    let log = log_of(&["-Xbatch"]);
+    let log = log_of(&["-Xbatch", "-Xshare:off"]);
     let has_line = |parts: &[&str]| log.lines().any(|line| parts.iter().all(|part| line.contains(part)));
     assert!(has_line(&["% Exits::", " @ ", "compiled: "]), "{log}");
     assert!(has_line(&["Exits::", "thrown away: Exits$Late was loaded"]), "{log}");
