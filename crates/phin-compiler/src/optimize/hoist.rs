@@ -22,7 +22,16 @@ pub(super) struct Subject<'f> {
     is_inside: FixedBitSet,
 }
 
-impl Subject<'_> {
+impl<'f> Subject<'f> {
+    /// `None` if several blocks lead into the loop.
+    pub fn new(graph: &Graph, flow: &'f Flow, blocks: &'f [Block]) -> Option<Self> {
+        let &[entry] = flow.entries_and_latches(blocks[0]).0 else { return None };
+        let mut is_inside = FixedBitSet::with_capacity(graph.nodes.len());
+        let defined = blocks.iter().flat_map(|&block| graph[block].parameters.iter().chain(&graph[block].body));
+        is_inside.extend(defined.map(|value| value.index()));
+        Some(Self { flow, blocks, entry, state: None, is_inside })
+    }
+
     pub fn is_invariant(&self, value: Value) -> bool {
         !self.is_inside.contains(value.index())
     }
@@ -35,15 +44,11 @@ impl Subject<'_> {
 pub(super) fn hoist<C: Classes>(editor: &mut Editor<C>) {
     let flow = Flow::of(&editor.graph);
     for natural in flow.loops() {
-        let (graph, blocks) = (&mut editor.graph, &natural.blocks[..]);
-        let &[entry] = flow.entries_and_latches(blocks[0]).0 else { continue };
-        let mut is_inside = FixedBitSet::with_capacity(graph.nodes.len());
-        let defined = blocks.iter().flat_map(|&block| graph[block].parameters.iter().chain(&graph[block].body));
-        is_inside.extend(defined.map(|value| value.index()));
-        let marker = graph[entry].body.last().copied().filter(|&last| graph[last].op == Op::LoopEntry);
-        graph[entry].body.retain(|&value| Some(value) != marker);
-        let mut subject =
-            Subject { flow: &flow, blocks, entry, state: marker.and_then(|it| graph[it].state), is_inside };
+        let graph = &mut editor.graph;
+        let Some(mut subject) = Subject::new(graph, &flow, &natural.blocks) else { continue };
+        let marker = graph[subject.entry].body.last().copied().filter(|&last| graph[last].op == Op::LoopEntry);
+        graph[subject.entry].body.retain(|&value| Some(value) != marker);
+        subject.state = marker.and_then(|it| graph[it].state);
         move_invariants(graph, &mut subject);
         ranges::replace_bounds_checks(editor, &subject);
     }

@@ -8,6 +8,7 @@
 //! | `prune` | Removes parameters that have one value, and nodes that nothing uses |
 //! | `escape` | Replaces objects that stay in the graph by their fields |
 //! | `hoist`, `ranges` | Move what does not change out of loops, and replace their bounds checks |
+//! | `unroll` | Puts a loop with several copies of the body before a small counted loop |
 //! | `select` | Replaces branches that only choose between values |
 
 mod editor;
@@ -22,6 +23,7 @@ mod select;
 mod simplify;
 #[cfg(test)]
 mod tests;
+mod unroll;
 
 use phin_ir::{ClassId, Flow, ObjectId};
 
@@ -81,5 +83,9 @@ pub(crate) fn optimize<C: Classes>(
         tidy(editor, "hoist");
     }
     select::replace_branches(&mut editor.graph);
+    if has_loops && unroll::unroll(editor) {
+        prune::prune(&mut editor.graph);
+        tidy(editor, "unroll");
+    }
     check(&editor.graph, "select");
 }

@@ -15,15 +15,15 @@ const MAX_FACTOR: i64 = 1 << 8;
 
 /// A parameter of the header that moves by a constant toward a limit.
 #[derive(Clone, Copy)]
-struct Counter {
-    value: Value,
+pub(super) struct Counter {
+    pub value: Value,
     first: Value,
-    step: i64,
-    limit: Value,
+    pub step: i64,
+    pub limit: Value,
     /// What is added to the limit to give the last value that passes the test.
-    slack: i64,
+    pub slack: i64,
     /// The block from which on the test has passed, and the position in it.
-    tested_from: (Block, usize),
+    pub tested_from: (Block, usize),
 }
 
 pub(super) fn replace_bounds_checks<C: Classes>(editor: &mut Editor<C>, subject: &Subject<'_>) {
@@ -73,7 +73,7 @@ pub(super) fn replace_bounds_checks<C: Classes>(editor: &mut Editor<C>, subject:
     editor.graph[subject.entry].body.push(guard);
 }
 
-fn find_counter(graph: &Graph, subject: &Subject<'_>) -> Option<Counter> {
+pub(super) fn find_counter(graph: &Graph, subject: &Subject<'_>) -> Option<Counter> {
     let (header, latches) = (subject.blocks[0], subject.flow.entries_and_latches(subject.blocks[0]).1);
     let step_of = |position: usize| {
         let step = |&latch: &Block| {
@@ -126,24 +126,24 @@ fn is_linear(graph: &Graph, subject: &Subject<'_>, counter: Value, index: Value,
 }
 
 /// Adds nodes to a block as they are. The next pass folds them.
-struct Appender<'e, C> {
-    editor: &'e mut Editor<C>,
-    block: Block,
+pub(super) struct Appender<'e, C> {
+    pub editor: &'e mut Editor<C>,
+    pub block: Block,
 }
 
 impl<C: Classes> Appender<'_, C> {
-    fn add(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
+    pub fn add(&mut self, op: Op, kind: Kind, inputs: &[Value]) -> Value {
         let value =
             self.editor.graph.new_node(Node { op, kind: Some(kind), inputs: Inputs::from_slice(inputs), state: None });
         self.editor.graph[self.block].body.push(value);
         value
     }
 
-    fn long(&mut self, int: Value) -> Value {
+    pub fn long(&mut self, int: Value) -> Value {
         self.add(Op::Unary(Unary::IntToLong), Kind::Long, &[int])
     }
 
-    fn plus(&mut self, long: Value, constant: i64) -> Value {
+    pub fn plus(&mut self, long: Value, constant: i64) -> Value {
         let constant = self.editor.bits(Kind::Long, constant as u64);
         self.add(Op::Binary(Binary::AddLong), Kind::Long, &[long, constant])
     }

@@ -208,3 +208,18 @@ fn only_a_branch_that_goes_both_ways_often_becomes_a_select() {
     check(pass, &text(0.4), "b0(v0:int v1:int) 1\n v2:int = Select v0 v0 v1\n jump b1\n b1() 1\n return v2");
     check(pass, &text(0.01), &text(0.01));
 }
+
+#[test]
+fn a_wide_loop_has_four_bodies_and_one_test_and_leaves_the_rest_to_the_original() {
+    let pass = |editor: &mut Editor<Unrelated>| {
+        hoist::hoist(editor);
+        assert!(super::unroll::unroll(editor));
+    };
+    let graph = run(pass, &summing_loop("v3 = LoopEntry s0"));
+    let count = |blocks: &[phin_ir::Block], op: &str| {
+        blocks.iter().flat_map(|&block| &graph[block].body).filter(|&&it| graph[it].op.to_string() == op).count()
+    };
+    let loops = phin_ir::Flow::of(&graph).loops();
+    let counts = loops.iter().map(|it| ["Load Element.Int.Plain", "Test Less"].map(|op| count(&it.blocks, op)));
+    assert_eq!(counts.collect::<Vec<_>>(), [[1, 1], [4, 1]]);
+}

@@ -4,11 +4,11 @@ use phin_testkit::Fixture;
 
 use crate::harness::{jdks, phin, run};
 
-fixtures!("compiler": Constants, DeadLocals, Exits, Operators, Publication);
+fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, Operators, Publication);
 
 /// The same programs, with frames that keep moving to the interpreter while objects move too.
 mod stressed {
-    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: Exits, Operators);
+    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: CountedLoops, Exits, Operators);
     fixtures!("programs", options ["-Xbatch", "-XX:CompileThreshold=20", "--gc-stress=1009"]: VirtualMonitors, StackWalking);
 }
 
