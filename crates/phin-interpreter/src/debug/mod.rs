@@ -200,7 +200,9 @@ impl Thread {
                 match (was_marked, method.attachment().is_marked()) {
                     (false, true) => has_new_marks = true,
                     // The compiler may have refused it for its marks.
-                    (true, false) => tiering::forget(Request { method, loop_header: None, monitors: 0, version: 0 }),
+                    (true, false) => {
+                        tiering::forget(Request { method, loop_header: None, monitors: 0, version: 0, rank: 0 })
+                    }
                     _ => {}
                 }
             }
