@@ -127,7 +127,7 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
     for suite in &SUITES {
         let jtreg = Jtreg::new(suite, &tests, &jdk)?;
         let mut selected = jtreg.list()?;
-        selected.retain(|test| selection.includes(test));
+        selected.retain(|test| selection.includes(&format!("{}:{test}", suite.name)));
         if only_failed {
             let last = jtreg.kept(&label)?;
             selected.retain(|test| last.get(test).is_some_and(|verdict| !verdict.starts_with(PASSED)));
