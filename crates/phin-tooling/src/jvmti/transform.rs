@@ -106,13 +106,37 @@ pub(super) fn offer(env: &mut Env, class: Candidate<'_>, occasion: Occasion, byt
         }
         outcome.bytes = changed.or(outcome.bytes);
     }
-    // The new code will call the agent's, which a named module does not read.
     let module = class.name.map(|name| class.loader.module_of_package(package_of(name)));
-    let module = module.filter(|module| module.is_named() && outcome.bytes.is_some());
-    if let Some(module) = module.and_then(|module| classes::module_object(env, module)) {
-        env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[module.into()])?;
+    if let Some(module) = module.filter(|module| module.is_named() && outcome.bytes.is_some()) {
+        let_module_read_agents(env, module)?;
     }
     Ok(outcome)
+}
+
+/// The modules that a thread is in the middle of letting read agents.
+#[derive(Default)]
+struct Unread(Vec<Module>);
+
+/// New code will call the agent's, which a named module does not read. The library loads classes to change that, and
+/// agents may transform those too, so their modules wait their turn.
+fn let_module_read_agents(env: &mut Env, module: Module) -> JavaResult<()> {
+    let waiting = &mut env.state::<Unread>().0;
+    let is_nested = !waiting.is_empty();
+    if !waiting.contains(&module) {
+        waiting.push(module);
+    }
+    if is_nested {
+        return Ok(());
+    }
+    let (mut outcome, mut done) = (Ok(()), 0);
+    while let Some(&module) = env.state::<Unread>().0.get(done).filter(|_| outcome.is_ok()) {
+        if let Some(object) = classes::module_object(env, module) {
+            outcome = env.invoke(&jdk::modules::TRANSFORMED_BY_AGENT, &[object.into()]).map(drop);
+        }
+        done += 1;
+    }
+    env.state::<Unread>().0.clear();
+    outcome
 }
 
 /// One agent's version of a class file, if it has one.

@@ -33,6 +33,16 @@ fn premain_runs_first_and_transformers_see_classes_as_they_load() {
 }
 
 #[test]
+fn a_transformer_may_replace_every_class_of_the_jdk() {
+    for jdk in jdks(8) {
+        let folder = tempfile::tempdir().unwrap();
+        let jar = agent(jdk, folder.path(), "Copier");
+        let outcome = same_as_java(jdk, |command| with_agent(command, &jar, "Copier"));
+        assert!(outcome.stdout.contains("was copied: true"), "{}", outcome.stdout);
+    }
+}
+
+#[test]
 fn new_calls_run_the_new_code_while_running_frames_finish_in_the_old() {
     for jdk in jdks(8) {
         let folder = tempfile::tempdir().unwrap();
