@@ -248,6 +248,11 @@ impl Thread {
         self.request_poll();
     }
 
+    /// Whether it has been [held up](Self::hold_up). It must be stopped, or be the caller.
+    pub fn is_held_up(&self) -> bool {
+        self.is_held_up.get()
+    }
+
     /// Has [`Runtime::attend`] called when this thread next polls or leaves a native method. A signal handler may ask.
     pub fn request_attention(&self) {
         self.interest.fetch_or(Interest::ATTENTION.bits(), Ordering::SeqCst);

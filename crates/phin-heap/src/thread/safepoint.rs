@@ -36,6 +36,11 @@ pub struct Seat(
 );
 
 impl Seat {
+    /// Whether the mutator is attached. That may have changed by the time that the caller looks.
+    pub fn is_taken(&self) -> bool {
+        self.get().is_some()
+    }
+
     fn get(&self) -> Option<usize> {
         self.0.load(Relaxed).checked_sub(1)
     }

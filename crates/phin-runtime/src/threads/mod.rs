@@ -181,6 +181,15 @@ pub fn with_threads_stopped<T>(env: &mut Env, inspect: impl FnOnce(&Mutator, &[&
     env.stop_the_world(|world| inspect(world.mutator(), &all_stopped(world)))
 }
 
+/// Waits until each thread that has been started so far has begun to run, so that a stop of all threads finds it.
+pub fn await_started(env: &mut Env) {
+    for thread in vm().threads.all() {
+        while !thread.seat.is_taken() && vm().threads.alive.lock().by_id.contains_key(&thread.id.0) {
+            env.blocking(std::thread::yield_now);
+        }
+    }
+}
+
 /// Stops one thread, which may be this one, and shows `inspect` this thread and then that one. Returns `None` if it has
 /// not begun to run, or has gone.
 pub fn with_thread_stopped<T>(

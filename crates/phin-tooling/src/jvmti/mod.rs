@@ -34,5 +34,5 @@ pub(crate) use self::agents::{INSTRUMENT, attach_agent, ending, start_agents};
 pub(crate) use self::news::{
     class_advanced, collected, collecting, monitor, request_data_dump, thread_ending, thread_started, unloaded,
 };
-pub(crate) use self::subjects::{attend, is_suspending};
+pub(crate) use self::subjects::{attend, has_suspended, is_suspending};
 pub(crate) use self::transform::transform;

@@ -219,3 +219,8 @@ pub(crate) fn attend(env: &mut Env) {
 pub(crate) fn is_suspending(env: &Env) -> bool {
     Subject::current(env).is_some_and(Subject::is_suspended)
 }
+
+/// Whether an agent has suspended that platform thread.
+pub(crate) fn has_suspended(thread: ThreadId) -> bool {
+    Subject::Platform(thread).is_suspended()
+}

@@ -48,11 +48,13 @@ pub(super) static NATIVES: &[Native] = &[
 
 /// Added to a thread's status while it runs a library's code.
 const IN_NATIVE: i32 = 0x0040_0000;
+const SUSPENDED: i32 = 0x0010_0000;
 /// For a figure that is not known.
 const UNKNOWN: i64 = -1;
 
 /// Stops all threads, and shows those that are alive to `inspect`.
 fn survey<T>(env: &mut Env, inspect: impl FnOnce(&[Sample<'_>]) -> T) -> T {
+    threads::await_started(env);
     threads::with_threads_stopped(env, |observer, threads| {
         inspect(&threads.iter().filter_map(|thread| Sample::of(observer, thread)).collect::<Vec<_>>())
     })
@@ -85,6 +87,7 @@ impl Snapshot {
         let shown_above = |position| sample.env.frames().take(position).filter(is_shown).count();
         let is_bound = |top: Frame| top.method.is_native() && native_function(top.method).load(Ordering::Relaxed) != 0;
         let is_in_library = sample.status == Status::Runnable && sample.env.frames().next().is_some_and(is_bound);
+        let is_suspended = sample.env.is_held_up() || crate::jvmti::has_suspended(sample.env.platform.id);
         let awaited = sample.awaited();
         let held = if with_monitors { sample.env.locked_objects(sample.observer) } else { Vec::new() };
         let held = held.into_iter().filter(|&(object, _)| Some(object) != awaited);
@@ -92,7 +95,9 @@ impl Snapshot {
         Self {
             monitors: monitors.filter(|&(_, at)| at < frames.len()).map(|(object, at)| (object, at as i32)).collect(),
             thread: sample.thread.local(),
-            status: sample.status as i32 | if is_in_library { IN_NATIVE } else { 0 },
+            status: sample.status as i32
+                | if is_in_library { IN_NATIVE } else { 0 }
+                | if is_suspended { SUSPENDED } else { 0 },
             awaited: awaited.map(Obj::local),
             owner: owner.map(|owner| owner.thread.local()),
             pauses: pauses_of(sample.env),
