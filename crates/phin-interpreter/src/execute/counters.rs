@@ -20,10 +20,16 @@ const COMPILED_ENTRY: usize = 3;
 
 /// The entry of every method that has no code. The caller leaves the method in the accumulator.
 static UNTRANSLATED: Handler = {
+    // Finding the newest edition takes the address of a local, which would keep the handler from ending in a jump.
+    #[inline(never)]
+    fn entry_of(thread: &Thread, method: Method) -> *const Word {
+        Code::of(thread, method.current()).entry()
+    }
+
     extern "C" fn enter(at: Cursor, method: u64, thread: &mut Thread) -> u64 {
         // SAFETY: Every call puts its method there.
-        let code = Code::of(thread, unsafe { Method::from_address(method as usize) }.current());
-        go(at.switch_code(code.entry()), method, thread)
+        let entry = entry_of(thread, unsafe { Method::from_address(method as usize) });
+        go(at.switch_code(entry), method, thread)
     }
 
     enter

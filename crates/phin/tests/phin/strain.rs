@@ -3,6 +3,7 @@
 fixtures!("strain":
     CriticalSections,
     DeepHierarchy,
+    FirstCalls,
     FormatLimits,
     LiveThreads,
     OutOfMemory,
