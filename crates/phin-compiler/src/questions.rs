@@ -41,6 +41,8 @@ pub(crate) enum Question {
     CodeOfHandle(ObjectId),
     /// To which method has this member been resolved?
     TargetOfMember(ObjectId),
+    /// Where are the fields that lead from a handle to its code?
+    HandleLayout,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,6 +125,7 @@ impl Table {
                 let method = unsafe { machine.handle_layout().method_of(raw(member)) }?;
                 Answer::Method(self.add_method(thread, method))
             }
+            Question::HandleLayout => Answer::Bits(hash_of(machine.handle_layout_if_known()?)),
         };
         self.facts.insert(question, answer);
         Some(answer)

@@ -100,7 +100,7 @@ impl Profile {
 
     /// `None` is a class that the method's code may not name.
     pub fn count_receiver(&self, bci: Bci, class: Option<Class>) {
-        self.rare.lock().get_or_insert_default().receivers.entry(bci).or_default().add(class, 1, u32::saturating_add);
+        self.rare.lock().get_or_insert_default().receivers.entry(bci).or_default().add(class, 1);
     }
 }
 

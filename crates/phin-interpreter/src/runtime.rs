@@ -235,7 +235,7 @@ pub enum Fault {
 }
 
 /// Where a method handle's code is found: the offsets of the fields that lead there.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Hash)]
 pub struct HandleLayout {
     /// From a method handle to its form.
     pub form: u16,
@@ -302,6 +302,11 @@ impl Machine {
     /// What [`set_handle_layout`](Self::set_handle_layout) was given.
     pub fn handle_layout(&self) -> HandleLayout {
         *self.handle_layout.get().expect("the runtime describes method handles before it links a call of one")
+    }
+
+    /// The same, unless no method handle has been linked yet.
+    pub fn handle_layout_if_known(&self) -> Option<HandleLayout> {
+        self.handle_layout.get().copied()
     }
 
     /// What the runtime has in place of `method`.

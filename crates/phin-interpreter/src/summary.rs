@@ -7,6 +7,8 @@ use crate::Class;
 
 /// The classes that a call counts one by one.
 const RECEIVER_ROWS: usize = 4;
+/// A summary with so many samples of something needs no older one to say how often that happens.
+const ENOUGH: u32 = 32;
 
 /// A sample of the receivers of a virtual call. `C` stands for a class.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,35 +46,53 @@ impl<C> Default for Summary<C> {
 }
 
 impl<C: Copy + PartialEq> ReceiverCounts<C> {
-    /// Joins `count` to the share of `class`, or of the others if that is `None` or there is no row left.
-    pub(crate) fn add(&mut self, class: Option<C>, count: u32, join: fn(u32, u32) -> u32) {
+    /// Adds to the share of `class`, or of the others if that is `None` or there is no row left.
+    pub(crate) fn add(&mut self, class: Option<C>, count: u32) {
         match (self.classes.iter().position(|row| Some(row.0) == class), class) {
-            (Some(row), _) => self.classes[row].1 = join(self.classes[row].1, count),
+            (Some(row), _) => self.classes[row].1 = self.classes[row].1.saturating_add(count),
             (None, Some(class)) if self.classes.len() < RECEIVER_ROWS => self.classes.push((class, count)),
-            _ => self.others = join(self.others, count),
+            _ => self.others = self.others.saturating_add(count),
         }
     }
 }
 
 impl<C: Copy + PartialEq> Summary<C> {
-    /// Takes in what `other`, a summary of the same bytecode, has seen, without the receivers for which `class` has no
-    /// answer. Each count becomes the greater of the two, so counts do not grow with the number of runs.
-    pub fn merge<D: Copy>(&mut self, other: &Summary<D>, mut class: impl FnMut(D) -> Option<C>) {
-        self.calls = self.calls.max(other.calls);
-        self.linked.extend(&other.linked);
+    /// The same with each receiver as `name` gives it, and without those for which it gives nothing.
+    pub fn map<D>(&self, mut name: impl FnMut(C) -> Option<D>) -> Summary<D> {
+        let rename = |(&bci, counts): (_, &ReceiverCounts<C>)| {
+            let classes = counts.classes.iter().filter_map(|&(class, count)| Some((name(class)?, count))).collect();
+            (bci, ReceiverCounts { classes, others: counts.others })
+        };
+        let (linked, edges, events) = (self.linked.clone(), self.edges.clone(), self.events.clone());
+        Summary { calls: self.calls, linked, edges, events, receivers: self.receivers.iter().map(rename).collect() }
+    }
+
+    /// Takes in all that an older summary of the same bytecode has seen. That may be of other work, so where this one has
+    /// samples of its own, the older only says what can happen, and not how often.
+    pub fn inherit(&mut self, older: Self) {
+        if self.calls < ENOUGH.into() {
+            self.calls = self.calls.max(older.calls);
+        }
+        self.linked.extend(older.linked);
         self.linked.sort_unstable();
         self.linked.dedup();
-        for (&bci, theirs) in &other.edges {
+        for (bci, theirs) in older.edges {
             let ours = self.edges.entry(bci).or_insert_with(|| theirs.clone());
-            ours.iter_mut().zip(theirs).for_each(|(ours, &theirs)| *ours = theirs.max(*ours));
+            let is_known = ours.iter().fold(0, |sum: u32, &count| sum.saturating_add(count)) >= ENOUGH;
+            let weight = |count: u32| if is_known { count.min(1) } else { count };
+            ours.iter_mut().zip(theirs).for_each(|(ours, theirs)| *ours = weight(theirs).max(*ours));
         }
-        other.events.iter().for_each(|(&bci, events)| *self.events.entry(bci).or_default() |= events);
-        for (&bci, theirs) in &other.receivers {
-            let ours = self.receivers.entry(bci).or_default();
-            ours.add(None, theirs.others, u32::max);
-            for (class, count) in theirs.classes.iter().filter_map(|&(it, count)| Some((class(it)?, count))) {
-                ours.add(Some(class), count, u32::max);
-            }
+        older.events.into_iter().for_each(|(bci, events)| *self.events.entry(bci).or_default() |= events);
+        for (bci, theirs) in older.receivers {
+            let Some(ours) = self.receivers.get_mut(&bci) else {
+                self.receivers.insert(bci, theirs);
+                continue;
+            };
+            // One call in about so many is sampled.
+            let counts = ours.classes.iter_mut().map(|row| &mut row.1).chain([&mut ours.others]);
+            counts.for_each(|count| *count = count.saturating_mul(ENOUGH));
+            theirs.classes.into_iter().for_each(|(class, _)| ours.add(Some(class), 1));
+            ours.add(None, theirs.others.min(1));
         }
     }
 }
@@ -92,14 +112,17 @@ mod tests {
     }
 
     #[test]
-    fn merging_keeps_all_that_either_has_seen_and_adds_nothing_a_second_time() {
-        let (mut ours, theirs) = (summary(1, 0, &[('a', 9), ('b', 1)]), summary(2, 4, &[('b', 3), ('x', 8), ('c', 2)]));
-        let known = |class| (class != 'x').then_some(class);
-        ours.merge(&theirs, known);
-        let expected = summary(2, 4, &[('a', 9), ('b', 3), ('c', 2)]);
-        assert_eq!(ours, Summary { linked: vec![1, 2], events: [(3, 3)].into_iter().collect(), ..expected });
-        let once = ours.clone();
-        ours.merge(&theirs, known);
-        assert_eq!(ours, once);
+    fn an_older_summary_decides_only_where_there_are_too_few_samples() {
+        let older = summary(2000, 400, &[('b', 300), ('x', 8), ('c', 200)]).map(|it| (it != 'x').then_some(it));
+        let inherited = |mut ours: Summary<char>| {
+            ours.inherit(older.clone());
+            (ours.calls, ours.edges[&3].clone(), ours.receivers[&7].classes.clone(), ours.events[&3], ours.linked)
+        };
+        let well_known = Summary { edges: [(3, vec![0, 90])].into_iter().collect(), ..summary(33, 0, &[('a', 1)]) };
+        let receivers = vec![('a', 32), ('b', 1), ('c', 1)];
+        assert_eq!(inherited(well_known), (33, vec![1, 90], receivers, 33 | 2000_u32 as u8, vec![33, 2000]));
+        let barely_run = Summary { receivers: FxHashMap::default(), ..summary(1, 0, &[]) };
+        let (calls, edges, receivers, ..) = inherited(barely_run);
+        assert_eq!((calls, edges, receivers), (2000, vec![400, 5], vec![('b', 300), ('c', 200)]));
     }
 }

@@ -103,6 +103,8 @@ impl Builder<'_> {
     /// # Safety
     /// The object is of the class that `question` asks about.
     unsafe fn method_behind(&mut self, object: Value, question: fn(ObjectId) -> Question) -> Option<Method> {
+        // Where the object is not known, the code reads those fields itself.
+        self.ask(Question::HandleLayout)?;
         let question = question(self.object_id(object)?);
         // SAFETY: That is the contract.
         let answer = unsafe { self.editor.classes.ask_unchecked(self.thread, question) };

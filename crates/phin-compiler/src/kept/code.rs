@@ -49,7 +49,7 @@ pub(crate) fn restore(
 ) -> Result<(u32, Table, Unlinked), Miss> {
     let key = key(store, request);
     let mut attempt = |rank| {
-        let record = store.read(key, rank).ok_or(Miss::Damaged)?;
+        let record = thread.blocking(|| store.read(key, rank)).ok_or(Miss::Damaged)?;
         let (description, rest) = postcard::take_from_bytes::<Description>(&record).map_err(|_| Miss::Damaged)?;
         // SAFETY: It has just been read from the store.
         let table = unsafe { description.table(store, thread, request.method) }?;

@@ -3,7 +3,7 @@
 //! Restored code counts nothing, so this process may have seen little of a method when it comes to compile it.
 
 use phin_classfile::Bci;
-use phin_interpreter::{Method, Observed, Summary, Thread, outlives};
+use phin_interpreter::{Class, Method, Observed, Summary, Thread, outlives};
 
 use super::Store;
 use super::description::ClassKey;
@@ -19,22 +19,20 @@ pub(crate) fn exchange_profile(store: &dyn Store, thread: &mut Thread, method: M
         return;
     }
     let key = hash_of((store.fingerprint(holder), method.index()));
-    let earlier: Summary<ClassKey> =
-        store.read(key, RANK).and_then(|record| postcard::from_bytes(&record).ok()).unwrap_or_default();
-    let mut sum = earlier.clone();
-    sum.merge(&observed.summary, |class| ClassKey::of(store, thread, class, holder));
+    let record = thread.blocking(|| store.read(key, RANK));
+    let earlier: Summary<ClassKey> = record.and_then(|record| postcard::from_bytes(&record).ok()).unwrap_or_default();
     let is_new = |bci: &&u32| observed.summary.linked.binary_search(bci).is_err();
     let unlinked: Vec<u32> = earlier.linked.iter().filter(is_new).copied().collect();
-    let is_usable = |class: &phin_interpreter::Class| class.is_linked() && outlives(*class, holder);
-    observed.summary.merge(&earlier, |key| key.find(store, thread, holder).filter(is_usable));
+    let mut sum = observed.summary.map(|class| ClassKey::of(store, thread, class, holder));
+    let is_usable = |class: &Class| class.is_linked() && outlives(*class, holder);
+    observed.summary.inherit(earlier.map(|key| key.find(store, thread, holder).filter(is_usable)));
+    sum.inherit(earlier);
     for bci in unlinked.into_iter().filter(|_| holder.is_linked()) {
         thread.action_ahead(method, Bci(bci));
     }
-    store.used(key, RANK);
-    if sum != earlier
-        && thread.blocking(|| store.may_keep(holder))
-        && let Ok(record) = postcard::to_allocvec(&sum)
-    {
-        store.write(key, RANK, &record);
-    }
+    thread.blocking(|| {
+        if let Some(Ok(record)) = store.may_keep(holder).then(|| postcard::to_allocvec(&sum)) {
+            store.write(key, RANK, &record);
+        }
+    });
 }
