@@ -102,12 +102,26 @@ fn a_table_of_an_undeclared_librarys_classes_may_have_gaps() {
     assert_eq!(verdict("new codec.Codec()"), (Severity::Error, Evidence::Mismatch));
 }
 
-#[test]
-fn a_package_is_missed_in_a_library_that_is_older_than_another_asks_for() {
+/// `Web` needs a package of the new codec, behind a branch.
+fn needing_a_new_package() -> Build {
     let mut build = Build::new(UNCALLED);
     let web = "package web; public class Web { static boolean isOn; public static void start() { if (isOn) new codec.fast.Table(); } }";
     build.web = compiled(&[("Web.java", web), ("Table.java", "package codec.fast; public class Table {}")], &[]);
     build.web.remove("codec/fast/Table.class");
+    build
+}
+
+#[test]
+fn a_package_is_missed_in_a_library_of_unknown_version_unless_an_absent_one_could_have_it() {
+    let unknown = ON_CODEC.replace("2.1", "${set.by.a.parent}");
+    let verdict = |dependencies: &str| needing_a_new_package().web(dependencies).old_codec("2.0").verdict();
+    assert_eq!(verdict(&unknown), (Severity::Error, Evidence::OtherVersion));
+    assert_eq!(verdict(&(unknown + &optional().replace("codec", "extras"))).0, Severity::Warning);
+}
+
+#[test]
+fn a_package_is_missed_in_a_library_that_is_older_than_another_asks_for() {
+    let mut build = needing_a_new_package();
     assert_eq!(build.web("").old_codec("2.0").verdict(), (Severity::Warning, Evidence::Optional));
     build.publish("starter", "1.0", &format!("<dependencies>{ON_CODEC}</dependencies>"), Entries::new());
     assert_eq!(build.verdict(), (Severity::Error, Evidence::Mismatch));

@@ -79,6 +79,7 @@ impl<A: Attachments> Examiner<'_, A> {
     }
 
     /// A library that is older than `from` or another library asks for, and among whose packages `package` would lie.
+    /// If `from` has all its dependencies, the package can only be theirs, so one of an unknown version counts too.
     fn older_relative(&self, from: usize, package: &str) -> Option<Case> {
         let slashed = package.replace('.', "/");
         let prefixes = slashed.rmatch_indices('/').map(|(at, _)| &slashed[..at]);
@@ -95,7 +96,10 @@ impl<A: Attachments> Examiner<'_, A> {
             let askers = askers.filter(|&asker| self.artifacts.wishes(asker).iter().any(|it| it.place == Some(place)));
             let for_others =
                 || askers.filter_map(older_than).map(|it| Case { evidence: Evidence::Mismatch, ..it }).next();
-            older_than(from).or_else(for_others)
+            let is_complete = || self.artifacts.wishes(from).iter().all(|wish| wish.place.is_some());
+            let is_unknown = |case: &Case| case.evidence == Evidence::OtherVersion && case.wanted.is_none();
+            let unknown = || Some(self.skew(from, place, package)).filter(|case| is_unknown(case) && is_complete());
+            older_than(from).or_else(unknown).or_else(for_others)
         })
     }
 
