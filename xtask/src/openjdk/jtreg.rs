@@ -98,8 +98,7 @@ impl<'a> Jtreg<'a> {
             ("-testjdk:", &*home),
             ("-compilejdk:", self.jdk.root()),
             ("-dir:", &self.root),
-            // Both VMs share this folder, so each test is compiled once.
-            ("-workDir:", &self.path("work")),
+            ("-workDir:", &self.path(if *vm == Vm::HotSpot { "hotspot-work" } else { "work" })),
             ("-reportDir:", &self.path("report")),
             ("-Dphin.testRoot=", &self.root.join("TEST.ROOT")),
         ] {

@@ -69,7 +69,8 @@ impl Host<Running> for LoaderHost<'_> {
         };
         let mirror = call(self.0).map_err(|thrown| Error::Thrown(self.0.catch(thrown)))?;
         // The handle keeps the class until the registry has made the initiating loader do so.
-        Ok(self.0.release_keeping(mark, mirror.object()).map(|mirror| self.0.mirrored(mirror)))
+        let class = self.0.release_keeping(mark, mirror.object()).map(|mirror| self.0.mirrored(mirror));
+        Ok(class.inspect(|&class| package_access::note_asked(self.0, loader, class)))
     }
 
     fn permit(&mut self, accessor: Class, class: Class) -> phin_linker::Result<(), Local> {
