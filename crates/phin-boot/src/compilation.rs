@@ -15,7 +15,7 @@ use crate::startup_cache;
 const REQUESTS_PER_THREAD: usize = 16;
 const MAX_THREADS: usize = 4;
 /// A program that ends within this time would pay for the compiler in memory and processor time, and gain nothing.
-const QUIET_START: std::time::Duration = std::time::Duration::from_millis(30);
+const QUIET_START: std::time::Duration = std::time::Duration::from_millis(50);
 /// What has been compiled is saved once nothing more has been for this long.
 const QUIET_BEFORE_SAVING: std::time::Duration = std::time::Duration::from_secs(5);
 
@@ -76,9 +76,18 @@ pub(crate) fn find_native(method: Method) -> Option<&'static phin_natives::Nativ
     phin_natives::find_in(jdk::vm_management::CLASS.is(method.holder()).then_some(NATIVES), method)
 }
 
+fn is_quiet() -> bool {
+    !waits(&vm().options.compilation) && vm().started.elapsed() < QUIET_START
+}
+
+/// A request from the quiet start waits until something is [`warming`] after it, as its own method will be.
 pub(crate) fn submit(thread: &mut Thread, request: Request) {
     let (state, options) = (vm().state::<Compiling>(), &vm().options.compilation);
-    if state.threads.load(Relaxed) == 0 && !start_thread(state, 0) {
+    if is_quiet() {
+        state.compiler.submit(thread, request, false);
+        return;
+    }
+    if !has_thread(state) {
         // With no thread to be had, the method stays interpreted.
         return;
     }
@@ -90,10 +99,18 @@ pub(crate) fn submit(thread: &mut Thread, request: Request) {
 }
 
 pub(crate) fn warming(thread: &mut Thread, request: Request) {
+    if is_quiet() {
+        return;
+    }
     let state = vm().state::<Compiling>();
-    if state.compiler.has_kept_code(request) && (state.threads.load(Relaxed) > 0 || start_thread(state, 0)) {
+    let has_kept_code = state.compiler.has_kept_code(request);
+    if (has_kept_code || state.compiler.has_work()) && has_thread(state) && has_kept_code {
         state.compiler.submit_warming(thread, request);
     }
+}
+
+fn has_thread(state: &'static Compiling) -> bool {
+    state.threads.load(Relaxed) > 0 || start_thread(state, 0)
 }
 
 /// Starts a thread unless another has, since there were `running`. Returns whether there are now more than that.
@@ -101,10 +118,6 @@ fn start_thread(state: &'static Compiling, running: usize) -> bool {
     let _starting = state.starting.lock();
     if state.threads.load(Relaxed) == running {
         let work = move |env: &mut Env| {
-            let has_nothing_kept = startup_cache::compiler_store().is_none_or(|store| store.is_empty());
-            if has_nothing_kept && !waits(&vm().options.compilation) {
-                env.blocking(|| std::thread::sleep(QUIET_START.saturating_sub(vm().started.elapsed())));
-            }
             loop {
                 state.compiler.work(env, QUIET_BEFORE_SAVING);
                 env.blocking(startup_cache::save_compiled_code);

@@ -74,6 +74,11 @@ impl Compiler {
         self.queue.has_request.notify_one();
     }
 
+    /// Whether a request waits to be compiled.
+    pub fn has_work(&self) -> bool {
+        !self.queue.lists.lock().waiting.is_empty()
+    }
+
     /// Waits until there is something for [`work`](Self::work) to do.
     pub fn await_work(&self, thread: &mut Thread) {
         thread.blocking(|| self.queue.await_request(None));

@@ -169,7 +169,7 @@ pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec
 
     if let [Some(thread)] = *threads {
         let frames =
-            threads::with_runner_stopped(env, thread, |own, runner, depths| shown(own, runner.frames_at(depths)));
+            continuations::with_runner_stopped(env, thread, |own, runner, depths| shown(own, runner.frames_at(depths)));
         // A thread that has been started is alive before it runs.
         return vec![frames.or_else(|| vm().threads.find(env.obj(thread)).map(|_| Vec::new()))];
     }

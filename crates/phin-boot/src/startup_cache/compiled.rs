@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::io;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use phin_compiler::{Miss, Store};
@@ -14,7 +15,9 @@ use super::records::{Lack, Records};
 use super::{REPORT, cache};
 
 pub(super) struct CompiledCode {
-    records: Records,
+    file: CacheFile,
+    /// A short run never opens them.
+    records: OnceLock<Records>,
     report: CacheFile,
     outcomes: Mutex<BTreeMap<Result<(), Miss>, usize>>,
 }
@@ -29,13 +32,16 @@ impl CompiledCode {
     pub fn open(folder: &Folder) -> Self {
         let (program, options) = (super::program(), &vm().options.compilation);
         let file = folder.file("compiled", (&program, crate::compilation::threshold(options), options.exit_period));
-        let records = Records::open(file, phin_compiler::processor_features);
-        Self { records, report: folder.file(REPORT, program), outcomes: Mutex::default() }
+        Self { file, records: OnceLock::new(), report: folder.file(REPORT, program), outcomes: Mutex::default() }
+    }
+
+    fn records(&self) -> &Records {
+        self.records.get_or_init(|| Records::open(self.file.clone(), phin_compiler::processor_features))
     }
 
     /// With `is_last`, the process is about to end.
     pub fn save(&self, is_last: bool) -> io::Result<()> {
-        self.records.save(is_last)?;
+        self.records.get().map(|records| records.save(is_last)).transpose()?;
         let outcomes = self.outcomes.lock().clone();
         if outcomes.is_empty() { Ok(()) } else { self.report.write(&[self.describe(&outcomes).as_bytes()]) }
     }
@@ -45,7 +51,7 @@ impl CompiledCode {
         let (main, version) = (super::main_name().escape_debug(), vm().options.jdk.version());
         let compiled = outcomes.values().sum::<usize>() - restored;
         let mut text = format!("{main} on JDK {version}: {restored} restored, {compiled} compiled\n");
-        let lack = self.records.lack.map(|lack| match lack {
+        let lack = self.records().lack.map(|lack| match lack {
             Lack::NoFile => "nothing had been kept for this class path, JDK, build of phin and compiler options",
             Lack::Damaged => "the file was damaged",
             Lack::OtherNeeds => "the kept code was for a processor with other features",
@@ -74,23 +80,23 @@ unsafe impl Store for CompiledCode {
     }
 
     fn is_empty(&self) -> bool {
-        self.records.is_empty()
+        self.records().is_empty()
     }
 
     fn ranks(&self, key: u64) -> Vec<u32> {
-        self.records.ranks(key)
+        self.records().ranks(key)
     }
 
     fn read(&self, key: u64, rank: u32) -> Option<Vec<u8>> {
-        self.records.read((key, rank))
+        self.records().read((key, rank))
     }
 
     fn write(&self, key: u64, rank: u32, record: &[u8]) {
-        self.records.write((key, rank), record);
+        self.records().write((key, rank), record);
     }
 
     fn used(&self, key: u64, rank: u32) {
-        self.records.note_used((key, rank));
+        self.records().note_used((key, rank));
     }
 
     fn count(&self, outcome: Result<(), Miss>) {

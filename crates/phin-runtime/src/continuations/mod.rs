@@ -165,3 +165,24 @@ pub fn platform_frames(env: &Env) -> impl Iterator<Item = Frame> {
 pub fn platform_depths(env: &Env) -> Range<usize> {
     0..virtual_depths(env).map_or(env.native_depth() + 1, |depths| depths.start)
 }
+
+/// As [`threads::with_thread_stopped`], for the platform thread on whose stack a `Thread` is: itself, or its carrier. `inspect`
+/// also gets the native depths of the `Thread`'s own frames there.
+pub fn with_runner_stopped<T>(
+    env: &mut Env,
+    thread: Local,
+    inspect: impl FnOnce(&Env, &Env, Range<usize>) -> T,
+) -> Option<T> {
+    if !threads::is_virtual(env.obj(thread)) {
+        let platform = vm().threads.find(env.obj(thread))?;
+        return threads::with_thread_stopped(env, &platform, |own, it| inspect(own, it, platform_depths(it)));
+    }
+    let carrier =
+        |env: &Env| vm().threads.find(env.obj(thread).get_ref_volatile(jdk::virtual_thread::CARRIER.offset())?);
+    let platform = carrier(env)?;
+    let inspect_if_mounted = |own: &Env, runner: &Env| {
+        let depths = virtual_depths(runner).filter(|_| carrier(own).is_some_and(|it| it.id == platform.id))?;
+        Some(inspect(own, runner, depths))
+    };
+    threads::with_thread_stopped(env, &platform, inspect_if_mounted).flatten()
+}

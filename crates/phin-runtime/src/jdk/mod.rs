@@ -19,7 +19,6 @@ pub mod properties;
 mod reflect;
 pub mod releases;
 mod stacks;
-pub mod threads;
 mod tools;
 
 pub use self::boxing::{boxed, read_field, unboxed, write_field};

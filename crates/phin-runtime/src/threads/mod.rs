@@ -1,10 +1,10 @@
 //! Platform threads: each is a thread of the operating system, with an [`Env`] and a `Thread` object.
 
+mod description;
 mod lifetime;
 mod stacks;
 mod waiting;
 
-use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
@@ -14,6 +14,7 @@ use phin_heap::{Global, Mutator, Null, Pointer, Seat, Waker};
 use phin_linker::ThreadId;
 use rustc_hash::FxBuildHasher;
 
+pub use self::description::{group_of, subgroups_of, thread_status, yielding_frames};
 pub use self::lifetime::{
     adopt_thread, attach_current, construct_own_thread, end_thread, report_uncaught_exception, spawn, start_thread,
     start_thread_with,
@@ -22,7 +23,6 @@ pub(crate) use self::stacks::native_stack_limit;
 pub(crate) use self::waiting::{INTERRUPTED, wait_on};
 pub use self::waiting::{Pauses, Status};
 pub use self::waiting::{enter_monitor, interrupt, not_the_owner, park_for, sleep_for};
-use crate::continuations;
 use crate::jdk::releases::ThreadAttribute;
 use crate::prelude::*;
 
@@ -200,28 +200,6 @@ pub fn with_thread_stopped<T>(
     // SAFETY: Every client is the thread at the start of an `Env`, which stays put while it is stopped.
     let env_of = |mutator: &Mutator| unsafe { &*mutator.client().cast::<Env>() };
     env.stop_one(&thread.seat, |own, target| inspect(env_of(own), env_of(target)))
-}
-
-/// As [`with_thread_stopped`], for the platform thread on whose stack a `Thread` is: itself, or its carrier. `inspect`
-/// also gets the native depths of the `Thread`'s own frames there.
-pub fn with_runner_stopped<T>(
-    env: &mut Env,
-    thread: Local,
-    inspect: impl FnOnce(&Env, &Env, Range<usize>) -> T,
-) -> Option<T> {
-    if !is_virtual(env.obj(thread)) {
-        let platform = vm().threads.find(env.obj(thread))?;
-        return with_thread_stopped(env, &platform, |own, it| inspect(own, it, continuations::platform_depths(it)));
-    }
-    let carrier =
-        |env: &Env| vm().threads.find(env.obj(thread).get_ref_volatile(jdk::virtual_thread::CARRIER.offset())?);
-    let platform = carrier(env)?;
-    let inspect_if_mounted = |own: &Env, runner: &Env| {
-        let depths =
-            continuations::virtual_depths(runner).filter(|_| carrier(own).is_some_and(|it| it.id == platform.id))?;
-        Some(inspect(own, runner, depths))
-    };
-    with_thread_stopped(env, &platform, inspect_if_mounted).flatten()
 }
 
 /// Whether a `Thread` is a virtual one.

@@ -34,14 +34,14 @@ pub(super) struct Stack<'a> {
 /// The frames that agents are shown, of those at these positions.
 fn shown(frames: impl Iterator<Item = (usize, Frame)>) -> Vec<(usize, Frame)> {
     let mut frames: Vec<_> = frames.filter(|(_, frame)| !is_switch_stub(frame)).collect();
-    frames.drain(..jdk::threads::yielding_frames(frames.iter().map(|&(_, frame)| frame)));
+    frames.drain(..threads::yielding_frames(frames.iter().map(|&(_, frame)| frame)));
     frames
 }
 
 /// Whether agents are shown the top frame of the current thread.
 pub(super) fn is_top_shown(env: &Env) -> bool {
     !env.frames().next().is_some_and(|top| is_switch_stub(&top))
-        && (continuations::virtual_depths(env).is_none() || jdk::threads::yielding_frames(env.frames()) == 0)
+        && (continuations::virtual_depths(env).is_none() || threads::yielding_frames(env.frames()) == 0)
 }
 
 /// Shows `inspect` the frames of a `Thread`, which stands still meanwhile.
@@ -53,7 +53,7 @@ pub(super) fn with_stack<T>(
     for _ in 0..ATTEMPTS {
         let is_virtual = matches!(Subject::of(env.obj(thread))?, Subject::Virtual(_));
         let mounted = |observer: &Env, runner: &Env, depths| inspect(&Stack::mounted(observer, runner, depths));
-        if let Some(result) = threads::with_runner_stopped(env, thread, mounted) {
+        if let Some(result) = continuations::with_runner_stopped(env, thread, mounted) {
             return result;
         }
         if !is_virtual {

@@ -72,7 +72,7 @@ impl Subject {
     /// That of a `Thread`, if it is alive.
     pub fn of(thread: Obj<'_>) -> Result<Self, Error> {
         let subject = match threads::is_virtual(thread) {
-            true if matches!(jdk::threads::thread_status(thread), Status::New | Status::Terminated) => None,
+            true if matches!(threads::thread_status(thread), Status::New | Status::Terminated) => None,
             true => Some(Self::Virtual(thread.get(jdk::thread::ID.offset()))),
             false => vm().threads.find(thread).map(|platform| Self::Platform(platform.id)),
         };
@@ -196,7 +196,7 @@ pub(super) fn release() {
 /// Returns once `thread` is sure to [`attend`] to its record before it runs more bytecode. One that is on no stack, or
 /// has yet to begin, does so anyway.
 pub(super) fn alert(env: &mut Env, thread: Local) {
-    threads::with_runner_stopped(env, thread, |_, runner, _| runner.request_attention());
+    continuations::with_runner_stopped(env, thread, |_, runner, _| runner.request_attention());
 }
 
 /// As [`alert`], for every thread.

@@ -1,8 +1,8 @@
 //! Who holds which monitor, and who waits for it.
 
 use phin_jni::{Block, Object, Out};
-use phin_runtime::jdk::threads::thread_status;
 use phin_runtime::prelude::*;
+use phin_runtime::threads::thread_status;
 use phin_runtime::threads::{self, Status as ThreadStatus};
 
 use super::frames::on_stack;

@@ -1,10 +1,11 @@
 //! Threads and their groups.
 
 use phin_jni::{Block, JniEnv, Object, Out, in_library};
+use phin_runtime::continuations;
 use phin_runtime::jdk::releases::ThreadAttribute;
-use phin_runtime::jdk::threads::{group_of, subgroups_of, thread_status};
 use phin_runtime::prelude::*;
 use phin_runtime::threads::{self, Status as ThreadStatus};
+use phin_runtime::threads::{group_of, subgroups_of, thread_status};
 
 use super::{answer, answer_list, block, in_scope, in_vm, instance_in, on_thread, reference, thread_in};
 use crate::jvmti::capabilities::Can;
@@ -72,7 +73,7 @@ pub(super) fn state_of(thread: Obj<'_>, top: impl FnOnce() -> Option<Method>) ->
 
 pub(super) extern "C" fn state(_: &Environment, thread: Object, out: Out<i32>) -> Status {
     on_thread(thread, |env, thread| {
-        let top = threads::with_runner_stopped(env, thread, |own, runner, depths| {
+        let top = continuations::with_runner_stopped(env, thread, |own, runner, depths| {
             state_of(own.obj(thread), || runner.frames_at(depths).next().map(|frame| frame.method))
         });
         answer(out, top.unwrap_or_else(|| state_of(env.obj(thread), || None)))
@@ -117,7 +118,7 @@ pub(super) extern "C" fn stop(agent: &Environment, thread: Object, exception: Ob
                 threads::interrupt(own.obj(thread));
             }
         };
-        threads::with_runner_stopped(env, thread, throw).ok_or(Error::OPAQUE_FRAME)
+        continuations::with_runner_stopped(env, thread, throw).ok_or(Error::OPAQUE_FRAME)
     })
 }
 

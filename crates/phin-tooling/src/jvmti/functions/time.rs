@@ -40,7 +40,7 @@ pub(super) extern "C" fn timer(_: &Environment, out: Out<TimerInfo>) -> Status {
 fn measure(thread: Object, out: Out<i64>) -> Status {
     on_thread(thread, |env, thread| {
         ensure(!threads::is_virtual(env.obj(thread)), Error::UNSUPPORTED_OPERATION)?;
-        let time = threads::with_runner_stopped(env, thread, |_, runner, _| total_time(runner));
+        let time = continuations::with_runner_stopped(env, thread, |_, runner, _| total_time(runner));
         answer(out, time.ok_or(Error::THREAD_NOT_ALIVE)?)
     })
 }

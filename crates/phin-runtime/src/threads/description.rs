@@ -3,10 +3,10 @@
 use phin_classfile::Constant;
 use phin_interpreter::Frame;
 
-use super::releases::ThreadAttribute;
-use super::{reference, thread, thread_constants, thread_group, thread_holder, virtual_thread};
+use super::{Status, is_virtual};
+use crate::jdk::releases::ThreadAttribute;
+use crate::jdk::{reference, thread, thread_constants, thread_group, thread_holder, virtual_thread};
 use crate::prelude::*;
-use crate::threads::{Status, is_virtual};
 
 /// The frames of a yield are no deeper than this.
 const MAX_YIELD_FRAMES: usize = 8;
