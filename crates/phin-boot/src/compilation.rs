@@ -103,9 +103,10 @@ pub(crate) fn warming(thread: &mut Thread, request: Request) {
         return;
     }
     let state = vm().state::<Compiling>();
-    let has_kept_code = state.compiler.has_kept_code(request);
-    if (has_kept_code || state.compiler.has_work()) && has_thread(state) && has_kept_code {
+    if state.compiler.has_kept_code(request) && has_thread(state) {
         state.compiler.submit_warming(thread, request);
+    } else if state.threads.load(Relaxed) == 0 && state.compiler.has_work() {
+        start_thread(state, 0);
     }
 }
 

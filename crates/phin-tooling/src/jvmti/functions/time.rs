@@ -1,7 +1,7 @@
 //! Timers.
 
 use phin_jni::{Object, Out};
-use phin_runtime::{system, threads};
+use phin_runtime::{continuations, system, threads};
 
 use super::{answer, on_thread};
 use crate::jvmti::capabilities::Can;
