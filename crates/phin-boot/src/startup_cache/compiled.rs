@@ -31,7 +31,7 @@ impl std::fmt::Debug for CompiledCode {
 impl CompiledCode {
     pub fn open(folder: &Folder) -> Self {
         let (program, options) = (super::program(), &vm().options.compilation);
-        let file = folder.file("compiled", (&program, crate::compilation::threshold(options), options.exit_period));
+        let file = folder.file("compiled", (&program, options.mode as u8, options.threshold, options.exit_period));
         Self { file, records: OnceLock::new(), report: folder.file(REPORT, program), outcomes: Mutex::default() }
     }
 
