@@ -2,11 +2,14 @@
 
 use phin_linker::Signature;
 use phin_runtime::prelude::*;
-use phin_runtime::{exceptions, threads};
+use phin_runtime::{exceptions, invoke, threads};
+
+const VENDOR_PROPERTY: &str = "java.vendor";
 
 /// Until these are there no class can have a mirror, so only one thread may load.
 pub(crate) fn load_first_classes(env: &mut Env) -> JavaResult<()> {
-    env.class(&jdk::object::CLASS).and_then(|_| env.class(&jdk::class::CLASS)).map(drop)
+    env.class(&jdk::object::CLASS).and_then(|_| env.class(&jdk::class::CLASS))?;
+    if is_in_own_home() { replace_default_vendor(env) } else { Ok(()) }
 }
 
 /// Runs on the thread that becomes `main`. Returns false if the module system has refused to start, and has said why.
@@ -27,7 +30,9 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
     env.initialized(&jdk::finalizer::CLASS)?;
     env.invoke(if has_modules { &jdk::system::INIT_PHASE_1 } else { &jdk::system::INITIALIZE }, &[])?;
     exceptions::prepare_errors(env)?;
-    claim_vendor(env)?;
+    if is_in_own_home() {
+        claim_vendor(env)?;
+    }
     // Two threads that began to initialize these in different orders would deadlock.
     for class in [&jdk::method_handle::CLASS, &jdk::member_name::CLASS, &jdk::handle_linker::CLASS] {
         env.initialized(class)?;
@@ -42,10 +47,24 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
 }
 
 /// Build tools choose a toolchain by `java.vendor`, so in a folder that `phin home` made it is not the JDK's.
+fn is_in_own_home() -> bool {
+    vm().options.java_home != vm().options.jdk.home()
+}
+
 fn claim_vendor(env: &mut Env) -> JavaResult<()> {
-    if vm().options.java_home != vm().options.jdk.home() {
-        let (name, value) = (env.new_string("java.vendor")?, env.new_string(jdk::properties::VENDOR)?);
-        env.invoke(&jdk::system::SET_PROPERTY, &[name.into(), value.into()])?;
+    let (name, value) = (env.new_string(VENDOR_PROPERTY)?, env.new_string(jdk::properties::VENDOR)?);
+    env.invoke(&jdk::system::SET_PROPERTY, &[name.into(), value.into()]).map(drop)
+}
+
+/// `System.setProperties(null)` makes the properties anew, where the library has a method that lists them.
+fn replace_default_vendor(env: &mut Env) -> JavaResult<()> {
+    let Some(method) = env.method_if_any(&jdk::version::PUT_PROPERTIES)? else { return Ok(()) };
+    let instructions = method.code().into_iter().flat_map(|code| code.instructions().flatten());
+    let mut constants = instructions.filter_map(|it| it.instruction.pool_index());
+    constants.find(|&index| method.pool().string(index).is_ok_and(|text| text == VENDOR_PROPERTY));
+    if let Some(index) = constants.next().filter(|&index| method.pool().string(index).is_ok()) {
+        let vendor = env.new_string(jdk::properties::VENDOR)?;
+        invoke::replace_constant(env, method.holder(), index, Some(vendor));
     }
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_interpreter::{
-    Action, CodeStore, Compiled, Constancy, Fault, Inlining, Linked, NativeFn, Request, Runtime, Substitute, Target,
-    Thread, VirtualCall, Withdrawal,
+    Action, CallTarget, CodeStore, Compiled, Constancy, Inlining, Linked, NativeFn, Request, Runtime, Substitute,
+    Thread, Trap, VirtualCall, Withdrawal,
 };
 use phin_linker::{Cause, Dispatch, FieldUse, InvokeKind, Reason, check_instantiable};
 use phin_runtime::jdk::annotations::{self, Marks};
@@ -29,7 +29,7 @@ impl Runtime for Execution {
                 let created = classes::resolve_class(env, class, index)?;
                 check_instantiable(created)
                     .map(|()| Action::New(created))
-                    .or_else(|error| env.fail(Fault::Linkage(error)))
+                    .or_else(|error| env.fail(Trap::Linkage(error)))
             }
             Instruction::NewArray(base_type) => {
                 classes::array_class(env, vm().registry.primitive(Some(base_type))).map(Action::NewArray)
@@ -69,7 +69,7 @@ impl Runtime for Execution {
         holder.resolved_class(index).map_or_else(|| classes::resolve_class(Env::of(thread), holder, index), Ok)
     }
 
-    fn raise(&self, thread: &mut Thread, fault: Fault) -> Thrown {
+    fn raise(&self, thread: &mut Thread, fault: Trap) -> Thrown {
         exceptions::raise(Env::of(thread), fault)
     }
 
@@ -146,24 +146,24 @@ fn find_native(method: Method) -> Option<&'static phin_natives::Native> {
         .or_else(|| crate::compilation::find_native(method))
 }
 
-fn link_call(env: &mut Env, caller: Class, kind: InvokeKind, index: PoolIndex) -> JavaResult<Target> {
+fn link_call(env: &mut Env, caller: Class, kind: InvokeKind, index: PoolIndex) -> JavaResult<CallTarget> {
     let resolved = classes::ask(env, |registry, host| registry.resolve_method(host, caller, index, kind))?;
     let method = resolved.method;
     Ok(match kind {
         _ if method.is_signature_polymorphic() => invoke::link_polymorphic_call(env, caller, method, index)?,
-        InvokeKind::Static => Target::Static(method),
+        InvokeKind::Static => CallTarget::Static(method),
         InvokeKind::Special if caller.is_interface() && !method.is_constructor() => {
-            Target::Virtual(VirtualCall::new(caller.original(), method, kind))
+            CallTarget::Virtual(VirtualCall::new(caller.original(), method, kind))
         }
         InvokeKind::Special | InvokeKind::Virtual if matches!(resolved.dispatch(), Dispatch::Direct) => {
-            Target::Special(method)
+            CallTarget::Special(method)
         }
         // No subclass can select another method.
         InvokeKind::Virtual
             if resolved.class.is_final() && !method.holder().is_interface() && !method.is_abstract() =>
         {
-            Target::Special(method)
+            CallTarget::Special(method)
         }
-        _ => Target::Virtual(VirtualCall::new(resolved.class, method, kind)),
+        _ => CallTarget::Virtual(VirtualCall::new(resolved.class, method, kind)),
     })
 }

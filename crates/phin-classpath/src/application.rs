@@ -12,7 +12,7 @@ const QUARKUS_INDEX: &str = "quarkus/quarkus-application.dat";
 
 /// How an application is packaged. Each may be an archive or an unpacked folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum Packaging {
     /// A folder, jar or jmod, to be put on the class path.
     Plain,
     /// A web application: `WEB-INF/classes` and `WEB-INF/lib`.
@@ -53,7 +53,7 @@ pub struct LoaderPlan {
 #[derive(Debug)]
 pub struct Application {
     /// How it is packaged.
-    pub layout: Layout,
+    pub layout: Packaging,
     /// What it puts on the application class loader's path: a plain input, or a framework's launcher.
     pub class_path: ClassPath,
     /// The loaders below the application class loader, parents first.
@@ -76,20 +76,20 @@ impl Application {
             return Self::of_quarkus(root, &folder, release);
         }
         let (layout, loaders) = if root.has_folder("BOOT-INF/") {
-            (Layout::SpringBoot, vec![inner_loader(&root, "BOOT-INF/", &["lib/"], release)])
+            (Packaging::SpringBoot, vec![inner_loader(&root, "BOOT-INF/", &["lib/"], release)])
         } else if root.has_folder("WEB-INF/") && start_class.is_some() {
-            (Layout::SpringBoot, vec![inner_loader(&root, "WEB-INF/", &["lib/", "lib-provided/"], release)])
+            (Packaging::SpringBoot, vec![inner_loader(&root, "WEB-INF/", &["lib/", "lib-provided/"], release)])
         } else if has_extension(".war") || root.has_folder("WEB-INF/classes/") || root.has_folder("WEB-INF/lib/") {
-            (Layout::War, vec![war_loader(&root, None, release)])
+            (Packaging::War, vec![war_loader(&root, None, release)])
         } else if has_extension(".ear") || root.read(EAR_DESCRIPTOR)?.is_some() {
-            (Layout::Ear, ear_loaders(&root, release)?)
+            (Packaging::Ear, ear_loaders(&root, release)?)
         } else {
-            (Layout::Plain, Vec::new())
+            (Packaging::Plain, Vec::new())
         };
 
-        let main_class = start_class.filter(|_| layout == Layout::SpringBoot).or(manifest.main_class());
+        let main_class = start_class.filter(|_| layout == Packaging::SpringBoot).or(manifest.main_class());
         let mut class_path = ClassPath::default();
-        if matches!(layout, Layout::Plain | Layout::SpringBoot) || main_class.is_some() {
+        if matches!(layout, Packaging::Plain | Packaging::SpringBoot) || main_class.is_some() {
             class_path.add_source(root, release);
         }
         Ok(Self { layout, class_path, loaders, main_class: main_class.map(str::to_owned) })
@@ -116,7 +116,7 @@ impl Application {
         let loaders = vec![LoaderPlan { name, parent: None, delegation, class_path: inner, own_sources }];
         let mut class_path = ClassPath::default();
         class_path.add_source(launcher, release);
-        Ok(Self { layout: Layout::Quarkus, class_path, loaders, main_class: quarkus_main_class(&index) })
+        Ok(Self { layout: Packaging::Quarkus, class_path, loaders, main_class: quarkus_main_class(&index) })
     }
 }
 

@@ -9,10 +9,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use libdeflater::Decompressor;
 use memmap2::Mmap;
 use zip::read::ZipFileEntry;
 use zip::{CompressionMethod, ZipArchive};
+use zlib_rs::{Inflate, InflateFlush, Status};
 
 use crate::ErrorKind::{self, CorruptArchive, CorruptEntry};
 use crate::error::within_limit;
@@ -26,6 +26,9 @@ const END_MAGIC: &[u8] = b"PK\x05\x06";
 const MAX_END_BYTES: usize = 22 + 0xFFFF;
 /// No deflate stream expands by more than this.
 const MAX_DEFLATE_RATIO: u64 = 1032;
+const WINDOW_BITS: u8 = 15;
+/// Inflating takes its quick path only while the output has room for the longest match.
+const SPARE_BYTES: usize = 264;
 
 #[derive(Debug)]
 enum Storage {
@@ -167,13 +170,18 @@ impl Archive {
 }
 
 fn inflate(data: &[u8], size: usize) -> Option<Vec<u8>> {
-    thread_local!(static DECOMPRESSOR: RefCell<Decompressor> = RefCell::new(Decompressor::new()));
+    thread_local!(static STREAM: RefCell<Inflate> = RefCell::new(Inflate::new(false, WINDOW_BITS)));
     if size as u64 > data.len() as u64 * MAX_DEFLATE_RATIO {
         return None;
     }
-    let mut contents = vec![0; size];
-    let written = DECOMPRESSOR.with_borrow_mut(|decompressor| decompressor.deflate_decompress(data, &mut contents));
-    (written.ok()? == size).then_some(contents)
+    let mut contents = vec![0; size + SPARE_BYTES];
+    let is_whole = STREAM.with_borrow_mut(|stream| {
+        stream.reset(false);
+        let status = stream.decompress(data, &mut contents, InflateFlush::Finish);
+        status == Ok(Status::StreamEnd) && stream.total_out() == size as u64
+    });
+    contents.truncate(size);
+    is_whole.then_some(contents)
 }
 
 /// Names the usual reasons that a file with a jar's name is not one.

@@ -41,7 +41,7 @@ mod signature;
 mod source;
 mod wildcard;
 
-pub use application::{Application, Delegation, Layout, LoaderPlan};
+pub use application::{Application, Delegation, LoaderPlan, Packaging};
 pub use boot::{BootClass, BootClassPath, BootOverrides, Origin};
 pub use class_path::ClassPath;
 pub use error::{Error, ErrorKind};

@@ -9,7 +9,7 @@ use std::mem::discriminant;
 
 use phin_classfile::{Bci, PoolIndex};
 use phin_heap::{Pointer, Ref};
-use phin_interpreter::{Action, Class, Method, Target, Thread};
+use phin_interpreter::{Action, CallTarget, Class, Method, Thread};
 use phin_ir::{CallId, ClassId, MethodId, ObjectId, Stored};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
@@ -85,7 +85,7 @@ impl Table {
                 Answer::Bits(self.hash_action(thread, action) << 1 | u64::from(is_ready))
             }
             Question::Operand(method, bci) => match thread.action_ahead(self.method(method), Bci(bci))? {
-                Action::LoadCell(cell) | Action::Call(Target::Adapter { appendix: cell, .. }) => {
+                Action::LoadCell(cell) | Action::Call(CallTarget::Adapter { appendix: cell, .. }) => {
                     self.describe_object(thread, cell)
                 }
                 _ => return None,
@@ -172,12 +172,12 @@ impl Table {
             LoadCell(_) => 0,
             Call(target) => {
                 let callee = match target {
-                    Target::Static(method) | Target::Special(method) | Target::Adapter { adapter: method, .. } => {
-                        self.add_method(thread, method).0
-                    }
-                    Target::Virtual(call) => self.add_call(thread, call).0,
-                    Target::InvokeBasic => 0,
-                    Target::Member(how) => how as u32,
+                    CallTarget::Static(method)
+                    | CallTarget::Special(method)
+                    | CallTarget::Adapter { adapter: method, .. } => self.add_method(thread, method).0,
+                    CallTarget::Virtual(call) => self.add_call(thread, call).0,
+                    CallTarget::InvokeBasic => 0,
+                    CallTarget::Member(how) => how as u32,
                 };
                 hash_of((discriminant(&target), callee))
             }

@@ -6,7 +6,7 @@
 //! frames through [`Host`].
 //!
 //! ```
-//! use phin_heap::{Config, FIELDS_OFFSET, Heap, Host, Layout, Mutator};
+//! use phin_heap::{Config, FIELDS_OFFSET, Heap, Host, ShapeSpec, Mutator};
 //!
 //! struct NoFrames;
 //! impl Host for NoFrames {}
@@ -14,7 +14,7 @@
 //! // SAFETY: there is no other heap, and this one is dropped last.
 //! let heap = unsafe { Heap::new(Config::default(), NoFrames) }?;
 //! let (value, next) = (FIELDS_OFFSET, FIELDS_OFFSET + 4);
-//! let node = heap.new_shape(heap.permanent_owner(), Layout::Instance { size: next + 4, references: &[next] })?;
+//! let node = heap.new_shape(heap.permanent_owner(), ShapeSpec::Instance { size: next + 4, references: &[next] })?;
 //!
 //! let mut mutator = Mutator::new(&heap);
 //! // SAFETY: the mutator stays where it is, and outlives its handles.
@@ -52,7 +52,7 @@ pub use collector::graph::{Edge, Graph, Node};
 pub use collector::references::ReferenceLayout;
 pub use collector::roots::Root;
 pub use collector::statistics::{Cause, Collections, Pause, Statistics, Usage};
-pub use collector::verifier::{Fault, Problem};
+pub use collector::verifier::{Corruption, Problem};
 pub use config::{Config, MAX_HEAP_BYTES, MIN_HEAP_BYTES};
 pub use handle::cell::{Handle, HandleKind, Null, Pointer};
 pub use handle::global::{Global, Weak};
@@ -68,11 +68,11 @@ pub use object::header::{
 pub use object::owner::{Owner, OwnerCell};
 pub use object::primitive::Primitive;
 pub use object::raw::Ref;
-pub use object::shape::{Kind, Layout, PAYLOAD_BYTES, Shape, Strength, Width};
+pub use object::shape::{Kind, PAYLOAD_BYTES, Shape, ShapeSpec, Strength, Width};
 pub use sync::lock_id::LockId;
 pub use sync::locking::{NotOwner, Wakeup};
 pub use sync::parker::Waker;
-pub use sync::task::{Place, Task, TaskWait};
+pub use sync::task::{Task, TaskWait, Ticket};
 pub use system::{address_space_limit, processors, usable_memory};
 pub use thread::layout::MutatorLayout;
 pub use thread::mutator::Mutator;

@@ -1,10 +1,11 @@
 //! Calls from Rust into Java, and the arguments of calls from Java into Rust.
 
+use phin_classfile::FieldType;
 use phin_classfile::instruction::Kind;
 use phin_heap::{Local, Obj, Pointer, Ref};
 
 use crate::execute::{self, Cursor, FRAME_HEADER, Resume, exit_address};
-use crate::{Fault, JavaResult, Method, Thread};
+use crate::{Class, JavaResult, Method, Thread, Trap, class_of};
 
 /// An argument or a result, as Rust code holds it.
 #[derive(Clone, Copy, Debug)]
@@ -121,13 +122,45 @@ impl Arguments {
     }
 }
 
+/// Whether verified code of `user` is safe with an instance of `class` where it declares that type. The verifier takes an
+/// interface for `Object`. A name that the loader has not resolved yet can only come to mean the supertype that has it.
+fn may_pass_as(class: Class, declared: FieldType<'_>, user: Class) -> bool {
+    let element = (0..declared.dimensions()).try_fold(class, |class, _| class.component());
+    let Some(element) = element else { return false };
+    let Some(name) = declared.element().class_name() else {
+        return matches!(declared.element(), FieldType::Base(base_type) if element.base_type() == Some(base_type));
+    };
+    match user.loader().find_loaded(name) {
+        Some(wanted) => !element.is_primitive() && (wanted.is_interface() || element.is_subtype_of(wanted)),
+        None => element.ancestry().chain(element.all_interfaces().iter().copied()).any(|it| it.name() == name),
+    }
+}
+
 impl Thread {
-    /// Runs `method` itself, with no selection and no initialization, on arguments of the types that it declares. A
-    /// receiver comes first, and is not null. No exception may be pending.
+    /// Runs `method` itself, with no selection and no initialization. A receiver comes first. No exception may be pending.
+    ///
+    /// # Panics
+    /// If an argument is not of the type that the method declares, or the receiver is null.
+    pub fn call(&mut self, method: Method, arguments: &[Value]) -> JavaResult<Value> {
+        let mut objects = arguments.iter().map(|it| it.object().map(|object| class_of(self.obj(object))));
+        let has_receiver =
+            method.is_static() || objects.next().flatten().is_some_and(|it| it.is_subtype_of(method.holder()));
+        let fits =
+            |(class, declared): (Option<Class>, _)| class.is_none_or(|it| may_pass_as(it, declared, method.holder()));
+        let is_typed = has_receiver && objects.zip(method.parsed_descriptor().parameters()).all(fits);
+        assert!(is_typed, "an argument of {method:?} is of another class");
+        // SAFETY: That has just been checked.
+        unsafe { self.call_unchecked(method, arguments) }
+    }
+
+    /// Like [`call`](Self::call), for a caller that vouches for the classes of the arguments.
+    ///
+    /// # Safety
+    /// The receiver is not null, and the method uses no object as an instance of a class that it is not.
     ///
     /// # Panics
     /// If the number of arguments or the kind of one is wrong.
-    pub fn call(&mut self, method: Method, arguments: &[Value]) -> JavaResult<Value> {
+    pub unsafe fn call_unchecked(&mut self, method: Method, arguments: &[Value]) -> JavaResult<Value> {
         let declared = method.attachment().signature(method).arguments.iter().copied().map(Some);
         assert!(arguments.iter().map(|it| it.kind()).eq(declared), "arguments for {method:?}: {arguments:?}");
         let frame = Cursor { ip: method.attachment().entry(), fp: self.next_frame(0)? };
@@ -148,7 +181,7 @@ impl Thread {
         };
         let frame = end.wrapping_add(FRAME_HEADER);
         if !self.has_room_for(frame.wrapping_add(slots)) || self.is_native_stack_low() {
-            return self.fail(Fault::StackOverflow);
+            return self.fail(Trap::StackOverflow);
         }
         Ok(frame)
     }

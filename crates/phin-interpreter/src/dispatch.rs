@@ -4,6 +4,7 @@
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
+use phin_heap::Obj;
 use phin_linker::{InvokeKind, LinkageError, ResolvedMethod, check_special_receiver};
 use rustc_hash::FxHashMap;
 
@@ -126,6 +127,15 @@ impl VirtualCall {
             return check_special_receiver(self.through, receiver).map(|()| self.resolved);
         }
         ResolvedMethod { class: self.through, method: self.resolved, kind: self.kind }.select(receiver)
+    }
+
+    /// Like [`select`](Self::select), with the answer that the receiver's class remembers.
+    pub fn select_for(&self, receiver: Obj<'_>, machine: &Machine) -> Result<Method, LinkageError> {
+        self.select_cached(TypeInfo::of(receiver.shape()), machine)
+    }
+
+    pub(crate) fn select_cached(&self, receiver: &TypeInfo, machine: &Machine) -> Result<Method, LinkageError> {
+        receiver.cached_method(self.selector(machine)).map_or_else(|| self.select_and_cache(receiver, machine), Ok)
     }
 
     /// Like [`select`](Self::select), and has the receiver's class remember the answer.

@@ -56,13 +56,11 @@ pub use compiled::{
 pub use debug::{Debugger, Interest, VariableError};
 pub use dispatch::DispatchLayout;
 pub use frames::Frame;
-pub use link::{Action, Linked, MemberCall, Target, VirtualCall, call_type, pool_constant, result_narrowing};
+pub use link::{Action, CallTarget, Linked, MemberCall, VirtualCall, call_type, pool_constant, result_narrowing};
 pub use phin_ir::Order;
 pub use phin_ir::operators::{Binary, Unary};
 pub use profile::{Event, Observed};
-pub use runtime::{
-    Constancy, Fault, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute,
-};
+pub use runtime::{Constancy, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute, Trap};
 pub use stored::CodeStore;
 pub use summary::{ReceiverCounts, Summary};
 pub use suspend::{Suspended, SuspendedFrames, suspended_frames};

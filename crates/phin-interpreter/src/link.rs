@@ -33,12 +33,12 @@ pub enum Action {
     /// `ldc` of a reference. The cell is never written again.
     LoadCell(OwnerCell),
     /// Any of the invocation instructions.
-    Call(Target),
+    Call(CallTarget),
 }
 
 /// How a call finds its method.
 #[derive(Clone, Copy, Debug)]
-pub enum Target {
+pub enum CallTarget {
     /// A static method, whose class is initialized first.
     Static(Method),
     /// An instance method that needs no selection.
@@ -111,7 +111,7 @@ impl Action {
         match *self {
             Self::GetStatic(field) | Self::PutStatic(field) => Some(field.holder()),
             Self::New(class) => Some(class),
-            Self::Call(Target::Static(method)) => Some(method.holder()),
+            Self::Call(CallTarget::Static(method)) => Some(method.holder()),
             _ => None,
         }
     }

@@ -13,7 +13,7 @@ use crate::attachments::{bytecode, profile};
 use crate::code::SiteIndex;
 use crate::execute::{LOOP_COUNTER, call_counter, edge_counts, has_met_null, is_jump};
 use crate::link::Receivers;
-use crate::{Action, Class, Method, ReceiverCounts, Summary, Target, Thread, VirtualCall};
+use crate::{Action, CallTarget, Class, Method, ReceiverCounts, Summary, Thread, VirtualCall};
 
 /// Each stretch of so many bytes of bytecode has a list of its own, so that in a huge method an insertion stays cheap and
 /// threads do not wait for each other.
@@ -123,7 +123,7 @@ impl Observed {
         for stretch in &profile.stretches {
             for &(bci, action) in &stretch.lock().0 {
                 summary.linked.push(bci.0);
-                if let Action::Call(Target::Virtual(VirtualCall { seen: Receivers::One(class, _), .. })) = action {
+                if let Action::Call(CallTarget::Virtual(VirtualCall { seen: Receivers::One(class, _), .. })) = action {
                     summary.receivers.insert(bci.0, ReceiverCounts { classes: vec![(class, 1)], others: 0 });
                 }
             }

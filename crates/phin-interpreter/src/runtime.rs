@@ -35,7 +35,7 @@ pub trait Runtime: Send + Sync {
     fn catch_class(&self, thread: &mut Thread, holder: Class, index: PoolIndex) -> JavaResult<Class>;
 
     /// Makes the exception for `fault`, and leaves it pending.
-    fn raise(&self, thread: &mut Thread, fault: Fault) -> Thrown;
+    fn raise(&self, thread: &mut Thread, fault: Trap) -> Thrown;
 
     /// The function that stands for a method without bytecode. It is asked until it succeeds, and again after
     /// [`MethodState::unbind`](crate::MethodState::unbind).
@@ -197,7 +197,7 @@ pub enum Constancy {
 
 /// An exception that an instruction throws by itself.
 #[derive(Debug)]
-pub enum Fault {
+pub enum Trap {
     /// `NullPointerException`.
     NullPointer,
     /// `ArrayIndexOutOfBoundsException`.

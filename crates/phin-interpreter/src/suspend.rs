@@ -13,7 +13,7 @@ use phin_heap::{Obj, Ref};
 use crate::code::Code;
 use crate::execute::{Cursor, FRAME_HEADER, HeldMonitor, Resume, exit_address};
 use crate::frames::{SlotFrame, StackFrame, segment};
-use crate::{Fault, Frame, JavaResult, Thread, Value, VariableError};
+use crate::{Frame, JavaResult, Thread, Trap, Value, VariableError};
 
 /// The words that come before the slots: the innermost frame's instruction, its offset, and the number of slots.
 const PREFIX: usize = 3;
@@ -67,7 +67,7 @@ impl Thread {
             }
         }
         if room * size_of::<u64>() > self.stack_bytes() && !objects.is_empty() {
-            return self.fail(Fault::StackOverflow);
+            return self.fail(Trap::StackOverflow);
         }
 
         let mut words = vec![0; PREFIX + room];

@@ -12,7 +12,7 @@ use phin_heap::{Global, Heap, Local, Mutator, Pointer, Ref};
 
 use crate::debug::{Debugging, Interest};
 use crate::execute::{Cursor, HeldMonitor, Resume};
-use crate::{Fault, MAX_ARGUMENTS, Machine, Runtime};
+use crate::{MAX_ARGUMENTS, Machine, Runtime, Trap};
 
 /// The room past the limit that code with a right to it may use.
 const RESERVED_BYTES: usize = 32 << 10;
@@ -211,7 +211,7 @@ impl Thread {
 
     /// Has the runtime make the exception for `fault`.
     #[cold]
-    pub fn fail<T>(&mut self, fault: Fault) -> JavaResult<T> {
+    pub fn fail<T>(&mut self, fault: Trap) -> JavaResult<T> {
         self.pending.take();
         Err(self.runtime().raise(self, fault))
     }

@@ -34,7 +34,8 @@ fn linker(c: &mut Criterion) {
     c.bench_function("look up an inherited method", |b| b.iter(|| leaf.lookup_method(signature(black_box(inherited)))));
     c.bench_function("subtype of a class", |b| b.iter(|| black_box(leaf).is_subtype_of(black_box(a))));
     c.bench_function("subtype of an interface", |b| b.iter(|| black_box(leaf).is_subtype_of(black_box(i))));
-    c.bench_function("itable entry", |b| b.iter(|| black_box(leaf).itable(black_box(i)).map(|table| table[3])));
+    let declared = i.method_at(3).unwrap();
+    c.bench_function("select for an interface", |b| b.iter(|| black_box(leaf).implementation(black_box(declared))));
 }
 
 criterion_group! {

@@ -2,7 +2,7 @@
 
 use phin_classfile::MethodFlags;
 
-use crate::error::{ClassInfo, Denial, Fault, MemberInfo};
+use crate::error::{ClassInfo, Denial, LinkageFault, MemberInfo};
 use crate::nest::are_nestmates;
 use crate::{Attachments, Class, Environment, LinkageError, Method, Result};
 
@@ -25,7 +25,8 @@ pub fn check_class_access<A: Attachments>(from: Class<A>, target: Class<A>) -> s
     match class_denial(from, target).filter(|_| !target.is_primitive()) {
         None => Ok(()),
         Some(denial) => {
-            Err(Fault::ClassAccess { from: ClassInfo::of(from), target: ClassInfo::of(target), denial }.under(from))
+            Err(LinkageFault::ClassAccess { from: ClassInfo::of(from), target: ClassInfo::of(target), denial }
+                .under(from))
         }
     }
 }
@@ -76,5 +77,5 @@ pub(crate) fn check_member_access<A: Attachments, E: Environment<A>>(
         return Ok(());
     }
     let nest_errors = [from, holder].into_iter().filter(|_| is_private).filter_map(Class::nest_error).collect();
-    Err(Fault::MemberAccess { from: ClassInfo::of(from), member: describe(), nest_errors }.under(from).into())
+    Err(LinkageFault::MemberAccess { from: ClassInfo::of(from), member: describe(), nest_errors }.under(from).into())
 }

@@ -2,7 +2,7 @@
 
 use phin_classfile::{FieldType, MethodDescriptor, Mutf8};
 
-use crate::error::{ClassInfo, ConstraintSite, Fault, MemberInfo};
+use crate::error::{ClassInfo, ConstraintSite, LinkageFault, MemberInfo};
 use crate::vtable::overridden_at;
 use crate::{Attachments, Class, Environment, LinkageError, Method};
 
@@ -30,7 +30,7 @@ pub(crate) fn impose<A: Attachments>(
     let Some(name) = contestable(descriptor).find(|&name| !environment.constrain(name, loaders.0, loaders.1)) else {
         return Ok(());
     };
-    let fault = Fault::Constraint {
+    let fault = LinkageFault::Constraint {
         name: name.into(),
         parties: [first, second].map(ClassInfo::of),
         definitions: [loaders.0, loaders.1].map(|loader| loader.find_loaded(name).map(ClassInfo::of)),

@@ -3,7 +3,7 @@
 use phin_classfile::{ClassFile, ClassFlags, FieldFlags, MethodFlags, Mutf8, Mutf8Buf, PoolIndex, Release};
 
 use crate::access::{class_denial, is_in_reach};
-use crate::error::{ClassInfo, Fault, MemberInfo, SupertypeProblem};
+use crate::error::{ClassInfo, LinkageFault, MemberInfo, SupertypeProblem};
 use crate::layout::{LayoutBuilder, base_type};
 use crate::model::{Blueprint, Declaration, Span, TextBuilder, Traits};
 use crate::nest::Nest;
@@ -201,12 +201,13 @@ fn check_fit<A: Attachments>(class: Class<A>) -> Result<(), LinkageError> {
     for &supertype in class.superclass().iter().chain(class.interfaces().iter().rev()) {
         if let Some(problem) = supertype_problem(class, supertype) {
             let (subtype, supertype) = (ClassInfo::of(class), ClassInfo::of(supertype));
-            return Err(Fault::Supertype { class: subtype, supertype, problem }.under(class));
+            return Err(LinkageFault::Supertype { class: subtype, supertype, problem }.under(class));
         }
     }
     match overridden_final_method(class) {
         Some(method) => {
-            Err(Fault::OverridesFinal { class: ClassInfo::of(class), method: MemberInfo::of(method) }.under(class))
+            Err(LinkageFault::OverridesFinal { class: ClassInfo::of(class), method: MemberInfo::of(method) }
+                .under(class))
         }
         None => Ok(()),
     }

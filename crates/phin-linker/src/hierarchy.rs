@@ -1,13 +1,10 @@
 //! Supertypes, and the subtype test of `checkcast`, `instanceof` and `aastore` (JVMS 6.5).
+//!
+//! This is the rule. Running code keeps its answers in each shape, where one load finds them.
 
 use rustc_hash::FxHashSet;
 
 use crate::{Attachments, Class, ClassId};
-
-/// Superclasses up to this depth are found in one load.
-const DISPLAY: usize = 8;
-/// The display position of a type that is in no display: an interface, an array, a primitive or a deep class.
-const NOT_DISPLAYED: u8 = u8::MAX;
 
 /// A class's direct supertypes, loaded.
 pub struct Supertypes<A: Attachments> {
@@ -18,10 +15,7 @@ pub struct Supertypes<A: Attachments> {
 }
 
 pub(crate) struct Hierarchy<A: Attachments> {
-    position: u8,
     depth: u32,
-    /// The class and its superclasses, by depth.
-    display: [Option<Class<A>>; DISPLAY],
     /// One bit for each superinterface, which answers most negative tests.
     filter: u64,
     /// The superclass's interfaces in their order, then the new ones in preorder.
@@ -35,21 +29,14 @@ fn filter_bit(id: ClassId) -> u64 {
 }
 
 impl<A: Attachments> Hierarchy<A> {
-    /// Does not follow `this`, which is under construction. A `plain` class is not an interface, array or primitive.
-    pub(crate) fn new(this: Class<A>, plain: bool, Supertypes { superclass, interfaces }: Supertypes<A>) -> Self {
+    pub(crate) fn new(Supertypes { superclass, interfaces }: Supertypes<A>) -> Self {
         let depth = superclass.map_or(0, |superclass| superclass.depth() + 1);
-        let mut display = superclass.map_or([None; DISPLAY], |superclass| superclass.hierarchy.display);
-        let mut position = NOT_DISPLAYED;
-        if let Some(place) = display.get_mut(depth as usize).filter(|_| plain) {
-            *place = Some(this);
-            position = depth as u8;
-        }
         let all_interfaces = close_over(superclass.map_or(&[], Class::all_interfaces), &interfaces);
         let direct = superclass.iter().chain(&interfaces);
         let filter = direct.fold(0, |filter, direct| {
             filter | direct.hierarchy.filter | if direct.is_interface() { filter_bit(direct.id()) } else { 0 }
         });
-        Self { position, depth, display, filter, all_interfaces, superclass, interfaces: interfaces.into() }
+        Self { depth, filter, all_interfaces, superclass, interfaces: interfaces.into() }
     }
 }
 
@@ -111,24 +98,13 @@ impl<'a, A: Attachments + 'a> Class<A> {
         &self.all_interfaces()[self.superclass().map_or(0, |superclass| superclass.all_interfaces().len())..]
     }
 
-    /// Where `interface` is in [`all_interfaces`](Self::all_interfaces).
-    #[inline]
-    pub(crate) fn interface_position(self, interface: Self) -> Option<usize> {
-        self.all_interfaces().iter().position(|&own| own == interface)
-    }
-
     /// Whether a value of this type may be used as an `other`. Every type is a subtype of itself.
     #[inline]
     pub fn is_subtype_of(self, other: Self) -> bool {
-        match self.hierarchy.display.get(usize::from(other.hierarchy.position)) {
-            Some(&ancestor) => ancestor == Some(other),
-            None => self == other || self.is_undisplayed_subtype_of(other),
-        }
-    }
-
-    fn is_undisplayed_subtype_of(self, other: Self) -> bool {
-        if other.is_interface() {
-            self.hierarchy.filter & filter_bit(other.id()) != 0 && self.interface_position(other).is_some()
+        if self == other {
+            true
+        } else if other.is_interface() {
+            self.hierarchy.filter & filter_bit(other.id()) != 0 && self.all_interfaces().contains(&other)
         } else if let Some(wanted) = other.component() {
             self.component().is_some_and(|component| component.is_subtype_of(wanted))
         } else {

@@ -16,16 +16,14 @@
 //! | 5.4.5, 5.4.6 overriding and selection | `vtable`, `select` |
 //!
 //! ```
-//! use phin_linker::{Class, Dispatch, Method, ResolvedMethod};
+//! use phin_linker::{Class, Dispatch, LinkageError, Method, ResolvedMethod};
 //!
-//! /// What an interpreter does at a call. Only a failing call leaves the tables.
-//! fn target(call: ResolvedMethod<()>, receiver: Class<()>) -> Result<Method<()>, phin_linker::LinkageError> {
-//!     let found = match call.dispatch() {
-//!         Dispatch::Direct => Some(call.method),
-//!         Dispatch::Virtual(index) => receiver.vtable()[index.0 as usize],
-//!         Dispatch::Interface(interface, index) => receiver.itable(interface).and_then(|table| table[index.0 as usize]),
-//!     };
-//!     found.map_or_else(|| call.select(receiver), Ok)
+//! /// What an interpreter does when a call meets a class for the first time.
+//! fn target(call: ResolvedMethod<()>, receiver: Class<()>) -> Result<Method<()>, LinkageError> {
+//!     match call.dispatch() {
+//!         Dispatch::Direct => Ok(call.method),
+//!         Dispatch::Virtual(_) | Dispatch::Interface => call.select(receiver),
+//!     }
 //! }
 //! ```
 
@@ -52,7 +50,7 @@ pub use attachments::{Attachments, Scoped};
 pub use constraints::impose_overriding_constraints;
 pub use derive::{Derivation, Hidden, derive, derive_edition};
 pub use environment::{Environment, ExceptionKind};
-pub use error::{Error, Fault, LinkageError, Result};
+pub use error::{Error, LinkageError, LinkageFault, Result};
 pub use hierarchy::Supertypes;
 pub use layout::{FieldLayout, HEADER_SIZE, InjectedField, REFERENCE_SIZE, size_of_value};
 pub use model::{
@@ -68,4 +66,4 @@ pub use resolve::{
     find_method, resolve_class, resolve_field, resolve_method,
 };
 pub use select::{Dispatch, ResolvedMethod, check_special_receiver};
-pub use vtable::{ItableIndex, VtableIndex};
+pub use vtable::VtableIndex;

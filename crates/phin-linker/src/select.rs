@@ -3,9 +3,9 @@
 use phin_classfile::Release;
 use phin_classfile::instruction::InvokeKind;
 
-use crate::error::{ClassInfo, Fault, MemberInfo, SelectionProblem};
+use crate::error::{ClassInfo, LinkageFault, MemberInfo, SelectionProblem};
 use crate::lookup::{preferred, sole_default};
-use crate::{Attachments, Class, ItableIndex, LinkageError, Method, Signature, VtableIndex};
+use crate::{Attachments, Class, LinkageError, Method, Signature, VtableIndex};
 
 /// A method reference, resolved for one kind of call.
 pub struct ResolvedMethod<A: Attachments> {
@@ -26,18 +26,18 @@ impl<A: Attachments> Clone for ResolvedMethod<A> {
 impl<A: Attachments> Copy for ResolvedMethod<A> {}
 
 /// How a call finds its target.
-pub enum Dispatch<A: Attachments> {
+pub enum Dispatch {
     /// The resolved method is the target.
     Direct,
     /// Through the receiver's [vtable](Class::vtable).
     Virtual(VtableIndex),
-    /// Through the receiver's [itable](Class::itable) for an interface.
-    Interface(Class<A>, ItableIndex),
+    /// By the receiver's [implementation](Class::implementation) of an interface's method.
+    Interface,
 }
 
 impl<A: Attachments> ResolvedMethod<A> {
     /// How the call finds its target.
-    pub fn dispatch(self) -> Dispatch<A> {
+    pub fn dispatch(self) -> Dispatch {
         let Self { class, method, kind } = self;
         if matches!(kind, InvokeKind::Static | InvokeKind::Special)
             || !(method.is_overridable() || method.is_abstract())
@@ -49,7 +49,7 @@ impl<A: Attachments> ResolvedMethod<A> {
             (true, InvokeKind::Virtual) => class.interface_method_slot(method.signature()),
             (true, _) => None,
         };
-        slot.map_or(Dispatch::Interface(method.holder(), ItableIndex(method.index())), Dispatch::Virtual)
+        slot.map_or(Dispatch::Interface, Dispatch::Virtual)
     }
 
     /// The method that runs on an instance of `receiver`, or the error that the call throws.
@@ -60,8 +60,8 @@ impl<A: Attachments> ResolvedMethod<A> {
         let selected = match self.dispatch() {
             Dispatch::Direct => Some(self.method),
             Dispatch::Virtual(index) => receiver.vtable().get(index.0 as usize).copied().flatten(),
-            Dispatch::Interface(interface, index) => {
-                receiver.itable(interface).and_then(|table| table[usize::from(index.0)])
+            Dispatch::Interface => {
+                receiver.implementation(self.method).filter(|_| receiver.is_subtype_of(self.method.holder()))
             }
         };
         let is_allowed =
@@ -71,8 +71,11 @@ impl<A: Attachments> ResolvedMethod<A> {
 
     #[cold]
     fn failure(self, receiver: Class<A>, problem: SelectionProblem) -> LinkageError {
-        let fault =
-            Fault::Selection { receiver: ClassInfo::of(receiver), resolved: MemberInfo::of(self.method), problem };
+        let fault = LinkageFault::Selection {
+            receiver: ClassInfo::of(receiver),
+            resolved: MemberInfo::of(self.method),
+            problem,
+        };
         fault.under(receiver)
     }
 
@@ -142,7 +145,7 @@ impl<A: Attachments> Class<A> {
         unimplemented.chain(hidden).filter_map(failure).collect()
     }
 
-    /// What `invokeinterface` of `method` runs on an instance, unless the call fails. It builds no table.
+    /// What `invokeinterface` of `method` runs on an instance, unless the call fails.
     pub fn implementation(self, method: Method<A>) -> Option<Method<A>> {
         let signature = Some(method.signature()).filter(|_| method.is_virtual())?;
         match self.instance_method(signature) {
@@ -188,5 +191,6 @@ pub fn check_special_receiver<A: Attachments>(current: Class<A>, receiver: Class
     if !current.is_interface() || receiver.is_subtype_of(current) {
         return Ok(());
     }
-    Err(Fault::SpecialReceiver { interface: ClassInfo::of(current), receiver: ClassInfo::of(receiver) }.under(current))
+    Err(LinkageFault::SpecialReceiver { interface: ClassInfo::of(current), receiver: ClassInfo::of(receiver) }
+        .under(current))
 }

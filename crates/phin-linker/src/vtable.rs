@@ -1,8 +1,6 @@
-//! Dispatch tables, which hold the result of overriding (JVMS 5.4.5) and selection (JVMS 5.4.6) ahead of the call.
+//! Overriding (JVMS 5.4.5), worked out as a table with a position for each method and all that override it.
 //!
-//! They are built on first use, without loading anything, so a class that is never a receiver has none.
-
-use std::sync::OnceLock;
+//! A table is built on first use, without loading anything. Selection reads it, and running code caches what that gives.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -15,16 +13,8 @@ use crate::{Attachments, Class, Method, Signature};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct VtableIndex(pub u32);
 
-/// A position in an [itable](Class::itable): the [index](Method::index) of the interface's method.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct ItableIndex(pub u16);
-
-type Table<A> = Box<[Option<Method<A>>]>;
-
 pub(crate) struct Tables<A: Attachments> {
-    vtable: Table<A>,
-    /// One for each of the class's superinterfaces, in their order.
-    itables: Box<[OnceLock<Table<A>>]>,
+    vtable: Box<[Option<Method<A>>]>,
     /// What stands behind each empty vtable entry, in order of position.
     uncallable: Box<[(u32, Method<A>)]>,
     index: SignatureIndex,
@@ -44,14 +34,6 @@ impl<'a, A: Attachments + 'a> Class<A> {
     #[inline]
     pub fn vtable(self) -> &'a [Option<Method<A>>] {
         &self.tables().vtable
-    }
-
-    /// The method that `invokeinterface` runs on an instance, by [`ItableIndex`], if the class implements `interface`.
-    /// Entries are `None` as in the [vtable](Self::vtable).
-    #[inline]
-    pub fn itable(self, interface: Self) -> Option<&'a [Option<Method<A>>]> {
-        let table = self.tables().itables.get(self.interface_position(interface)?)?;
-        Some(table.get_or_init(|| interface.methods().map(|method| self.implementation(method)).collect()))
     }
 
     #[inline]
@@ -136,7 +118,6 @@ impl<A: Attachments> Builder<A> {
         let uncallable = slots.iter().enumerate().filter(|(_, slot)| !slot.callable);
         Tables {
             vtable: slots.iter().map(|slot| slot.callable.then_some(slot.method)).collect(),
-            itables: class.all_interfaces().iter().filter(|_| !class.is_interface()).map(|_| OnceLock::new()).collect(),
             uncallable: uncallable.map(|(at, slot)| (at as u32, slot.method)).collect(),
             index: SignatureIndex::default(),
         }

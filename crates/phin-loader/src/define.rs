@@ -6,8 +6,8 @@ use std::sync::Arc;
 use phin_classfile::{ClassFile, FormatOptions, Mutf8};
 use phin_linker::error::{ClassInfo, SupertypeProblem};
 use phin_linker::{
-    Attachments, Cause, Class, Content, Derivation, Fault, Hidden, LinkageError, Loader, OwnedFile, Phase, Provenance,
-    Reason, Result, Supertypes, derive, package_of,
+    Attachments, Cause, Class, Content, Derivation, Hidden, LinkageError, LinkageFault, Loader, OwnedFile, Phase,
+    Provenance, Reason, Result, Supertypes, derive, package_of,
 };
 
 use crate::load::{keep_alive, locked};
@@ -99,7 +99,7 @@ impl<A: Attachments> Registry<A> {
             return Ok(file);
         }
         ClassFile::parse_checked(bytes, &options).map_err(|error| {
-            self.error(Fault::Format { name: name.map(Into::into), source: definition.source.clone(), error })
+            self.error(LinkageFault::Format { name: name.map(Into::into), source: definition.source.clone(), error })
         })
     }
 
@@ -167,7 +167,7 @@ impl<A: Attachments> Registry<A> {
             }
             let problem = if as_interface { SupertypeProblem::IsClass } else { SupertypeProblem::IsInterface };
             let (class, supertype) = (definition.describe(name, file), ClassInfo::of(supertype));
-            Err(self.error(Fault::Supertype { class, supertype, problem }).into())
+            Err(self.error(LinkageFault::Supertype { class, supertype, problem }).into())
         };
         let interfaces = file.interface_names().map(|name| load(name, true)).collect::<Result<_, H::Exception>>()?;
         Ok(Supertypes { interfaces, superclass: file.super_name().map(|name| load(name, false)).transpose()? })
@@ -183,7 +183,7 @@ impl<A: Attachments> Registry<A> {
         let (loader, describe) = (definition.loader, || definition.describe(name, file));
         let is_unchecked = definition.hidden.as_ref().is_some_and(|hidden| hidden.is_unchecked);
         if name.as_bytes().starts_with(b"java/") && !loader.may_define_java() && !is_unchecked {
-            return Err(self.error(Fault::ProhibitedPackage { class: describe() }));
+            return Err(self.error(LinkageFault::ProhibitedPackage { class: describe() }));
         }
         if definition.hidden.is_some() {
             return Ok(None);

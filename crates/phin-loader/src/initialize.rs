@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use phin_linker::error::ClassInfo;
-use phin_linker::{Attachments, Cause, Class, Error, ExceptionKind, Fault, Phase, Reason, Result, ThreadId};
+use phin_linker::{Attachments, Cause, Class, Error, ExceptionKind, LinkageFault, Phase, Reason, Result, ThreadId};
 use rustc_hash::FxHashSet;
 
 use crate::{Event, Executor, Registry};
@@ -128,7 +128,7 @@ impl<A: Attachments> Registry<A> {
             return Ok(Some(Readiness::Initialized));
         }
         Err(Error::Linkage(
-            self.error(Fault::Erroneous { class: ClassInfo::of(class) }),
+            self.error(LinkageFault::Erroneous { class: ClassInfo::of(class) }),
             host.initialization_error(class),
         ))
     }

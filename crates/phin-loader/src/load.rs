@@ -3,8 +3,8 @@
 use phin_classfile::{FieldType, Mutf8};
 use phin_linker::error::ClassInfo;
 use phin_linker::{
-    Attachments, Cause, Class, Error, ExceptionKind, Fault, LinkageError, Loader, LoaderKind, MAX_DIMENSIONS, Reason,
-    Result, Supertypes, package_of,
+    Attachments, Cause, Class, Error, ExceptionKind, LinkageError, LinkageFault, Loader, LoaderKind, MAX_DIMENSIONS,
+    Reason, Result, Supertypes, package_of,
 };
 
 use crate::placeholders::Claim;
@@ -27,7 +27,10 @@ impl<A: Attachments> Registry<A> {
             Err(Error::Thrown(thrown)) if host.classify(&thrown) == ExceptionKind::ClassNotFound => Some(thrown),
             Err(error) => return Err(error),
         };
-        Err(Error::Linkage(self.error(Fault::NotFound { name: name.into(), loader: loader.name().into() }), cause))
+        Err(Error::Linkage(
+            self.error(LinkageFault::NotFound { name: name.into(), loader: loader.name().into() }),
+            cause,
+        ))
     }
 
     /// As [`load`](Self::load), for `Class.forName`: a loader's `ClassNotFoundException` passes through, and the result
@@ -115,7 +118,7 @@ impl<A: Attachments> Registry<A> {
             true => host.load_class(loader, name, cause),
             false => {
                 let answer = self.placeholders.with(loader, claim, || host.load_class(loader, name, cause));
-                answer.ok_or_else(|| self.error(Fault::Circularity { name: name.into() }))?
+                answer.ok_or_else(|| self.error(LinkageFault::Circularity { name: name.into() }))?
             }
         };
         let Some(class) = answer?.filter(|class| class.name() == name && !class.is_hidden() && !class.is_primitive())
@@ -146,7 +149,7 @@ impl<A: Attachments> Registry<A> {
         let claim = Claim { name, thread: host.thread(), supertype: Some(supertype) };
         let loaded =
             self.placeholders.with(loader, claim, || self.load(host, loader, supertype, Reason::Supertype.into()));
-        loaded.ok_or_else(|| self.error(Fault::Circularity { name: name.into() }))?
+        loaded.ok_or_else(|| self.error(LinkageFault::Circularity { name: name.into() }))?
     }
 
     /// Enters `class` in `loader`'s namespace. With `reuse`, a class that is already there is returned in its place.
@@ -173,14 +176,18 @@ impl<A: Attachments> Registry<A> {
     }
 
     pub(crate) fn duplicate(&self, loader: Loader<A>, class: ClassInfo, existing: Class<A>) -> LinkageError {
-        self.error(Fault::Duplicate { loader: loader.name().into(), class, existing: ClassInfo::of(existing) })
+        self.error(LinkageFault::Duplicate { loader: loader.name().into(), class, existing: ClassInfo::of(existing) })
     }
 
     pub(crate) fn constrained(&self, loader: Loader<A>, class: ClassInfo, existing: Class<A>) -> LinkageError {
-        self.error(Fault::ConstrainedLoad { loader: loader.name().into(), class, existing: ClassInfo::of(existing) })
+        self.error(LinkageFault::ConstrainedLoad {
+            loader: loader.name().into(),
+            class,
+            existing: ClassInfo::of(existing),
+        })
     }
 
-    pub(crate) fn error(&self, fault: Fault) -> LinkageError {
+    pub(crate) fn error(&self, fault: LinkageFault) -> LinkageError {
         LinkageError::new(fault, self.config.release)
     }
 
@@ -218,7 +225,8 @@ impl<A: Attachments> Registry<A> {
                 self.load_boot(host, "java/io/Serializable")?,
             ],
         };
-        let array = component.new_array(self.next_id(), supertypes).ok_or_else(|| self.error(Fault::NoArrayClass))?;
+        let array =
+            component.new_array(self.next_id(), supertypes).ok_or_else(|| self.error(LinkageFault::NoArrayClass))?;
         host.class_created(array, None)?;
         Ok(array.publish_array())
     }

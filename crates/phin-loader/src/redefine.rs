@@ -1,7 +1,7 @@
 //! Redefinition: checking a class file that is to become a new [edition](Class::original) of a loaded class.
 
 use phin_classfile::{ClassFile, FormatOptions};
-use phin_linker::{Attachments, Class, Error, Fault, ForbiddenChange, OwnedFile, Phase, forbidden_change};
+use phin_linker::{Attachments, Class, Error, ForbiddenChange, LinkageFault, OwnedFile, Phase, forbidden_change};
 
 use crate::{Host, Registry};
 
@@ -29,7 +29,8 @@ impl<A: Attachments> Registry<A> {
             return Err(Refusal::Erroneous);
         }
         let options = FormatOptions { release: self.config.release, preview: self.config.preview, name: None };
-        let malformed = |error| self.error(Fault::Format { name: Some(class.name().into()), source: None, error });
+        let malformed =
+            |error| self.error(LinkageFault::Format { name: Some(class.name().into()), source: None, error });
         let file = OwnedFile::new(bytes.into(), |bytes| ClassFile::parse_checked(bytes, &options));
         let file = file.map_err(|error| Refusal::Linkage(malformed(error).into()))?;
         if file.get().name() != class.name() {

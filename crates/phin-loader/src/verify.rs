@@ -2,7 +2,7 @@
 
 use phin_classfile::{ClassFile, FieldFlags, MethodFlags, Mutf8, Mutf8Buf};
 use phin_linker::error::ClassInfo;
-use phin_linker::{Attachments, Cause, Class, Error, Fault, Field, Method, Reason, Result, Signature};
+use phin_linker::{Attachments, Cause, Class, Error, Field, LinkageFault, Method, Reason, Result, Signature};
 use phin_verifier::{Failure, Hierarchy, Mismatch, SlotType, Verifier};
 
 use crate::{Host, Registry};
@@ -77,7 +77,7 @@ impl<A: Attachments> Registry<A> {
             Failure::Hierarchy(error) => error,
             Failure::Fault(fault) => {
                 let misfit = fault.mismatch().and_then(|mismatch| misfit(class, mismatch));
-                self.error(Fault::Verify { class: ClassInfo::of(class), fault, misfit }).into()
+                self.error(LinkageFault::Verify { class: ClassInfo::of(class), fault, misfit }).into()
             }
         })
     }

@@ -105,5 +105,5 @@ fn file_version(_: &mut Env, class: Class) -> i32 {
 
 fn signers(env: &mut Env, this: Local) -> JavaResult<Option<Local>> {
     let copy = env.get_ref(this, &jdk::class::SIGNERS).map(|signers| env.clone_object(signers));
-    copy.transpose().or_else(|_| env.fail(phin_interpreter::Fault::OutOfMemory))
+    copy.transpose().or_else(|_| env.fail(phin_interpreter::Trap::OutOfMemory))
 }

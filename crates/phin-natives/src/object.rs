@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use phin_interpreter::{Fault, Intrinsic, has_finalizer};
+use phin_interpreter::{Intrinsic, Trap, has_finalizer};
 use phin_runtime::exceptions::ILLEGAL_ARGUMENT;
 use phin_runtime::prelude::*;
 use phin_runtime::{continuations, threads};
@@ -60,7 +60,7 @@ fn clone(env: &mut Env, this: Local) -> JavaResult<Local> {
     if !class.is_array() && !jdk::cloneable::CLASS.is_supertype_of(class) {
         return env.throw_new("java/lang/CloneNotSupportedException", class.java_name());
     }
-    let copy = env.clone_object(this).or_else(|_| env.fail(Fault::OutOfMemory))?;
+    let copy = env.clone_object(this).or_else(|_| env.fail(Trap::OutOfMemory))?;
     register_finalizer(env, copy).map(|()| copy)
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use phin_heap::{Global, Mark, Null, Pointer, Primitive};
-use phin_interpreter::{Fault, Thread, VirtualCall, mirrored_class};
+use phin_interpreter::{Thread, Trap, VirtualCall, mirrored_class};
 use phin_linker::{Cause, Reason};
 use smallvec::SmallVec;
 
@@ -189,7 +189,7 @@ impl Env {
 
     /// The object, or a `NullPointerException`.
     pub fn require<T>(&mut self, object: Option<T>) -> JavaResult<T> {
-        object.map_or_else(|| self.fail(Fault::NullPointer), Ok)
+        object.map_or_else(|| self.fail(Trap::NullPointer), Ok)
     }
 
     /// Reads a primitive field, as if it were volatile.
@@ -302,14 +302,17 @@ impl Env {
     /// Calls `method` as bytecode would: after initializing its class if it is static, and otherwise on the method that
     /// the first argument selects.
     pub fn invoke_method(&mut self, method: Method, arguments: &[Value], cause: Cause) -> JavaResult<Value> {
+        self.target_of(method, arguments, cause).and_then(|target| self.call(target, arguments))
+    }
+
+    /// The method that [`invoke_method`](Self::invoke_method) runs, with its class initialized.
+    pub fn target_of(&mut self, method: Method, arguments: &[Value], cause: Cause) -> JavaResult<Method> {
         if method.is_static() {
-            classes::initialize(self, method.holder(), cause)?;
-            return self.call(method, arguments);
+            return classes::initialize(self, method.holder(), cause).map(|()| method);
         }
         let receiver = self.require(arguments[0].object())?;
-        let selected =
-            if method.is_virtual() { VirtualCall::of(method).select(self.class_of(receiver)) } else { Ok(method) };
-        let selected = selected.or_else(|error| self.fail(Fault::Linkage(error)))?;
-        self.call(selected, arguments)
+        let select = || VirtualCall::of(method).select_for(self.obj(receiver), &vm().machine);
+        let selected = if method.is_virtual() { select() } else { Ok(method) };
+        selected.or_else(|error| self.fail(Trap::Linkage(error)))
     }
 }

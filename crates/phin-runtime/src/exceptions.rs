@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use phin_heap::Global;
-use phin_interpreter::Fault;
+use phin_interpreter::Trap;
 use phin_linker::error::ClassInfo;
 use phin_linker::{Error, ExceptionKind, LinkageError, Reason, Signature};
 
@@ -142,25 +142,25 @@ pub(crate) fn summarize_initialization_failure(env: &mut Env, error: &Error<Loca
 }
 
 /// Throws the exception for `fault`.
-pub fn raise(env: &mut Env, fault: Fault) -> Thrown {
+pub fn raise(env: &mut Env, fault: Trap) -> Thrown {
     let (name, message) = match fault {
-        Fault::NullPointer => (NULL_POINTER, None),
-        Fault::ArrayIndex { index, .. } if !jdk::Feature::DetailedMessages.is_present() => {
+        Trap::NullPointer => (NULL_POINTER, None),
+        Trap::ArrayIndex { index, .. } if !jdk::Feature::DetailedMessages.is_present() => {
             (INDEX_OUT_OF_BOUNDS, Some(index.to_string()))
         }
-        Fault::ArrayIndex { index, length } => {
+        Trap::ArrayIndex { index, length } => {
             (INDEX_OUT_OF_BOUNDS, Some(format!("Index {index} out of bounds for length {length}")))
         }
-        Fault::DivisionByZero => ("java/lang/ArithmeticException", Some("/ by zero".into())),
-        Fault::NegativeArraySize(size) => ("java/lang/NegativeArraySizeException", Some(size.to_string())),
-        Fault::ClassCast { from, to } => return throw_failed_cast(env, from, to),
-        Fault::ArrayStore(class) => (ARRAY_STORE, Some(class.java_name())),
-        Fault::IllegalMonitorState => (ILLEGAL_MONITOR_STATE, None),
-        Fault::StrayReturn => (INTERNAL_ERROR, Some("phin cannot follow the return address of this ret".into())),
-        Fault::Linkage(error) => return throw_linkage_error(env, &error, None),
-        Fault::StackOverflow => return throw_unconstructed(env, &jdk::stack_overflow_error::CLASS, None),
-        Fault::ArrayTooLong => return throw_limit_reached(env, "Requested array size exceeds VM limit"),
-        Fault::OutOfMemory => return throw_out_of_memory(env),
+        Trap::DivisionByZero => ("java/lang/ArithmeticException", Some("/ by zero".into())),
+        Trap::NegativeArraySize(size) => ("java/lang/NegativeArraySizeException", Some(size.to_string())),
+        Trap::ClassCast { from, to } => return throw_failed_cast(env, from, to),
+        Trap::ArrayStore(class) => (ARRAY_STORE, Some(class.java_name())),
+        Trap::IllegalMonitorState => (ILLEGAL_MONITOR_STATE, None),
+        Trap::StrayReturn => (INTERNAL_ERROR, Some("phin cannot follow the return address of this ret".into())),
+        Trap::Linkage(error) => return throw_linkage_error(env, &error, None),
+        Trap::StackOverflow => return throw_unconstructed(env, &jdk::stack_overflow_error::CLASS, None),
+        Trap::ArrayTooLong => return throw_limit_reached(env, "Requested array size exceeds VM limit"),
+        Trap::OutOfMemory => return throw_out_of_memory(env),
     };
     throw_named(env, name, message.as_deref(), None)
 }

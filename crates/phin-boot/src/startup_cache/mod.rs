@@ -22,7 +22,7 @@ mod replay;
 use std::sync::OnceLock;
 
 use phin_classfile::{Instruction, Tag};
-use phin_interpreter::{Action, CodeStore, Linked, Running, Target};
+use phin_interpreter::{Action, CallTarget, CodeStore, Linked, Running};
 use phin_loader::Event;
 use phin_runtime::Listener;
 use phin_runtime::classes::is_from_jdk;
@@ -149,7 +149,9 @@ pub(crate) fn note_linked(link: Linked, instruction: Instruction<'_>, action: &A
         (Instruction::Ldc(index) | Instruction::Ldc2(index), _) => {
             matches!(holder.pool().tag(index), Some(Tag::String | Tag::Class))
         }
-        (_, Action::Call(target)) => matches!(target, Target::Static(_) | Target::Special(_) | Target::Virtual(_)),
+        (_, Action::Call(target)) => {
+            matches!(target, CallTarget::Static(_) | CallTarget::Special(_) | CallTarget::Virtual(_))
+        }
         _ => true,
     };
     if runs_no_java {

@@ -32,7 +32,7 @@ const TRAILER_BYTES: u64 = 2 * size_of::<u64>() as u64;
 type Name = (u64, u32);
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Place {
+struct Extent {
     offset: u32,
     length: u32,
     #[serde(with = "postcard::fixint::le")]
@@ -44,7 +44,7 @@ struct Place {
 struct Stored {
     file: Option<File>,
     /// In order.
-    index: Vec<(Name, Place)>,
+    index: Vec<(Name, Extent)>,
 }
 
 #[derive(Default)]
@@ -60,7 +60,7 @@ struct Changes {
 
 struct Draft {
     file: BufWriter<NamedTempFile>,
-    index: BTreeMap<Name, Place>,
+    index: BTreeMap<Name, Extent>,
     length: u64,
 }
 
@@ -86,7 +86,7 @@ fn read_at(file: &File, offset: u64, length: u64) -> Option<Vec<u8>> {
     file.read_exact_at(&mut bytes, offset).ok().map(|()| bytes)
 }
 
-fn read_index(file: &File, key: u64) -> Option<(String, Vec<(Name, Place)>)> {
+fn read_index(file: &File, key: u64) -> Option<(String, Vec<(Name, Extent)>)> {
     let end = file.metadata().ok()?.len().checked_sub(TRAILER_BYTES)?;
     let trailer = read_at(file, end, TRAILER_BYTES)?;
     let [checksum, length] = [0, 1].map(|word| u64::from_le_bytes(trailer.as_chunks().0[word]));
@@ -95,7 +95,7 @@ fn read_index(file: &File, key: u64) -> Option<(String, Vec<(Name, Place)>)> {
 }
 
 impl Stored {
-    fn read(&self, place: Place) -> Option<Vec<u8>> {
+    fn read(&self, place: Extent) -> Option<Vec<u8>> {
         let record = read_at(self.file.as_ref()?, place.offset.into(), place.length.into())?;
         (xxh3_64_with_seed(&record, 0) == place.checksum).then_some(record)
     }
@@ -107,7 +107,7 @@ impl Draft {
         if self.length + record.len() as u64 <= MAX_FILE_BYTES && !self.index.contains_key(&name) {
             let (offset, length, checksum) = (self.length as u32, record.len() as u32, xxh3_64_with_seed(record, 0));
             self.file.write_all(record)?;
-            self.index.insert(name, Place { offset, length, checksum, idleness });
+            self.index.insert(name, Extent { offset, length, checksum, idleness });
             self.length += u64::from(length);
         }
         Ok(())
@@ -202,7 +202,7 @@ impl Records {
         }
         drop(stored);
 
-        let index: Vec<(Name, Place)> = draft.index.into_iter().collect();
+        let index: Vec<(Name, Extent)> = draft.index.into_iter().collect();
         let bytes = postcard::to_allocvec(&((self.needs)(), &index)).map_err(|_| io::ErrorKind::InvalidData)?;
         let trailer = [xxh3_64_with_seed(&bytes, self.file.key), bytes.len() as u64].map(u64::to_le_bytes);
         draft.file.write_all(&[&bytes, trailer.as_flattened()].concat())?;

@@ -29,7 +29,7 @@ struct Patch {
 
 /// A body's instructions, encoded.
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct Assembled {
     pub(super) bytes: Vec<u8>,
     pub(super) lines: SmallVec<[LineNumber; 32]>,
     /// How many locals the instructions use.
@@ -44,7 +44,7 @@ pub(super) struct Layout {
     moved: Vec<u32>,
 }
 
-impl Layout {
+impl Assembled {
     pub(super) fn arrange(&mut self, body: &Body, frames: Frames, pool: &mut Pool) -> Outcome {
         if frames == Frames::Keep && !body.frames.is_empty() || !body.annotations.is_empty() {
             self.moved = vec![UNPLACED; body.lifted_labels as usize];

@@ -51,7 +51,7 @@ use crate::attribute::AttributeKind;
 use crate::descriptor;
 use crate::flags::MethodFlags;
 use crate::write::{Attribute, Class, Code, Contents, Pool, WriteError};
-use layout::Layout;
+use layout::Assembled;
 
 /// The result of a step that does not know which method it works on.
 type Outcome<T = ()> = Result<T, EditErrorKind>;
@@ -146,7 +146,7 @@ impl Class {
         // In a pool that has overflowed, an index may name the wrong constant.
         u16::try_from(self.pool.count()).map_err(|_| WriteError::TooMany("constants"))?;
         let parameters = self.parameter_slots(method)?;
-        let mut layout = Layout::default();
+        let mut layout = Assembled::default();
         layout.arrange(body, frames, &mut self.pool)?;
         let (handlers, entries) = tables::handlers(body, &layout)?;
         let kept = if frames == Frames::Keep { tables::kept_frames(body, &layout)? } else { Vec::new() };

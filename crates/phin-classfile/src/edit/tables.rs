@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::body::CodeAnnotation;
-use super::layout::Layout;
+use super::layout::Assembled;
 use super::{Body, EditErrorKind, Handler, Label, Outcome, Variable};
 use crate::attribute::{AttributeKind, ExceptionHandler, LocalRange, LocalVariable, StackMapFrames, VerificationType};
 use crate::instruction::{Bci, Instructions};
@@ -15,7 +15,7 @@ use crate::write::{Attribute, Contents, FrameChange, Pool, StackMapWriter, Targe
 /// The handlers that cover any code, each with its row.
 fn live_handlers<'a>(
     body: &'a Body,
-    layout: &'a Layout,
+    layout: &'a Assembled,
 ) -> impl Iterator<Item = Outcome<(&'a Handler, ExceptionHandler)>> {
     let row = |source: &'a Handler| {
         let ((start, end), catch_type) = (layout.range(source.start, source.end)?, source.catch_type);
@@ -26,7 +26,7 @@ fn live_handlers<'a>(
 }
 
 /// The exception table, and the labels at which its handlers start.
-pub(super) fn handlers(body: &Body, layout: &Layout) -> Outcome<(Vec<ExceptionHandler>, Vec<Label>)> {
+pub(super) fn handlers(body: &Body, layout: &Assembled) -> Outcome<(Vec<ExceptionHandler>, Vec<Label>)> {
     live_handlers(body, layout).map(|live| live.map(|(source, row)| (row, source.handler))).collect()
 }
 
@@ -37,7 +37,7 @@ pub(super) struct KeptFrame {
     pub(super) change: FrameChange,
 }
 
-pub(super) fn kept_frames(body: &Body, layout: &Layout) -> Outcome<Vec<KeptFrame>> {
+pub(super) fn kept_frames(body: &Body, layout: &Assembled) -> Outcome<Vec<KeptFrame>> {
     let mut kept: Vec<KeptFrame> = Vec::new();
     for frame in StackMapFrames::parse(Reader::new(&body.frames, 0))? {
         let frame = frame?;
@@ -79,7 +79,7 @@ pub(super) fn require_frames(code: &[u8], handlers: &[ExceptionHandler], frames:
 /// The code's attributes, in javac's order.
 pub(super) fn attributes(
     body: &Body,
-    layout: &Layout,
+    layout: &Assembled,
     frames: &[KeptFrame],
     pool: &mut Pool,
 ) -> Outcome<Vec<Attribute>> {
@@ -119,7 +119,7 @@ pub(super) fn attributes(
     Ok(all)
 }
 
-fn variables(variables: &[Variable], layout: &Layout) -> Outcome<Output> {
+fn variables(variables: &[Variable], layout: &Assembled) -> Outcome<Output> {
     let mut out = Output(Vec::with_capacity(2 + LocalVariable::SIZE * variables.len()));
     out.count("local variables", variables.len())?;
     let (mut count, mut emptied) = (0_u16, None);
@@ -139,7 +139,7 @@ fn variables(variables: &[Variable], layout: &Layout) -> Outcome<Output> {
 }
 
 /// The annotation with its new offsets, unless what it annotates has gone. `rows` maps old handlers to new ones.
-fn moved_annotation(lifted: &CodeAnnotation, layout: &Layout, rows: &HashMap<u16, u16>) -> Option<TypeAnnotation> {
+fn moved_annotation(lifted: &CodeAnnotation, layout: &Assembled, rows: &HashMap<u16, u16>) -> Option<TypeAnnotation> {
     let mut annotation = lifted.annotation.clone();
     match &mut annotation.target {
         Target::Offset(bci) | Target::TypeArgument(bci, _) if lifted.follows_label => {

@@ -42,7 +42,8 @@ fn split_header<'a>(layer: &'a [u8], index: Index<'a>) -> Option<(u64, &'a [u8],
 
 fn inflate(payload: &[u8], size: usize) -> Option<Vec<u8>> {
     let mut bytes = vec![0; size];
-    let written = libdeflater::Decompressor::new().zlib_decompress(payload, &mut bytes).ok()?;
+    let (written, outcome) = zlib_rs::decompress_slice(&mut bytes, payload, Default::default());
+    let written = (outcome == zlib_rs::ReturnCode::Ok).then_some(written.len())?;
     bytes.truncate(written);
     Some(bytes)
 }

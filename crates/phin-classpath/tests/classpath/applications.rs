@@ -1,6 +1,6 @@
 use std::process::Command;
 
-use phin_classpath::{Application, Delegation, Layout};
+use phin_classpath::{Application, Delegation, Packaging};
 
 use crate::support::{MANIFEST, Scratch, jar, modular_jdks, short_names, text};
 
@@ -21,7 +21,7 @@ fn a_war_reads_the_same_packed_and_unpacked() {
     for name in ["shop", "shop.war"] {
         let war = Application::open(scratch.path(name), 17).unwrap();
         let [loader] = &war.loaders[..] else { panic!("{war:?}") };
-        assert_eq!((war.layout, loader.delegation), (Layout::War, Delegation::ChildFirst));
+        assert_eq!((war.layout, loader.delegation), (Packaging::War, Delegation::ChildFirst));
         assert_eq!(short_names(&loader.class_path), ["classes", "tool.jar"]);
         assert_eq!(loader.class_path.sources[0].class_names().unwrap(), ["acme/Cart"]);
         assert_eq!(text(&loader.class_path.sources[1], "lib/Tool").unwrap(), "tool");
@@ -41,7 +41,7 @@ fn a_spring_boot_jar_runs_below_its_launcher_in_index_order() {
         ("BOOT-INF/classpath.idx", b"- \"BOOT-INF/lib/b.jar\"\r\n- \"BOOT-INF/lib/a.jar\"\r\n"),
     ]);
     let app = Application::open(scratch.write("app.jar", bytes), 17).unwrap();
-    assert_eq!((app.layout, app.main_class.as_deref()), (Layout::SpringBoot, Some("acme.App")));
+    assert_eq!((app.layout, app.main_class.as_deref()), (Packaging::SpringBoot, Some("acme.App")));
     assert_eq!(app.class_path.sources[0].class_names().unwrap(), ["boot/Launcher"]);
     assert_eq!(short_names(&app.loaders[0].class_path), ["classes", "b.jar", "a.jar"]);
     assert!(app.loaders[0].class_path.sources[1].name().ends_with("app.jar!/BOOT-INF/lib/b.jar"));
@@ -62,7 +62,7 @@ fn an_ear_gives_each_war_a_loader_below_the_shared_one() {
         ("web/admin.war", &war),
     ]);
     let ear = Application::open(scratch.write("all.ear", bytes), 17).unwrap();
-    assert_eq!(ear.layout, Layout::Ear);
+    assert_eq!(ear.layout, Packaging::Ear);
     assert_eq!(ear.loaders.iter().map(|loader| loader.parent).collect::<Vec<_>>(), [None, Some(0), Some(0)]);
     assert_eq!(
         (short_names(&ear.loaders[0].class_path), ear.loaders[0].own_sources.len()),

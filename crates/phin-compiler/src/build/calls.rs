@@ -3,7 +3,7 @@
 use phin_classfile::instruction::{InvokeKind, Kind};
 use phin_classfile::{Decoded, FieldType, Instruction};
 use phin_interpreter::{
-    Action, Assumption, Class, Event, Intrinsic, MemberCall, Method, Target, VirtualCall, call_type,
+    Action, Assumption, CallTarget, Class, Event, Intrinsic, MemberCall, Method, VirtualCall, call_type,
 };
 use phin_ir::{Access, Location, ObjectId, Op, Order, Position, Reason, Relation, StateId, Stored, Value};
 
@@ -45,22 +45,24 @@ impl Builder<'_> {
         self.state_at(Position::Calling, &below)
     }
 
-    fn call_target(&mut self, call: &mut Call, target: Target, mut arguments: Vec<Value>) -> Step {
+    fn call_target(&mut self, call: &mut Call, target: CallTarget, mut arguments: Vec<Value>) -> Step {
         let has_receiver = !matches!(
             target,
-            Target::Static(_) | Target::Adapter { has_receiver: false, .. } | Target::Member(MemberCall::Static)
+            CallTarget::Static(_)
+                | CallTarget::Adapter { has_receiver: false, .. }
+                | CallTarget::Member(MemberCall::Static)
         );
         if has_receiver {
             self.check_not_null(arguments[0])?;
         }
         match target {
-            Target::Static(method) | Target::Special(method) => self.call_method(call, method, &arguments),
-            Target::Virtual(dispatch) => self.call_virtually(call, dispatch, &arguments),
-            Target::Adapter { adapter, .. } => {
+            CallTarget::Static(method) | CallTarget::Special(method) => self.call_method(call, method, &arguments),
+            CallTarget::Virtual(dispatch) => self.call_virtually(call, dispatch, &arguments),
+            CallTarget::Adapter { adapter, .. } => {
                 arguments.extend((adapter.argument_count() > arguments.len()).then(|| self.linked_object()));
                 self.call_method(call, adapter, &arguments)
             }
-            Target::InvokeBasic => {
+            CallTarget::InvokeBasic => {
                 let layout = self.thread.machine().handle_layout();
                 // SAFETY: Only trusted code can call `invokeBasic`, on a method handle. A handle may be given another
                 // form later, but that does the same.
@@ -72,7 +74,7 @@ impl Builder<'_> {
                 let callee = self.method_of(member)?;
                 self.call_address(call, callee, &arguments)
             }
-            Target::Member(how) => {
+            CallTarget::Member(how) => {
                 let member = arguments.pop().expect("the member comes last");
                 // SAFETY: Only trusted code can call a member.
                 match (unsafe { self.method_behind(member, Question::TargetOfMember) }, how) {

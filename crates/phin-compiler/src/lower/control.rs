@@ -5,7 +5,7 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::{self, BlockArg, InstBuilder, types};
 use phin_ir::{Block, End, Graph, Op, Value};
 
-use super::{Lowering, Place, Recent, type_of};
+use super::{Lowering, Recent, Whereabouts, type_of};
 
 /// A block that runs on a smaller share of the turns of its loop, or of the entries, is placed after the others.
 const COLD: f32 = 0.1;
@@ -18,7 +18,7 @@ const MAX_TABLE_SPREAD: i64 = 8;
 pub(super) struct Arrival {
     from: Block,
     block: ir::Block,
-    places: Vec<(Value, Place)>,
+    places: Vec<(Value, Whereabouts)>,
     recent: Recent,
 }
 
@@ -116,7 +116,8 @@ impl Lowering<'_> {
             let is_saved = place.is_saved || !in_register;
             meeting.passed.extend((in_register && !is_shared).then_some(value));
             meeting.saved.extend(is_saved.then_some(value));
-            places.push((value, Place { register: place.register.filter(|_| in_register && is_shared), is_saved }));
+            places
+                .push((value, Whereabouts { register: place.register.filter(|_| in_register && is_shared), is_saved }));
         }
         for arrival in arrivals {
             self.resume(arrival);

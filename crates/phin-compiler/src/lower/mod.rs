@@ -44,7 +44,7 @@ pub(crate) struct Input<'a> {
 
 /// Where a value is on the current path.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct Whereabouts {
     register: Option<ir::Value>,
     is_saved: bool,
 }
@@ -69,7 +69,7 @@ struct Lowering<'a> {
     frame: ir::StackSlot,
     shapes: ShapeLayout,
     /// By value. Only those of live values mean anything.
-    places: Vec<Place>,
+    places: Vec<Whereabouts>,
     recent: Recent,
     /// By block, the paths that have reached it.
     arrivals: Vec<Vec<Arrival>>,
@@ -101,7 +101,7 @@ pub(crate) fn lower(
         cursor: FuncCursor::new(&mut context.func),
         frame,
         shapes: ShapeLayout::of(input.table.mirror_class),
-        places: vec![Place::default(); graph.nodes.len()],
+        places: vec![Whereabouts::default(); graph.nodes.len()],
         recent: Recent::default(),
         arrivals: vec![Vec::new(); graph.blocks.len()],
         headers: FxHashMap::default(),
@@ -218,7 +218,7 @@ impl<'a> Lowering<'a> {
 
     /// Writes a value that is in a register to its slot, unless it is there.
     fn store_slot(&mut self, value: Value) {
-        if let Place { register: Some(register), is_saved: false } = self.places[value.index()] {
+        if let Whereabouts { register: Some(register), is_saved: false } = self.places[value.index()] {
             let (frame, offset) = (self.frame, self.slot_offset(value));
             self.ins().stack_store(types::I64, register, frame, offset);
         }
@@ -230,7 +230,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn define(&mut self, value: Value, register: ir::Value) {
-        self.places[value.index()] = Place { register: Some(register), is_saved: false };
+        self.places[value.index()] = Whereabouts { register: Some(register), is_saved: false };
         if self.plan.is_stored_early[value.index()] {
             self.save(value);
         }

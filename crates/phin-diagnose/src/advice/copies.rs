@@ -2,14 +2,14 @@
 
 use phin_classfile::{ClassFile, ClassFlags, FormatOptions, MethodFlags, Mutf8Buf};
 use phin_linker::error::{ClassSort, MemberInfo, Misuse, SelectionProblem, SupertypeProblem};
-use phin_linker::{Attachments, Fault};
+use phin_linker::{Attachments, LinkageFault};
 
 use super::subject::is_about_sort;
 use super::{Party, Subject, Surroundings};
 
 /// The sources of such copies. Each is judged by its own declarations, without loading it.
 pub(super) fn that_would_link<A: Attachments>(
-    fault: &Fault,
+    fault: &LinkageFault,
     subject: &Subject,
     surroundings: &impl Surroundings<A>,
 ) -> Vec<String> {
@@ -29,12 +29,12 @@ pub(super) fn that_would_link<A: Attachments>(
 }
 
 /// The class that lacks a member or a supertype, and all its supertypes, any of which may have had it.
-pub(crate) fn supertypes<A: Attachments>(fault: &Fault, surroundings: &impl Surroundings<A>) -> Vec<Party> {
+pub(crate) fn supertypes<A: Attachments>(fault: &LinkageFault, surroundings: &impl Surroundings<A>) -> Vec<Party> {
     let class = match fault {
-        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference } => {
+        LinkageFault::NoSuchField { reference } | LinkageFault::NoSuchMethod { reference } => {
             Some(&reference.class).filter(|_| reference.name.as_mutf8() != "<init>")
         }
-        Fault::Verify { misfit: Some((class, _)), .. } => Some(class),
+        LinkageFault::Verify { misfit: Some((class, _)), .. } => Some(class),
         _ => None,
     };
     let class = class.and_then(|class| surroundings.class(class)).into_iter();
@@ -42,14 +42,18 @@ pub(crate) fn supertypes<A: Attachments>(fault: &Fault, surroundings: &impl Surr
 }
 
 /// The classes of which another copy could make the difference.
-fn suspects<A: Attachments>(fault: &Fault, subject: &Subject, surroundings: &impl Surroundings<A>) -> Vec<Party> {
+fn suspects<A: Attachments>(
+    fault: &LinkageFault,
+    subject: &Subject,
+    surroundings: &impl Surroundings<A>,
+) -> Vec<Party> {
     match fault {
-        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference }
+        LinkageFault::NoSuchField { reference } | LinkageFault::NoSuchMethod { reference }
             if reference.name.as_mutf8() != "<init>" =>
         {
             supertypes(fault, surroundings)
         }
-        Fault::Selection { .. } => subject.from.iter().cloned().collect(),
+        LinkageFault::Selection { .. } => subject.from.iter().cloned().collect(),
         _ => Some(&subject.target).filter(|target| target.source.is_some()).cloned().into_iter().collect(),
     }
 }
@@ -62,26 +66,28 @@ fn declared(file: &ClassFile<'_>, member: &MemberInfo) -> Option<MethodFlags> {
     methods.chain(fields).find(|found| found.0 == wanted).map(|found| MethodFlags::from_bits_retain(found.1))
 }
 
-fn mends(fault: &Fault, file: &ClassFile<'_>) -> bool {
+fn mends(fault: &LinkageFault, file: &ClassFile<'_>) -> bool {
     let flags = file.access_flags();
     let has = |member, test: &dyn Fn(MethodFlags) -> bool| declared(file, member).is_some_and(test);
     match fault {
-        Fault::Format { .. } => true,
-        Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference } => has(reference, &|_| true),
-        Fault::MemberAccess { member, .. } => has(member, &|it| it.contains(MethodFlags::PUBLIC)),
-        Fault::OverridesFinal { method, .. } => !has(method, &|it| it.contains(MethodFlags::FINAL)),
-        Fault::Selection { resolved, problem, .. } if !matches!(problem, SelectionProblem::NotImplemented(_)) => {
+        LinkageFault::Format { .. } => true,
+        LinkageFault::NoSuchField { reference } | LinkageFault::NoSuchMethod { reference } => has(reference, &|_| true),
+        LinkageFault::MemberAccess { member, .. } => has(member, &|it| it.contains(MethodFlags::PUBLIC)),
+        LinkageFault::OverridesFinal { method, .. } => !has(method, &|it| it.contains(MethodFlags::FINAL)),
+        LinkageFault::Selection { resolved, problem, .. }
+            if !matches!(problem, SelectionProblem::NotImplemented(_)) =>
+        {
             has(resolved, &|it| it.contains(MethodFlags::PUBLIC) && !it.contains(MethodFlags::ABSTRACT))
         }
-        Fault::Misuse { class, .. } if is_about_sort(fault) => {
+        LinkageFault::Misuse { class, .. } if is_about_sort(fault) => {
             flags.contains(ClassFlags::INTERFACE) != (class.sort == ClassSort::Interface)
         }
-        Fault::Misuse { member, misuse, .. } => match misuse {
+        LinkageFault::Misuse { member, misuse, .. } => match misuse {
             Misuse::Static | Misuse::NotStatic => has(member, &|it| (it ^ member.flags).contains(MethodFlags::STATIC)),
             Misuse::IndirectSuperinterface(_) => false,
             _ => has(member, &|it| !it.contains(MethodFlags::FINAL)),
         },
-        Fault::Supertype { problem, .. } => match problem {
+        LinkageFault::Supertype { problem, .. } => match problem {
             SupertypeProblem::IsInterface => !flags.contains(ClassFlags::INTERFACE),
             SupertypeProblem::IsClass => flags.contains(ClassFlags::INTERFACE),
             _ => {
@@ -90,9 +96,9 @@ fn mends(fault: &Fault, file: &ClassFile<'_>) -> bool {
                     && file.permitted_subclasses().is_none()
             }
         },
-        Fault::ClassAccess { target, .. } => flags.contains(ClassFlags::PUBLIC) && target.module.name.is_none(),
-        Fault::Instantiation { .. } => !flags.contains(ClassFlags::ABSTRACT),
-        Fault::Verify { misfit: Some((_, expected)), .. } => file.super_name() == Some(expected.as_mutf8()),
+        LinkageFault::ClassAccess { target, .. } => flags.contains(ClassFlags::PUBLIC) && target.module.name.is_none(),
+        LinkageFault::Instantiation { .. } => !flags.contains(ClassFlags::ABSTRACT),
+        LinkageFault::Verify { misfit: Some((_, expected)), .. } => file.super_name() == Some(expected.as_mutf8()),
         _ => false,
     }
 }

@@ -2,7 +2,7 @@
 
 use phin_classfile::Mutf8;
 use phin_linker::error::declaration;
-use phin_linker::{Attachments, Fault, Signature};
+use phin_linker::{Attachments, LinkageFault, Signature};
 
 use super::Surroundings;
 use crate::words::{LEAST_LIKENESS, LONGEST_COMPARED};
@@ -24,8 +24,10 @@ fn parameters(descriptor: Mutf8<'_>) -> Option<&[u8]> {
     Some(&descriptor.as_bytes()[..descriptor.as_bytes().iter().position(|&byte| byte == b')')?])
 }
 
-pub(super) fn member<A: Attachments>(fault: &Fault, surroundings: &impl Surroundings<A>) -> Option<Nearest> {
-    let (Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference }) = fault else { return None };
+pub(super) fn member<A: Attachments>(fault: &LinkageFault, surroundings: &impl Surroundings<A>) -> Option<Nearest> {
+    let (LinkageFault::NoSuchField { reference } | LinkageFault::NoSuchMethod { reference }) = fault else {
+        return None;
+    };
     let (name, descriptor) = (reference.name.as_mutf8(), reference.descriptor.as_mutf8());
     let class = surroundings.class(&reference.class)?;
     let types = class.ancestry().chain(class.all_interfaces().iter().copied());

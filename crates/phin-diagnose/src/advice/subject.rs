@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use phin_classfile::{FieldType, Mutf8, Mutf8Buf};
 use phin_linker::error::{ClassInfo, ConstraintSite, MemberInfo, SelectionProblem, dotted};
-use phin_linker::{Attachments, Class, Fault, LinkageError};
+use phin_linker::{Attachments, Class, LinkageError, LinkageFault};
 
 /// A class, with where it came from if it exists.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -72,35 +72,39 @@ impl Subject {
     }
 }
 
-fn parties(fault: &Fault) -> (Option<&ClassInfo>, Party, Option<&MemberInfo>) {
+fn parties(fault: &LinkageFault) -> (Option<&ClassInfo>, Party, Option<&MemberInfo>) {
     match fault {
-        Fault::NotFound { name, .. } | Fault::Circularity { name } => (None, Party::named(name.as_mutf8(), None), None),
-        Fault::Format { name, source, .. } => {
+        LinkageFault::NotFound { name, .. } | LinkageFault::Circularity { name } => {
+            (None, Party::named(name.as_mutf8(), None), None)
+        }
+        LinkageFault::Format { name, source, .. } => {
             (None, Party::named(name.as_ref().map(Mutf8Buf::as_mutf8).unwrap_or_default(), source.clone()), None)
         }
-        Fault::ProhibitedPackage { class }
-        | Fault::Duplicate { class, .. }
-        | Fault::ConstrainedLoad { class, .. }
-        | Fault::BadConstant { class, .. }
-        | Fault::Instantiation { class }
-        | Fault::Erroneous { class } => (None, class.into(), None),
-        Fault::Verify { class, misfit, .. } => {
+        LinkageFault::ProhibitedPackage { class }
+        | LinkageFault::Duplicate { class, .. }
+        | LinkageFault::ConstrainedLoad { class, .. }
+        | LinkageFault::BadConstant { class, .. }
+        | LinkageFault::Instantiation { class }
+        | LinkageFault::Erroneous { class } => (None, class.into(), None),
+        LinkageFault::Verify { class, misfit, .. } => {
             (Some(class), misfit.as_ref().map_or(class, |misfit| &misfit.0).into(), None)
         }
-        Fault::Supertype { class: from, supertype: target, .. }
-        | Fault::ClassAccess { from, target, .. }
-        | Fault::Selection { receiver: from, problem: SelectionProblem::NotImplemented(target), .. }
-        | Fault::SpecialReceiver { receiver: from, interface: target } => (Some(from), target.into(), None),
-        Fault::Selection { resolved: member, problem: SelectionProblem::AbstractSpecial, .. }
-        | Fault::NoSuchField { reference: member }
-        | Fault::NoSuchMethod { reference: member } => (None, (&member.class).into(), Some(member)),
-        Fault::OverridesFinal { class: from, method: member }
-        | Fault::MemberAccess { from, member, .. }
-        | Fault::Selection { receiver: from, resolved: member, .. } => {
+        LinkageFault::Supertype { class: from, supertype: target, .. }
+        | LinkageFault::ClassAccess { from, target, .. }
+        | LinkageFault::Selection { receiver: from, problem: SelectionProblem::NotImplemented(target), .. }
+        | LinkageFault::SpecialReceiver { receiver: from, interface: target } => (Some(from), target.into(), None),
+        LinkageFault::Selection { resolved: member, problem: SelectionProblem::AbstractSpecial, .. }
+        | LinkageFault::NoSuchField { reference: member }
+        | LinkageFault::NoSuchMethod { reference: member } => (None, (&member.class).into(), Some(member)),
+        LinkageFault::OverridesFinal { class: from, method: member }
+        | LinkageFault::MemberAccess { from, member, .. }
+        | LinkageFault::Selection { receiver: from, resolved: member, .. } => {
             (Some(from), (&member.class).into(), Some(member))
         }
-        Fault::Misuse { class, member, .. } => (None, class.into(), Some(member).filter(|_| !is_about_sort(fault))),
-        Fault::Constraint { name, parties: [first, _], definitions, site } => {
+        LinkageFault::Misuse { class, member, .. } => {
+            (None, class.into(), Some(member).filter(|_| !is_about_sort(fault)))
+        }
+        LinkageFault::Constraint { name, parties: [first, _], definitions, site } => {
             let target =
                 Party::named(name.as_mutf8(), definitions.iter().flatten().find_map(|class| class.source.clone()));
             match site {
@@ -110,15 +114,15 @@ fn parties(fault: &Fault) -> (Option<&ClassInfo>, Party, Option<&MemberInfo>) {
                 }
             }
         }
-        Fault::NoArrayClass | Fault::Thrown { .. } => (None, Party::default(), None),
+        LinkageFault::NoArrayClass | LinkageFault::Thrown { .. } => (None, Party::default(), None),
     }
 }
 
 /// Whether a class is used as an interface or the reverse, which is one fault whatever members are named.
-pub(super) fn is_about_sort(fault: &Fault) -> bool {
+pub(super) fn is_about_sort(fault: &LinkageFault) -> bool {
     use phin_linker::error::Misuse::{FoundClass, FoundInterface, NeedsInterfaceMethodref, NeedsMethodref};
     matches!(
         fault,
-        Fault::Misuse { misuse: FoundClass | FoundInterface | NeedsInterfaceMethodref | NeedsMethodref, .. }
+        LinkageFault::Misuse { misuse: FoundClass | FoundInterface | NeedsInterfaceMethodref | NeedsMethodref, .. }
     )
 }

@@ -5,7 +5,7 @@ use phin_classfile::format::Violation;
 use phin_linker::error::{
     ClassInfo, ClassSort, Denial, MemberInfo, Misuse, SelectionProblem, SupertypeProblem, dotted,
 };
-use phin_linker::{Attachments, Fault, LinkageError};
+use phin_linker::{Attachments, LinkageError, LinkageFault};
 
 use super::nearest::Nearest;
 use super::{Party, Subject, Surroundings, absent, copies};
@@ -47,7 +47,7 @@ impl<S> Story<'_, S> {
     {
         let (cause, fix) = self.fault();
         let (ours, theirs, release) = (self.ours(), source_of(&self.subject.target), self.surroundings.release());
-        let loser = if matches!(self.error.fault(), Fault::Selection { .. }) { ours } else { theirs };
+        let loser = if matches!(self.error.fault(), LinkageFault::Selection { .. }) { ours } else { theirs };
         if let Some(better) = self.shadowed.first().filter(|_| !self.surroundings.is_jdk(loser)) {
             let fix = format!("Put {better} first on the class path, or remove the copy that shadows it.");
             return (format!("{cause} The copy in {better} would link, but an earlier one shadows it."), fix);
@@ -84,7 +84,7 @@ impl<S> Story<'_, S> {
         let (who, target) = (self.who(), placed(&self.subject.target));
         let usual = |cause| (cause, None);
         match self.error.fault() {
-            Fault::MemberAccess { from, member, .. }
+            LinkageFault::MemberAccess { from, member, .. }
                 if !member.flags.contains(MethodFlags::PRIVATE) && is_split(from, &member.class) =>
             {
                 self.split_package(
@@ -93,64 +93,69 @@ impl<S> Story<'_, S> {
                     &member.class,
                 )
             }
-            Fault::ClassAccess { from, target: class, denial: Denial::NotPublic }
-            | Fault::Supertype {
+            LinkageFault::ClassAccess { from, target: class, denial: Denial::NotPublic }
+            | LinkageFault::Supertype {
                 class: from,
                 supertype: class,
                 problem: SupertypeProblem::Inaccessible(Denial::NotPublic),
             } if is_split(from, class) => {
                 self.split_package(&format!("the package-private class {target}"), from, class)
             }
-            Fault::NotFound { .. } => {
+            LinkageFault::NotFound { .. } => {
                 let (reason, fix) = absent::explain(&self.subject.target, self.ours(), self.surroundings);
                 let comma = if reason.starts_with("and ") { "" } else { "," };
                 (format!("{who} needs {target}{comma} {reason}"), Some(fix))
             }
-            Fault::Format { error, .. } => self.format(error.violation()),
-            Fault::Circularity { .. } => {
+            LinkageFault::Format { error, .. } => self.format(error.violation()),
+            LinkageFault::Circularity { .. } => {
                 usual(format!("{target} is among its own supertypes, which come from different versions."))
             }
-            Fault::ProhibitedPackage { .. } => (
+            LinkageFault::ProhibitedPackage { .. } => (
                 format!("{target} is in a package that only the JDK may define."),
                 Some("Remove the class, or move it out of java.*.".into()),
             ),
-            Fault::Supertype { problem: SupertypeProblem::Inaccessible(denial), supertype: class, .. }
-            | Fault::ClassAccess { denial, target: class, .. } => self.denied(*denial, class),
-            Fault::Supertype { problem, .. } => usual(format!("{who} {}.", bad_supertype(*problem, &target))),
-            Fault::OverridesFinal { method, .. } => {
+            LinkageFault::Supertype { problem: SupertypeProblem::Inaccessible(denial), supertype: class, .. }
+            | LinkageFault::ClassAccess { denial, target: class, .. } => self.denied(*denial, class),
+            LinkageFault::Supertype { problem, .. } => usual(format!("{who} {}.", bad_supertype(*problem, &target))),
+            LinkageFault::OverridesFinal { method, .. } => {
                 usual(format!("{who} overrides the {}, which is final in {target}.", named(method)))
             }
-            Fault::Verify { misfit: Some((_, expected)), .. } => usual(format!(
+            LinkageFault::Verify { misfit: Some((_, expected)), .. } => usual(format!(
                 "{who} uses {target} as a {}, which is not among its supertypes.",
                 dotted(expected.as_mutf8())
             )),
-            Fault::Verify { fault, .. } => (
+            LinkageFault::Verify { fault, .. } => (
                 format!("{who} fails verification in {}: {}.", fault.method(), fault.to_string().trim_end_matches('.')),
                 Some(format!("Rebuild {}, with a newer version of any tool that rewrites its bytecode.", self.ours())),
             ),
-            Fault::MemberAccess { member, .. } => {
+            LinkageFault::MemberAccess { member, .. } => {
                 usual(format!("{who} uses the {} of {target}, which is {}.", named(member), access(member)))
             }
-            Fault::NoSuchField { reference } | Fault::NoSuchMethod { reference } => self.absent_member(reference),
-            Fault::Misuse { member, misuse, .. } => {
+            LinkageFault::NoSuchField { reference } | LinkageFault::NoSuchMethod { reference } => {
+                self.absent_member(reference)
+            }
+            LinkageFault::Misuse { member, misuse, .. } => {
                 usual(format!("{who} {}.", misused(misuse, &named(member), &target)))
             }
-            Fault::Selection { resolved, problem, .. } => self.unselected(resolved, problem),
-            Fault::Instantiation { class } => {
+            LinkageFault::Selection { resolved, problem, .. } => self.unselected(resolved, problem),
+            LinkageFault::Instantiation { class } => {
                 let sort = if class.sort == ClassSort::Interface { "an interface" } else { "abstract" };
                 usual(format!("{who} creates an instance of {target}, which is {sort}."))
             }
-            Fault::Constraint { definitions, .. } => self.two_definitions(definitions.iter().flatten()),
-            Fault::ConstrainedLoad { class, existing, .. } => self.two_definitions([class, existing]),
-            Fault::Duplicate { loader, .. } => (
+            LinkageFault::Constraint { definitions, .. } => self.two_definitions(definitions.iter().flatten()),
+            LinkageFault::ConstrainedLoad { class, existing, .. } => self.two_definitions([class, existing]),
+            LinkageFault::Duplicate { loader, .. } => (
                 format!("The loader {loader} defines {target} a second time."),
                 Some("Ask findLoadedClass first, under the class's loading lock.".into()),
             ),
-            Fault::Erroneous { .. } => (
+            LinkageFault::Erroneous { .. } => (
                 format!("The static initializer of {target} failed earlier."),
                 Some("Mend that first failure; this one only follows from it.".into()),
             ),
-            Fault::BadConstant { .. } | Fault::SpecialReceiver { .. } | Fault::NoArrayClass | Fault::Thrown { .. } => {
+            LinkageFault::BadConstant { .. }
+            | LinkageFault::SpecialReceiver { .. }
+            | LinkageFault::NoArrayClass
+            | LinkageFault::Thrown { .. } => {
                 (format!("{who} fails with {}.", self.error), Some(format!("Rebuild {}.", self.ours())))
             }
         }

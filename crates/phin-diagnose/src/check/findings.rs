@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use indexmap::IndexMap;
 use phin_linker::error::Denial;
-use phin_linker::{Attachments, Fault};
+use phin_linker::{Attachments, LinkageFault};
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
@@ -218,8 +218,10 @@ impl<A: Attachments> Writer<'_, A> {
 fn group(problem: &Problem, from: &Party) -> String {
     let Subject { error, target, member, .. } = &problem.subject;
     let whole_jar = [Finding::DUPLICATE, "UnsupportedClassVersionError"].contains(&error.as_str());
-    let is_unexported =
-        matches!(problem.error().map(|it| it.fault()), Some(Fault::ClassAccess { denial: Denial::NotExported, .. }));
+    let is_unexported = matches!(
+        problem.error().map(|it| it.fault()),
+        Some(LinkageFault::ClassAccess { denial: Denial::NotExported, .. })
+    );
     let what = match &target.source {
         Some(source) if error == SECURITY_EXCEPTION => return format!("{error} {source}"),
         Some(source) if whole_jar => source,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use phin_linker::error::Denial;
-use phin_linker::{Attachments, Error, Fault, LinkageError};
+use phin_linker::{Attachments, Error, LinkageError, LinkageFault};
 
 use crate::Stage;
 use crate::advice::{Advice, Party, Subject, Surroundings, explain};
@@ -58,15 +58,19 @@ impl Problem {
 
     /// Whether a class is nowhere to be found.
     pub(super) fn is_absence(&self) -> bool {
-        self.error().is_some_and(|error| matches!(error.fault(), Fault::NotFound { .. }))
+        self.error().is_some_and(|error| matches!(error.fault(), LinkageFault::NotFound { .. }))
     }
 
     /// Whether another version of a library could be the cause, as it cannot of a damaged class or a loader's rules.
     pub(super) fn is_between_versions(&self) -> bool {
         match self.error().map(LinkageError::fault) {
-            Some(Fault::Format { .. } | Fault::ProhibitedPackage { .. } | Fault::Verify { misfit: None, .. }) => false,
-            Some(Fault::Constraint { .. } | Fault::ConstrainedLoad { .. }) => false,
-            Some(Fault::ClassAccess { denial, .. }) => *denial == Denial::NotPublic,
+            Some(
+                LinkageFault::Format { .. }
+                | LinkageFault::ProhibitedPackage { .. }
+                | LinkageFault::Verify { misfit: None, .. },
+            ) => false,
+            Some(LinkageFault::Constraint { .. } | LinkageFault::ConstrainedLoad { .. }) => false,
+            Some(LinkageFault::ClassAccess { denial, .. }) => *denial == Denial::NotPublic,
             Some(_) => true,
             None => ["AbstractMethodError", "BootstrapMethodError"].contains(&self.subject.error.as_str()),
         }

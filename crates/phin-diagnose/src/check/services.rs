@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use phin_linker::{Attachments, Class, ClassId, Loader, Method, Package, Signature};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::inputs::{Catalog, Descriptor, PLATFORM, Place};
+use super::inputs::{Catalog, Descriptor, Input, PLATFORM};
 use super::problem::Problem;
 use super::world::{Session, World};
 use crate::Stage;
@@ -84,7 +84,7 @@ impl<A: Attachments> Services<A> {
 /// One service file.
 struct Listing<'a, 'world, A: Attachments> {
     service: Class<A>,
-    place: &'a Place,
+    place: &'a Input,
     file: &'a str,
     catalog: &'a Catalog<'world, A>,
 }

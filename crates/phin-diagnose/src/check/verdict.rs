@@ -1,7 +1,7 @@
 //! A problem's severity, from how it is reached and what the jars declare. The stronger the evidence of a conflict,
 //! the less has to be known of how the code is reached.
 
-use phin_classpath::Layout;
+use phin_classpath::Packaging;
 use phin_linker::Attachments;
 use rustc_hash::FxHashMap;
 
@@ -58,7 +58,7 @@ pub(super) struct Judge<'a, A: Attachments> {
     /// By place, the absent packages that it probes for.
     probed: FxHashMap<usize, Vec<String>>,
     /// The packagings whose container has not been given.
-    containers: Vec<Layout>,
+    containers: Vec<Packaging>,
 }
 
 impl<'a, A: Attachments> Judge<'a, A> {
@@ -121,7 +121,7 @@ impl<'a, A: Attachments> Judge<'a, A> {
     /// The least reachability at which the problem is still an error.
     fn furthest(&self, problem: &Problem, evidence: Evidence) -> Reachability {
         // Quarkus's build removes what it finds unused, and a missing implementation matters only if it is called.
-        let is_pruned = self.inputs.realms.iter().any(|realm| realm.layout == Layout::Quarkus);
+        let is_pruned = self.inputs.realms.iter().any(|realm| realm.layout == Packaging::Quarkus);
         match (problem.subject.error.as_str(), evidence) {
             ("UnsupportedClassVersionError" | SECURITY_EXCEPTION, _) => Reachability::Configured,
             ("ServiceConfigurationError", _) => Reachability::Configured,
@@ -172,7 +172,7 @@ impl<'a, A: Attachments> Judge<'a, A> {
             return false;
         };
         let is_web = rest.starts_with("annotation.") || is_container_api(&target.internal_name());
-        self.containers.contains(&Layout::Ear) || (is_web && self.containers.contains(&Layout::War))
+        self.containers.contains(&Packaging::Ear) || (is_web && self.containers.contains(&Packaging::War))
     }
 }
 

@@ -9,15 +9,15 @@ use parking_lot::Mutex;
 use phin_classfile::{ClassFile, Mutf8, Mutf8Buf};
 use phin_classpath::{Delegation, Origin};
 use phin_linker::{
-    Attachments, Cause, Class, Error, ExceptionKind, Fault, LinkageError, Loader, LoaderKind, LoaderSpec, Module,
-    OwnedFile, Reason, ThreadId, package_of,
+    Attachments, Cause, Class, Error, ExceptionKind, LinkageError, LinkageFault, Loader, LoaderKind, LoaderSpec,
+    Module, OwnedFile, Reason, ThreadId, package_of,
 };
 use phin_loader::{ClassBytes, Definition, Host, Registry};
 use rustc_hash::FxHashMap;
 
 use super::MAX_HIERARCHY_DEPTH;
 use super::frameworks::is_container_api;
-use super::inputs::{APPLICATION, BOOT, EntryId, Inputs, PLATFORM, Place};
+use super::inputs::{APPLICATION, BOOT, EntryId, Input, Inputs, PLATFORM};
 use super::problem::Problem;
 use crate::Stage;
 use crate::advice::{Advice, Party, Subject};
@@ -160,7 +160,7 @@ impl<A: Attachments> Session<'_, A> {
         }
         let (class, file) = self.define(inputs.entry(entry).place, name).map_err(|problem| {
             // Which class of a cycle gets the blame depends on where the loading started.
-            if !problem.error().is_some_and(|error| matches!(error.fault(), Fault::Circularity { .. })) {
+            if !problem.error().is_some_and(|error| matches!(error.fault(), LinkageFault::Circularity { .. })) {
                 failure.get_or_init(|| problem.clone());
             }
             Error::Thrown(problem)
@@ -173,7 +173,7 @@ impl<A: Attachments> Session<'_, A> {
 
     fn define(&mut self, place: usize, name: Mutf8<'_>) -> Result<(Class<A>, OwnedFile), Arc<Problem>> {
         let world = self.world;
-        let Place { label, realm, .. } = &world.inputs.places[place];
+        let Input { label, realm, .. } = &world.inputs.places[place];
         let party = || Party::named(name, Some(label.clone()));
         let refuse = |cause: String| {
             let subject = Subject { error: "NoClassDefFoundError".into(), from: None, target: party(), member: None };
@@ -204,7 +204,7 @@ impl<A: Attachments> Session<'_, A> {
         let class = world.registry.define_outline(self, file.get(), definition);
         self.depth -= 1;
         let class = class.map_err(|error| match error {
-            Error::Linkage(error, _) if matches!(error.fault(), Fault::ProhibitedPackage { .. }) => {
+            Error::Linkage(error, _) if matches!(error.fault(), LinkageFault::ProhibitedPackage { .. }) => {
                 Problem::linkage(error, Stage::Load)
             }
             error => Problem::met(error, Stage::Load, party),

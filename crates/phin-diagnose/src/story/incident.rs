@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use phin_linker::error::{ClassInfo, ConstraintSite};
-use phin_linker::{Attachments, Fault, LinkageError};
+use phin_linker::{Attachments, LinkageError, LinkageFault};
 
 use super::library::View;
 use super::site::placed;
@@ -246,8 +246,8 @@ impl Incident {
     fn linkage<A: Attachments>(&self, error: &LinkageError, library: &Library<'_, A>, view: &View<'_, '_, A>) -> Note {
         let (Subject { from, target, .. }, mut advice) = (Subject::of(error), self.advice(error, view));
         let definitions: Vec<&ClassInfo> = match error.fault() {
-            Fault::Constraint { definitions, .. } => definitions.iter().flatten().collect(),
-            Fault::ConstrainedLoad { class, existing, .. } | Fault::Duplicate { class, existing, .. } => {
+            LinkageFault::Constraint { definitions, .. } => definitions.iter().flatten().collect(),
+            LinkageFault::ConstrainedLoad { class, existing, .. } | LinkageFault::Duplicate { class, existing, .. } => {
                 vec![existing, class]
             }
             _ => Vec::new(),
@@ -259,7 +259,7 @@ impl Incident {
             |party: &Party| placed(&party.name, party.source.as_deref(), library.loader_of(party).as_deref());
         let is_other = |party: &&Party| self.from.as_ref().is_none_or(|from| from.class != **party);
         from.iter().filter(is_other).for_each(|class| note.row("class", describe(class)));
-        if let Fault::Constraint { site, .. } = error.fault() {
+        if let LinkageFault::Constraint { site, .. } = error.fault() {
             let (ConstraintSite::Resolution { reference: member }
             | ConstraintSite::Vtable { method: member, .. }
             | ConstraintSite::Itable { method: member, .. }) = site;
@@ -268,7 +268,7 @@ impl Incident {
                 placed(member.qualified(), member.class.source.as_deref(), Some(&member.class.module.loader)),
             );
         }
-        if let Fault::NotFound { .. } = error.fault() {
+        if let LinkageFault::NotFound { .. } = error.fault() {
             note.rows("searched", view.searched(PLACES_NAMED));
             if let Some((loader, url)) = self.out_of_sight(&target, library, view) {
                 note.row("elsewhere", placed(&target.name, Some(&url), Some(&loader)));
@@ -291,7 +291,7 @@ impl Incident {
             (Occasion::Reflection, _) => {
                 note.row("because", "reflection resolves the signatures of all of a class's members, even to find one");
             }
-            (Occasion::HandleLookup, Fault::NoSuchMethod { .. } | Fault::NoSuchField { .. })
+            (Occasion::HandleLookup, LinkageFault::NoSuchMethod { .. } | LinkageFault::NoSuchField { .. })
                 if advice.shadowed.is_empty() =>
             {
                 advice.fix =
@@ -339,7 +339,7 @@ impl Incident {
         };
         let (class, existing) = (classes[0].clone(), classes[1].clone());
         let fix = if descends(&class, &existing) || descends(&existing, &class) {
-            let fault = Fault::ConstrainedLoad { loader: class.module.loader.clone(), class, existing };
+            let fault = LinkageFault::ConstrainedLoad { loader: class.module.loader.clone(), class, existing };
             self.advice(&LinkageError::new(fault, view.release()), view).fix
         } else {
             format!(

@@ -28,13 +28,13 @@ pub fn location(source: &str) -> String {
 }
 
 /// A jar or folder of one loader.
-pub(super) struct Place {
+pub(super) struct LibrarySource {
     /// As the provenance of its classes has it.
     pub url: Arc<str>,
     pub source: Rc<Source>,
 }
 
-impl Place {
+impl LibrarySource {
     pub fn has(&self, class: &str) -> bool {
         self.source.has_class(class)
     }
@@ -49,7 +49,7 @@ pub struct Library<'a, A: Attachments> {
     pub(super) loaders: Vec<Arc<LoaderProfile>>,
     /// The sources that a file or folder brings with it, itself first.
     opened: RefCell<FxHashMap<String, Rc<[Rc<Source>]>>>,
-    shelves: RefCell<FxHashMap<u32, Rc<[Place]>>>,
+    shelves: RefCell<FxHashMap<u32, Rc<[LibrarySource]>>>,
 }
 
 /// What two names of one place have in common.
@@ -104,14 +104,14 @@ impl<'a, A: Attachments> Library<'a, A> {
     }
 
     /// The loader's own places, in search order.
-    pub(super) fn shelf(&self, loader: &LoaderProfile) -> Rc<[Place]> {
+    pub(super) fn shelf(&self, loader: &LoaderProfile) -> Rc<[LibrarySource]> {
         let mut shelves = self.shelves.borrow_mut();
         let gather = || {
-            let mut places = IndexMap::<String, Place>::new();
+            let mut places = IndexMap::<String, LibrarySource>::new();
             for url in loader.places.lock().iter() {
                 for (position, source) in self.open(&location(url)).iter().enumerate() {
                     let key = identity(source.name());
-                    let guess = || Place { url: format!("file:{key}").into(), source: source.clone() };
+                    let guess = || LibrarySource { url: format!("file:{key}").into(), source: source.clone() };
                     let place = places.entry(key.clone()).or_insert_with(guess);
                     // The last spelling is that of the classes' provenance.
                     if position == 0 {
@@ -135,17 +135,17 @@ impl<'a, A: Attachments> Library<'a, A> {
 /// The places of a loader and its ancestors.
 pub(super) struct View<'l, 'a, A: Attachments> {
     library: &'l Library<'a, A>,
-    pub shelves: Vec<(Arc<LoaderProfile>, Rc<[Place]>)>,
+    pub shelves: Vec<(Arc<LoaderProfile>, Rc<[LibrarySource]>)>,
 }
 
 impl<A: Attachments> View<'_, '_, A> {
-    pub fn places(&self) -> impl Iterator<Item = &Place> {
+    pub fn places(&self) -> impl Iterator<Item = &LibrarySource> {
         self.shelves.iter().flat_map(|(_, shelf)| shelf.iter())
     }
 
     /// A line for each loader that has places of the program's, which names the first `most` of them.
     pub fn searched(&self, most: usize) -> Vec<String> {
-        let line = |(loader, shelf): &(Arc<LoaderProfile>, Rc<[Place]>)| {
+        let line = |(loader, shelf): &(Arc<LoaderProfile>, Rc<[LibrarySource]>)| {
             let places = listed(shelf.iter().map(|place| location(&place.url)), most);
             (!shelf.is_empty() && !loader.is_of_jdk()).then(|| format!("{places}, loader {}", loader.name))
         };
@@ -167,7 +167,7 @@ impl<A: Attachments> View<'_, '_, A> {
     }
 
     /// The classes in the archives. A folder may be a whole home directory, so none is walked.
-    fn archived(&self) -> impl Iterator<Item = (String, &Place)> {
+    fn archived(&self) -> impl Iterator<Item = (String, &LibrarySource)> {
         let archives = self.places().filter(|place| !place.source.is_folder());
         archives.flat_map(|place| place.source.class_names().into_iter().flatten().map(move |name| (name, place)))
     }
@@ -192,7 +192,7 @@ impl<A: Attachments> Surroundings<A> for View<'_, '_, A> {
     }
 
     fn copies(&self, name: &str) -> Vec<ClassCopy> {
-        let copy = |place: &Place| {
+        let copy = |place: &LibrarySource| {
             Some(ClassCopy { source: place.url.to_string(), bytes: place.source.read_class(name).ok()??.into() })
         };
         self.places().filter_map(copy).collect()
@@ -209,7 +209,7 @@ impl<A: Attachments> Surroundings<A> for View<'_, '_, A> {
 
     fn source_of_package(&self, package: &str) -> Option<String> {
         let is_member = |name: &str| name.rsplit_once('/').map_or("", |(package, _)| package) == package;
-        let has_members = |place: &&Place| match place.source.is_folder() {
+        let has_members = |place: &&LibrarySource| match place.source.is_folder() {
             true => (std::fs::read_dir(place.source.path().join(package)).into_iter().flatten().flatten())
                 .any(|file| file.path().extension().is_some_and(|extension| extension == "class")),
             false => place.source.class_names().into_iter().flatten().any(|name| is_member(&name)),

@@ -11,7 +11,7 @@ const MIN_BYTES: usize = 4 << 10;
 pub const MAX_BYTES: usize = STEP_BYTES;
 
 /// A space that all workers copy into, until it holds `limit` bytes.
-pub struct Target<'a> {
+pub struct Destination<'a> {
     pub space: Mutex<&'a mut Space>,
     pub limit: usize,
 }
@@ -21,11 +21,11 @@ pub struct CopyBuffer<'a> {
     next_bytes: usize,
     /// The target has refused this much, so there is no use in asking for more.
     refused: usize,
-    target: &'a Target<'a>,
+    target: &'a Destination<'a>,
 }
 
 impl<'a> CopyBuffer<'a> {
-    pub fn new(target: &'a Target<'a>) -> Self {
+    pub fn new(target: &'a Destination<'a>) -> Self {
         Self { unused: 0..0, next_bytes: MIN_BYTES, refused: usize::MAX, target }
     }
 

@@ -9,7 +9,7 @@ use std::ops::Range;
 use parking_lot::Mutex;
 
 use super::card_scan::CardScanner;
-use super::copy_buffer::{self, CopyBuffer, Target};
+use super::copy_buffer::{self, CopyBuffer, Destination};
 use super::crew::Tracer;
 use super::cycle::Cycle;
 use super::marks::Marks;
@@ -76,8 +76,8 @@ pub fn scavenge(cycle: &mut Cycle<'_>) -> Survival {
     );
 
     let limit = Ref::at(spaces.room_for_survivors(policy.survivor_bytes())).address();
-    let survivor = Target { space: Mutex::new(&mut spaces.spare), limit };
-    let promoted = Target { space: Mutex::new(&mut spaces.old), limit: usize::MAX };
+    let survivor = Destination { space: Mutex::new(&mut spaces.spare), limit };
+    let promoted = Destination { space: Mutex::new(&mut spaces.old), limit: usize::MAX };
     let new_scavenger = |_| Scavenger {
         bounds,
         survivor: CopyBuffer::new(&survivor),

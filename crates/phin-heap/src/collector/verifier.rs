@@ -14,7 +14,7 @@ use crate::{ELEMENTS_OFFSET, Heap, Mutator, Owner, Ref, World};
 /// A broken invariant of the heap.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}: {address:#x}, found through {holder}")]
-pub struct Fault {
+pub struct Corruption {
     /// What is wrong.
     pub problem: Problem,
     /// The address that is at fault.
@@ -42,7 +42,7 @@ pub enum Problem {
 
 impl Mutator {
     /// Stops the world and checks the heap.
-    pub fn verify_heap(&mut self) -> Result<(), Fault> {
+    pub fn verify_heap(&mut self) -> Result<(), Corruption> {
         self.stop_the_world(|world| verify(world, &world.mutator().heap().storage.lock().generations))
     }
 }
@@ -56,7 +56,7 @@ struct Verifier<'a> {
     walked: FxHashSet<Ref>,
 }
 
-pub fn verify(world: &World<'_>, spaces: &Generations) -> Result<(), Fault> {
+pub fn verify(world: &World<'_>, spaces: &Generations) -> Result<(), Corruption> {
     let graph = world.graph();
     let mut shapes = FxHashSet::default();
     for owner in &graph.owners {
@@ -74,8 +74,8 @@ pub fn verify(world: &World<'_>, spaces: &Generations) -> Result<(), Fault> {
     verifier.trace(&graph)
 }
 
-fn blame(holder: impl Fn() -> String, address: usize) -> impl FnOnce(Problem) -> Fault {
-    move |problem| Fault { problem, address, holder: holder() }
+fn blame(holder: impl Fn() -> String, address: usize) -> impl FnOnce(Problem) -> Corruption {
+    move |problem| Corruption { problem, address, holder: holder() }
 }
 
 fn require(holds: bool, problem: Problem) -> Result<(), Problem> {
@@ -94,12 +94,12 @@ impl Verifier<'_> {
     }
 
     /// Notes that an object must start here, and gives its size.
-    fn admit(&mut self, object: Ref, space: &Range<usize>) -> Result<usize, Fault> {
+    fn admit(&mut self, object: Ref, space: &Range<usize>) -> Result<usize, Corruption> {
         self.walked.insert(object);
         self.measure(object, space).map_err(blame(|| "a walk of its space".to_owned(), object.address()))
     }
 
-    fn walk(&mut self, space: Range<usize>) -> Result<(), Fault> {
+    fn walk(&mut self, space: Range<usize>) -> Result<(), Corruption> {
         let mut address = space.start;
         while address < space.end {
             let object = Ref::at(address);
@@ -119,7 +119,7 @@ impl Verifier<'_> {
         if self.walked.contains(&object) { Ok(()) } else { self.measure(object, &self.spaces.eden.objects()).map(drop) }
     }
 
-    fn check_cells(&self) -> Result<(), Fault> {
+    fn check_cells(&self) -> Result<(), Corruption> {
         let mut result = Ok(());
         let mut check = |holder: &str, (object, is_remembered): (Ref, bool)| {
             if result.is_ok() && !object.is_null() {
@@ -139,7 +139,7 @@ impl Verifier<'_> {
         result
     }
 
-    fn check_node(&self, node: Node<'_>, holder: impl Fn() -> String) -> Result<(), Fault> {
+    fn check_node(&self, node: Node<'_>, holder: impl Fn() -> String) -> Result<(), Corruption> {
         match node {
             Node::Object(object) => self.check_object(object.raw()).map_err(blame(holder, object.raw().address())),
             Node::Owner(owner) => {
@@ -148,7 +148,7 @@ impl Verifier<'_> {
         }
     }
 
-    fn check_edge(&self, from: Node<'_>, edge: Edge, to: Node<'_>) -> Result<(), Fault> {
+    fn check_edge(&self, from: Node<'_>, edge: Edge, to: Node<'_>) -> Result<(), Corruption> {
         let holder = || format!("{edge:?} of {from:?}");
         self.check_node(to, holder)?;
         let (Node::Object(from), Node::Object(to)) = (from, to) else { return Ok(()) };
@@ -162,7 +162,7 @@ impl Verifier<'_> {
         require(!needs_card || has_card(), Problem::NotRemembered).map_err(blame(holder, to.raw().address()))
     }
 
-    fn trace(&self, graph: &Graph<'_>) -> Result<(), Fault> {
+    fn trace(&self, graph: &Graph<'_>) -> Result<(), Corruption> {
         let (mut seen, mut unscanned) = (FxHashSet::default(), Vec::new());
         for (root, node) in graph.roots() {
             self.check_node(node, || format!("the root {root:?}"))?;

@@ -65,7 +65,7 @@ pub enum Kind {
 
 /// The description from which a [`Shape`] is made.
 #[derive(Clone, Copy, Debug)]
-pub enum Layout<'a> {
+pub enum ShapeSpec<'a> {
     /// An ordinary instance.
     Instance {
         /// The end of the last field, counting the header.
@@ -169,19 +169,19 @@ impl Heap {
     ///
     /// # Panics
     /// If a reference field is misaligned or outside the instance.
-    pub fn new_shape(&self, owner: Owner, layout: Layout<'_>) -> Result<Shape, OutOfMemory> {
+    pub fn new_shape(&self, owner: Owner, layout: ShapeSpec<'_>) -> Result<Shape, OutOfMemory> {
         let mut descriptor = match layout {
-            Layout::Instance { size, references } => {
+            ShapeSpec::Instance { size, references } => {
                 Descriptor::instance(owner, Kind::Instance, size, references, None)
             }
-            Layout::Reference { strength, size, references } => {
+            ShapeSpec::Reference { strength, size, references } => {
                 let fields = self.reference_layout.get().expect("the layout of Reference has not been set");
                 let complete = [fields.referent, fields.next, fields.discovered].iter().all(|f| references.contains(f));
                 assert!(complete, "a Reference's shape lacks the fields of Reference");
                 Descriptor::instance(owner, Kind::Reference(strength), size, references, Some(fields.referent))
             }
-            Layout::PrimitiveArray(width) => Descriptor::array(owner, Kind::PrimitiveArray(width), width),
-            Layout::ReferenceArray => Descriptor::array(owner, Kind::ReferenceArray, Width::Four),
+            ShapeSpec::PrimitiveArray(width) => Descriptor::array(owner, Kind::PrimitiveArray(width), width),
+            ShapeSpec::ReferenceArray => Descriptor::array(owner, Kind::ReferenceArray, Width::Four),
         };
         if !owner.is_permanent() {
             descriptor.traits |= MORTAL;

@@ -20,15 +20,15 @@ pub trait Task: Send + Sync {
 
 /// A task's place in a queue. Dropping it gives the place up.
 #[must_use]
-pub struct Place(Arc<Waiter<Sleeper>>);
+pub struct Ticket(Arc<Waiter<Sleeper>>);
 
-impl Place {
+impl Ticket {
     fn new(task: Arc<dyn Task>) -> Self {
         Self(Waiter::new(Sleeper::Task(task)))
     }
 }
 
-impl Drop for Place {
+impl Drop for Ticket {
     fn drop(&mut self) {
         self.0.leave();
     }
@@ -37,20 +37,20 @@ impl Drop for Place {
 /// A task's `Object.wait`, from its release of the lock until it has it again.
 #[must_use]
 pub struct TaskWait {
-    place: Place,
+    place: Ticket,
     reentries: u64,
 }
 
 impl Mutator {
     /// Takes the object's lock, or else a place in its queue.
-    pub fn monitor_enter_or_queue(&self, object: Obj<'_>, task: Arc<dyn Task>) -> Result<(), Place> {
-        let (monitor, place) = (self.inflate(object), Place::new(task));
+    pub fn monitor_enter_or_queue(&self, object: Obj<'_>, task: Arc<dyn Task>) -> Result<(), Ticket> {
+        let (monitor, place) = (self.inflate(object), Ticket::new(task));
         if monitor.enter_or_queue(self.lock_id().to_bits(), &place.0) { Ok(()) } else { Err(place) }
     }
 
     /// Joins the object's wait set and releases its lock.
     pub fn begin_wait(&self, object: Obj<'_>, task: Arc<dyn Task>) -> Result<TaskWait, NotOwner> {
-        let (monitor, place) = (self.owned_monitor(object)?, Place::new(task));
+        let (monitor, place) = (self.owned_monitor(object)?, Ticket::new(task));
         // SAFETY: this thread is the owner.
         Ok(TaskWait { reentries: unsafe { monitor.begin_wait(&place.0) }, place })
     }

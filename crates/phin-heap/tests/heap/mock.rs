@@ -12,7 +12,7 @@ pub const MIB: usize = 1 << 20;
 pub const VALUE: u32 = 12;
 pub const LEFT: u32 = 16;
 pub const RIGHT: u32 = 20;
-pub const NODE: Layout<'_> = Layout::Instance { size: 24, references: &[LEFT, RIGHT] };
+pub const NODE: ShapeSpec<'_> = ShapeSpec::Instance { size: 24, references: &[LEFT, RIGHT] };
 pub const REFERENCE: ReferenceLayout = ReferenceLayout { referent: 24, next: 28, discovered: 32 };
 
 pub struct Vm {
@@ -103,17 +103,18 @@ impl Vm {
         let heap = unsafe { Heap::new(config, host) }.unwrap();
         heap.set_reference_layout(REFERENCE);
         let shape = |layout| heap.new_shape(heap.permanent_owner(), layout).unwrap();
-        let [node, bytes, objects] = [NODE, Layout::PrimitiveArray(Width::One), Layout::ReferenceArray].map(shape);
+        let [node, bytes, objects] =
+            [NODE, ShapeSpec::PrimitiveArray(Width::One), ShapeSpec::ReferenceArray].map(shape);
         Self { heap, node, bytes, objects, died, pauses }
     }
 
-    pub fn shape(&self, layout: Layout<'_>) -> Shape {
+    pub fn shape(&self, layout: ShapeSpec<'_>) -> Shape {
         self.heap.new_shape(self.heap.permanent_owner(), layout).unwrap()
     }
 
     pub fn reference_shape(&self, strength: Strength) -> Shape {
         let references = &[LEFT, RIGHT, REFERENCE.referent, REFERENCE.next, REFERENCE.discovered];
-        self.shape(Layout::Reference { strength, size: 36, references })
+        self.shape(ShapeSpec::Reference { strength, size: 36, references })
     }
 
     pub fn thread(&self) -> Box<Thread> {

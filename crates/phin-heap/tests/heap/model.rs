@@ -128,7 +128,7 @@ impl Machine {
             registers: [None; REGISTERS],
             objects: Vec::new(),
             pinned: VecDeque::new(),
-            wide: vm.shape(Layout::Instance { size: 6_000, references: &WIDE_FIELDS }),
+            wide: vm.shape(ShapeSpec::Instance { size: 6_000, references: &WIDE_FIELDS }),
             soft: vm.reference_shape(Strength::Soft),
             thread,
             vm,

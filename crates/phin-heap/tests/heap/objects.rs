@@ -71,7 +71,7 @@ fn overlapping_copies_match_copy_within_at_every_width() {
     fn check<T: Primitive + From<u8> + PartialEq + std::fmt::Debug>(width: Width) {
         let vm = Vm::verified(8);
         let mut thread = vm.thread();
-        let array = thread.new_array(vm.shape(Layout::PrimitiveArray(width)), 60).unwrap();
+        let array = thread.new_array(vm.shape(ShapeSpec::PrimitiveArray(width)), 60).unwrap();
         for (from, to, count) in (0..12).flat_map(|f| (0..12).flat_map(move |t| [0, 1, 7, 33, 48].map(|n| (f, t, n)))) {
             let mut expected: Vec<T> = (0..60).map(T::from).collect();
             thread.obj(array).write_elements(0, &expected);

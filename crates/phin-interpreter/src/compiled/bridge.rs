@@ -10,7 +10,7 @@ use super::frames::compress;
 use super::{ARGUMENT_REGISTERS, Compiled, Link, x86_64};
 use crate::code::Word;
 use crate::execute::{self, Cursor, FRAME_HEADER, Resume, exit_address, exit_to_compiled_address, return_from};
-use crate::{Arguments, Fault, JavaResult, Method, Thread};
+use crate::{Arguments, JavaResult, Method, Thread, Trap};
 
 /// The link of the innermost compiled frame's call. It is valid whenever the thread is outside compiled code.
 const ANCHOR: u16 = 0;
@@ -171,7 +171,7 @@ pub(super) extern "C" fn interpret(thread: &mut Thread, link: Link, method: usiz
     let (bridge, signature) = (thread.leave_compiled_code(link), method.attachment().signature(method));
     let frame = Cursor { ip: method.attachment().entry(), fp: bridge.past_bridge() };
     if !thread.has_room_for(frame.fp) || thread.is_native_stack_low() {
-        let outcome = thread.scoped(|thread| thread.fail(Fault::StackOverflow));
+        let outcome = thread.scoped(|thread| thread.fail(Trap::StackOverflow));
         return thread.finish(link, outcome);
     }
     for (register, &kind) in (0_u16..).zip(&signature.arguments) {

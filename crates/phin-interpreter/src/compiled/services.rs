@@ -10,7 +10,7 @@ use super::frames::compress;
 use super::{Link, Service};
 use crate::attachments::profile;
 use crate::types::TypeInfo;
-use crate::{Action, Arguments, Fault, JavaResult, LeafFn, Method, Thread, VirtualCall};
+use crate::{Action, Arguments, JavaResult, LeafFn, Method, Thread, Trap, VirtualCall};
 
 /// The shape of the object at `address`, which compiled code has just passed.
 fn type_of<'a>(address: u64) -> &'a TypeInfo {
@@ -25,10 +25,7 @@ fn local(thread: &Thread, address: u64) -> Local {
 
 pub(super) extern "C" fn service(thread: &mut Thread, link: Link, service: Service, first: u64, second: u64) -> Return {
     let shape = || TypeInfo::with_id(first as u32);
-    let select = |call: &VirtualCall| {
-        let cached = shape().cached_method(call.selector(thread.machine()));
-        cached.or_else(|| call.select_and_cache(shape(), thread.machine()).ok()).map_or(0, |it| it.address() as u64)
-    };
+    let select = |call: &VirtualCall| call.select_cached(shape(), thread.machine()).map_or(0, |it| it.address() as u64);
     let value = match service {
         Service::IsSubtype => shape().is_subtype_of(TypeInfo::with_id(second as u32).class()).into(),
         Service::Dispatch => match shape().cached_method((first >> 32) as u32) {
@@ -76,7 +73,7 @@ fn stop_for(thread: &mut Thread, link: Link, service: Service, first: u64, secon
             }
             Ok(0)
         }
-        Service::EntryPoll if !thread.has_room_for_compiled(link.0 as usize) => thread.fail(Fault::StackOverflow),
+        Service::EntryPoll if !thread.has_room_for_compiled(link.0 as usize) => thread.fail(Trap::StackOverflow),
         _ => thread.safepoint().map(|()| 0),
     }
 }
@@ -106,15 +103,15 @@ fn run_routine(thread: &mut Thread, link: Link, routine: Routine) -> JavaResult<
             let lengths: Vec<i32> = thread.arguments[1..=first as u8 as usize].iter().map(|&it| it as i32).collect();
             return thread.new_multi_array(class, &lengths).map(|array| array.raw().address() as u64);
         }
-        Routine::NullPointer => Fault::NullPointer,
+        Routine::NullPointer => Trap::NullPointer,
         Routine::ArrayIndex => {
-            Fault::ArrayIndex { index: second as i32, length: thread.obj(local(thread, first)).length() }
+            Trap::ArrayIndex { index: second as i32, length: thread.obj(local(thread, first)).length() }
         }
-        Routine::DivisionByZero => Fault::DivisionByZero,
+        Routine::DivisionByZero => Trap::DivisionByZero,
         Routine::ClassCast => {
-            Fault::ClassCast { from: type_of(first).class(), to: TypeInfo::with_id(second as u32).class() }
+            Trap::ClassCast { from: type_of(first).class(), to: TypeInfo::with_id(second as u32).class() }
         }
-        Routine::ArrayStore => Fault::ArrayStore(type_of(first).class()),
+        Routine::ArrayStore => Trap::ArrayStore(type_of(first).class()),
     };
     thread.fail(fault)
 }

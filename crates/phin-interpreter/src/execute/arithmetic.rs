@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use super::sources::{Acc, RegB, RegC, SmallC, Source, Wide};
 use super::{Cursor, Encoding, Handler, detour, finish};
-use crate::{Fault, Thread};
+use crate::{Thread, Trap};
 use phin_ir::operators::{Binary, PerOperator, Unary};
 
 pub(super) extern "C" fn copy<S: Source>(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64 {
@@ -31,7 +31,7 @@ pub(super) extern "C" fn binary<const OPERATOR: usize, L: Source, R: Source>(
 ) -> u64 {
     match Binary::ALL[OPERATOR].apply(L::read(at, accumulator), R::read(at, accumulator)) {
         Some(result) => finish(at, R::WORDS, result, thread),
-        None => detour(at, |thread, _| thread.refuse(Fault::DivisionByZero), thread),
+        None => detour(at, |thread, _| thread.refuse(Trap::DivisionByZero), thread),
     }
 }
 

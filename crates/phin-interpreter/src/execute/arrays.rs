@@ -6,7 +6,7 @@ use phin_heap::Ref;
 use super::cursor::Stored;
 use super::sources::{Acc, RegB, RegC, Source};
 use super::{Cursor, Handler, Object, Resume, detour, finish, go, null_pointer};
-use crate::{Fault, JavaResult, Thread};
+use crate::{JavaResult, Thread, Trap};
 
 /// The array, and the offset of the element, if there is one.
 #[inline(always)]
@@ -16,9 +16,9 @@ fn element<T>(array: u64, index: u64) -> Option<(Object, usize)> {
 }
 
 fn check_index(thread: &mut Thread, array: u64, index: u64) -> JavaResult<Object> {
-    let Some(array) = Object::new(array) else { return thread.refuse(Fault::NullPointer) };
+    let Some(array) = Object::new(array) else { return thread.refuse(Trap::NullPointer) };
     if index as u32 >= array.length() {
-        return thread.refuse(Fault::ArrayIndex { index: index as i32, length: array.length() });
+        return thread.refuse(Trap::ArrayIndex { index: index as i32, length: array.length() });
     }
     Ok(array)
 }
@@ -73,7 +73,7 @@ fn store_with_search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let array = check_index(thread, at.get(at.a()), index)?;
     let value = Object::known(bits).type_info();
     if !array.type_info().class().component().is_some_and(|component| value.is_subtype_of(component)) {
-        return thread.refuse(Fault::ArrayStore(value.class()));
+        return thread.refuse(Trap::ArrayStore(value.class()));
     }
     array.write_reference::<false>(Ref::element_offset::<Ref>(index as u32), bits, thread);
     Ok(Resume::at(at.skip(2)))

@@ -7,7 +7,7 @@ use super::{Cursor, Detour, FRAME_HEADER, Handler, Object, Resume, detour, go, l
 use crate::attachments::profile;
 use crate::code::Word;
 use crate::compiled::BRIDGE_REGISTERS;
-use crate::{Arguments, Fault, JavaResult, Method, Thread};
+use crate::{Arguments, JavaResult, Method, Thread, Trap};
 
 /// Calls with up to this many arguments have handlers of their own. The others list their count.
 pub(crate) const MAX_FIXED_ARGUMENTS: usize = 6;
@@ -46,7 +46,7 @@ pub(super) trait Callee {
     fn find(at: Cursor, count: usize) -> Option<Method>;
 
     /// Runs when there is none to be found.
-    const MISS: Detour = |thread, _| thread.refuse(Fault::NullPointer);
+    const MISS: Detour = |thread, _| thread.refuse(Trap::NullPointer);
 
     /// An argument to pass after the listed ones.
     #[inline(always)]
@@ -180,7 +180,7 @@ fn check_stack(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
         // A collection would not see the arguments that were copied, so the call starts again.
         return if thread.is_asked_to_stop() { thread.safepoint().map(|()| Resume::at(at)) } else { Ok(callee) };
     }
-    thread.fail(Fault::StackOverflow)
+    thread.fail(Trap::StackOverflow)
 }
 
 /// Makes the call at `at` to a method that a detour has selected.

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::ir::Op;
 use crate::link::Receivers;
-use crate::{Action, Class, Machine, Method, Target};
+use crate::{Action, CallTarget, Class, Machine, Method};
 
 /// An instruction without its registers and jump distances.
 #[derive(Clone, Copy)]
@@ -111,7 +111,7 @@ pub(crate) fn encode_action(machine: &Machine, action: &Action, inputs: usize) -
     }
 }
 
-fn encode_call(machine: &Machine, target: Target, arguments: usize) -> Encoding {
+fn encode_call(machine: &Machine, target: CallTarget, arguments: usize) -> Encoding {
     fn direct<C: calls::Callee>(machine: &Machine, method: Method, arguments: usize) -> Encoding {
         let has_leaf = machine.substitute(method).leaf.is_some() && !machine.is_debuggable();
         Encoding::of(if has_leaf { caller::<WithLeaf<C>>(arguments) } else { caller::<C>(arguments) })
@@ -119,19 +119,21 @@ fn encode_call(machine: &Machine, target: Target, arguments: usize) -> Encoding 
     }
 
     match target {
-        Target::Static(method) => direct::<Static>(machine, method, arguments),
-        Target::Special(method) => direct::<Special>(machine, method, arguments),
-        Target::Virtual(call) => match call.seen {
+        CallTarget::Static(method) => direct::<Static>(machine, method, arguments),
+        CallTarget::Special(method) => direct::<Special>(machine, method, arguments),
+        CallTarget::Virtual(call) => match call.seen {
             Receivers::One(class, method) => direct::<Monomorphic>(machine, method, arguments).with_class(class),
             _ => Encoding::of(caller::<Polymorphic>(arguments)).with_operands(call.selector(machine).into()),
         },
-        Target::Adapter { adapter, appendix, has_receiver } => {
+        CallTarget::Adapter { adapter, appendix, has_receiver } => {
             let handler = if has_receiver { caller::<Adapter<Special>> } else { caller::<Adapter<Static>> }(arguments);
             Encoding::of(handler).with_operands(appendix.as_ptr() as u64).with_method(adapter)
         }
-        Target::InvokeBasic => {
+        CallTarget::InvokeBasic => {
             Encoding::of(caller::<handles::Basic>(arguments)).with_wide(machine.handle_layout().to_word())
         }
-        Target::Member(how) => handles::encode_member_call(how, arguments).with_wide(machine.handle_layout().to_word()),
+        CallTarget::Member(how) => {
+            handles::encode_member_call(how, arguments).with_wide(machine.handle_layout().to_word())
+        }
     }
 }

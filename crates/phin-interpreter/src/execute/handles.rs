@@ -8,7 +8,7 @@ use phin_heap::Ref;
 use super::calls::{self, Callee, argument, call_selected, listed_count, receiver};
 use super::cursor::{A, WIDE};
 use super::{Cursor, Detour, Encoding, Object, Resume, go};
-use crate::{Fault, HandleLayout, JavaResult, MemberCall, Method, Thread, VirtualCall};
+use crate::{HandleLayout, JavaResult, MemberCall, Method, Thread, Trap, VirtualCall};
 
 impl HandleLayout {
     pub(super) fn to_word(self) -> u64 {
@@ -99,11 +99,11 @@ impl Callee for VirtualMember {
 fn select_member(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
     let count = calls::argument_count(at.a().into());
     let Some((receiver, member)) = receiver(at, count).zip(member(at, count)) else {
-        return thread.refuse(Fault::NullPointer);
+        return thread.refuse(Trap::NullPointer);
     };
     match VirtualCall::of(member).select_and_cache(receiver.type_info(), thread.machine()) {
         Ok(method) => call_selected(thread, at, count, method),
-        Err(error) => thread.fail(Fault::Linkage(error)),
+        Err(error) => thread.fail(Trap::Linkage(error)),
     }
 }
 

@@ -13,7 +13,7 @@ use crate::attachments::{bytecode, profile};
 use crate::code::{Code, SiteIndex};
 use crate::link::Receivers;
 use crate::types::TypeInfo;
-use crate::{Action, Class, Fault, JavaResult, Linked, Method, Target, Thread, VirtualCall};
+use crate::{Action, CallTarget, Class, JavaResult, Linked, Method, Thread, Trap, VirtualCall};
 
 pub(super) extern "C" fn unlinked(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     detour(at, link, thread)
@@ -44,9 +44,9 @@ pub(super) fn link(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
         _ => {}
     }
     let action = subject.resolve(thread)?;
-    if let Action::Call(Target::Virtual(call)) = action {
+    if let Action::Call(CallTarget::Virtual(call)) = action {
         let count = argument_count(call.resolved.argument_count());
-        let Some(receiver) = receiver(at, count) else { return thread.refuse(Fault::NullPointer) };
+        let Some(receiver) = receiver(at, count) else { return thread.refuse(Trap::NullPointer) };
         let selected = subject.meet_receiver(thread, call, receiver.type_info())?;
         return call_selected(thread, at, count, selected);
     }
@@ -68,13 +68,13 @@ impl Thread {
             return Ok(false);
         }
         match (subject.resolve(self)?, receiver) {
-            (Action::Call(Target::Virtual(call)), Some(class)) => {
+            (Action::Call(CallTarget::Virtual(call)), Some(class)) => {
                 if matches!(call.seen, Receivers::One(seen, _) if seen == class) {
                     return Ok(false);
                 }
                 subject.meet_receiver(self, call, TypeInfo::of_class(class))?;
             }
-            (Action::Call(Target::Virtual(_)), None) => {}
+            (Action::Call(CallTarget::Virtual(_)), None) => {}
             (action, _) => _ = subject.rewrite(self, action, |_| {}),
         }
         Ok(true)
@@ -93,7 +93,7 @@ impl Subject {
             return Ok(action);
         }
         let action = thread.runtime().link(thread, self.method, self.bci, self.instruction)?;
-        if !matches!(action, Action::Call(Target::Virtual(_))) {
+        if !matches!(action, Action::Call(CallTarget::Virtual(_))) {
             self.report(thread, &action, None);
         }
         Ok(action)
@@ -107,8 +107,8 @@ impl Subject {
     /// its handler, which is installed unless a class has yet to be initialized.
     fn rewrite(&self, thread: &Thread, action: Action, update: impl FnOnce(&mut Action)) -> (Action, Handler) {
         let inputs = match (action, self.instruction) {
-            (Action::Call(Target::Static(callee) | Target::Special(callee)), _) => callee.argument_count(),
-            (Action::Call(Target::Virtual(call)), _) => call.resolved.argument_count(),
+            (Action::Call(CallTarget::Static(callee) | CallTarget::Special(callee)), _) => callee.argument_count(),
+            (Action::Call(CallTarget::Virtual(call)), _) => call.resolved.argument_count(),
             (Action::Call(_), instruction) => crate::call_type(self.method, instruction).0,
             (_, Instruction::NewMultiArray(_, dimensions)) => dimensions.into(),
             _ => 0,
@@ -135,11 +135,11 @@ impl Subject {
             Receivers::None => call.select(class),
             _ => call.select_and_cache(receiver, thread.machine()),
         };
-        let selected = selected.or_else(|error| thread.refuse(Fault::Linkage(error)))?;
+        let selected = selected.or_else(|error| thread.refuse(Trap::Linkage(error)))?;
         let nameable = receiver.class_for_code_of(self.method);
         let mut first = None;
-        let (action, _) = self.rewrite(thread, Action::Call(Target::Virtual(call)), |action| {
-            if let Action::Call(Target::Virtual(call)) = action {
+        let (action, _) = self.rewrite(thread, Action::Call(CallTarget::Virtual(call)), |action| {
+            if let Action::Call(CallTarget::Virtual(call)) = action {
                 call.seen = match call.seen {
                     Receivers::None if nameable.is_some() => Receivers::One(class, selected),
                     Receivers::One(seen, _) if Some(seen) == nameable => call.seen,
@@ -151,7 +151,7 @@ impl Subject {
                 };
             }
         });
-        if matches!(action, Action::Call(Target::Virtual(VirtualCall { seen: Receivers::Many, .. }))) {
+        if matches!(action, Action::Call(CallTarget::Virtual(VirtualCall { seen: Receivers::Many, .. }))) {
             let met = first.map(Some).into_iter().chain([nameable]);
             met.for_each(|class| profile(self.method).count_receiver(self.bci, class));
         }

@@ -32,7 +32,7 @@ pub(crate) use self::monitors::{HeldMonitor, release_frame};
 pub(crate) use self::objects::has_met_null;
 pub(crate) use self::probes::is_probe;
 pub(crate) use self::unwind::{find_handler, leave_frame};
-use crate::{Fault, JavaResult, Thread};
+use crate::{JavaResult, Thread, Trap};
 
 /// Runs one instruction, then all that follow until the outermost frame returns.
 pub(crate) type Handler = extern "C" fn(at: Cursor, accumulator: u64, thread: &mut Thread) -> u64;
@@ -131,5 +131,5 @@ fn detour(at: Cursor, slow: Detour, thread: &mut Thread) -> u64 {
 /// Throws `NullPointerException` at `at`.
 #[inline(always)]
 fn null_pointer(at: Cursor, thread: &mut Thread) -> u64 {
-    detour(at, |thread, _| thread.refuse(Fault::NullPointer), thread)
+    detour(at, |thread, _| thread.refuse(Trap::NullPointer), thread)
 }

@@ -3,7 +3,7 @@
 use phin_heap::Ref;
 
 use super::{Cursor, Detour, Object, Resume, detour, go, null_pointer};
-use crate::{Fault, JavaResult, Thread};
+use crate::{JavaResult, Thread, Trap};
 
 /// One entry into a monitor. A thread lists them in the order in which it made them.
 #[derive(Clone, Copy)]
@@ -85,7 +85,7 @@ fn release_newest(at: Cursor, newest: HeldMonitor, slow: Detour, thread: &mut Th
 
 pub(super) extern "C" fn exit(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     fn search(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        let Some(object) = Object::new(at.get(at.a())) else { return thread.fail(Fault::NullPointer) };
+        let Some(object) = Object::new(at.get(at.a())) else { return thread.fail(Trap::NullPointer) };
         let newer = thread
             .held
             .iter()
@@ -94,7 +94,7 @@ pub(super) extern "C" fn exit(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
             .position(|held| held.object == object.raw());
         match newer.map(|newer| thread.held.remove(thread.held.len() - 1 - newer)) {
             Some(held) if release(thread, held.object) => Ok(Resume::at(at.skip(2))),
-            _ => thread.fail(Fault::IllegalMonitorState),
+            _ => thread.fail(Trap::IllegalMonitorState),
         }
     }
 
@@ -110,7 +110,7 @@ pub(super) extern "C" fn exit(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
 /// Comes before each return of a method that has monitor instructions or, as `a` says, is synchronized.
 pub(super) extern "C" fn leave_frame(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     fn release_all(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        if release_frame(thread, at) { Ok(Resume::at(at.skip(2))) } else { thread.fail(Fault::IllegalMonitorState) }
+        if release_frame(thread, at) { Ok(Resume::at(at.skip(2))) } else { thread.fail(Trap::IllegalMonitorState) }
     }
 
     match thread.held.last().filter(|newest| newest.frame == at.fp) {

@@ -7,7 +7,7 @@ use phin_heap::{Local, Pointer};
 use super::calls::{argument, argument_count, end_of_call};
 use super::{Cursor, Object, Resume, detour, finish, go, null_pointer};
 use crate::types::TypeInfo;
-use crate::{Class, Fault, JavaResult, Thread};
+use crate::{Class, JavaResult, Thread, Trap};
 
 pub(super) extern "C" fn new_instance(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
     // SAFETY: A handler's thread is running, and the shape is that of a class that `new` may instantiate.
@@ -77,7 +77,7 @@ pub(super) extern "C" fn check_cast(at: Cursor, _: u64, thread: &mut Thread) -> 
 #[inline(never)]
 extern "C" fn cast_with_search(at: Cursor, bits: u64, thread: &mut Thread) -> u64 {
     fn refuse(thread: &mut Thread, at: Cursor) -> JavaResult<Resume> {
-        thread.refuse(Fault::ClassCast { from: Object::known(at.get(at.a())).type_info().class(), to: named_class(at) })
+        thread.refuse(Trap::ClassCast { from: Object::known(at.get(at.a())).type_info().class(), to: named_class(at) })
     }
 
     match Object::known(bits).type_info().search_supertypes(named_class(at)) {
@@ -111,9 +111,9 @@ pub(super) extern "C" fn throw(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
 }
 
 pub(super) extern "C" fn overflow(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    detour(at, |thread, _| thread.fail(Fault::StackOverflow), thread)
+    detour(at, |thread, _| thread.fail(Trap::StackOverflow), thread)
 }
 
 pub(super) extern "C" fn stray_return(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    detour(at, |thread, _| thread.fail(Fault::StrayReturn), thread)
+    detour(at, |thread, _| thread.fail(Trap::StrayReturn), thread)
 }

@@ -5,7 +5,7 @@ use phin_classfile::ExceptionHandler;
 use super::monitors::release_frame;
 use super::{Cursor, Resume, is_exit};
 use crate::attachments::{bytecode, profile};
-use crate::{Event, Fault, JavaResult, Method, Thread, is_instance};
+use crate::{Event, JavaResult, Method, Thread, Trap, is_instance};
 
 /// Pops frames from the thread's top until one catches the exception, or the call from Rust or from compiled code is reached.
 pub(crate) fn find_handler(thread: &mut Thread) -> Resume {
@@ -26,7 +26,7 @@ pub(crate) fn find_handler(thread: &mut Thread) -> Resume {
         if thread.held.last().is_some_and(|held| held.frame == frame.fp) {
             frame.note(Event::Unwound);
             if !release_frame(thread, frame) {
-                _ = thread.fail::<()>(Fault::IllegalMonitorState);
+                _ = thread.fail::<()>(Trap::IllegalMonitorState);
             }
         }
         if is_probed && let Some(ordered) = thread.report_unwinding() {
@@ -117,7 +117,7 @@ impl Cursor {
 impl Thread {
     /// Throws because a check of the innermost frame's own instruction has failed.
     #[cold]
-    pub(super) fn refuse<T>(&mut self, fault: Fault) -> JavaResult<T> {
+    pub(super) fn refuse<T>(&mut self, fault: Trap) -> JavaResult<T> {
         self.top.note(Event::Failed);
         self.fail(fault)
     }

@@ -10,7 +10,7 @@ use phin_ir::outline::Block;
 use smallvec::SmallVec;
 
 use super::addresses::ReturnAddresses;
-use super::stack::{Note, Place};
+use super::stack::{Holding, Note};
 use super::{Walk, var};
 use crate::ir::{Body, Catch, Inst, Label, Op, Reg, Switch, Var};
 
@@ -209,7 +209,7 @@ impl Walk {
     }
 
     fn reach_handler(&mut self, handler: ExceptionHandler) -> ExceptionHandler {
-        let exception = Note { kind: Kind::Reference, place: Place::Reg(self.temporary(0)) };
+        let exception = Note { kind: Kind::Reference, place: Holding::Reg(self.temporary(0)) };
         let stack = std::mem::replace(&mut self.stack, vec![Some(exception)]);
         self.edge_to(handler.handler);
         self.stack = stack;

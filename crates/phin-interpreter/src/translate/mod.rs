@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 
 use self::addresses::ReturnAddresses;
 use self::blocks::{Blocks, Flow};
-use self::stack::{Note, Place};
+use self::stack::{Holding, Note};
 use self::subroutines::Subroutines;
 use crate::attachments::bytecode;
 use crate::ir::{Body, Form, Inst, Op, Probe, Reg, Resumption, Var};
@@ -119,7 +119,7 @@ impl Walk {
             if self.method.is_static() {
                 self.produce(Op::Mirror, Kind::Reference, []);
             } else {
-                self.push(Note { kind: Kind::Reference, place: Place::Reg(Reg(0)) });
+                self.push(Note { kind: Kind::Reference, place: Holding::Reg(Reg(0)) });
             }
             self.list_resumption(Position::Locking);
             self.consume::<1>(Op::LockMethod);
@@ -134,7 +134,7 @@ impl Walk {
     #[inline]
     fn list_resumption(&mut self, position: Position) {
         if let Some(resumptions) = &mut self.body.resumptions {
-            let register = |note: &Note| if let Place::Reg(reg) = note.place { Some(reg) } else { None };
+            let register = |note: &Note| if let Holding::Reg(reg) = note.place { Some(reg) } else { None };
             let stack = self.stack.iter().flatten().map(register).collect();
             resumptions.push(Resumption { bci: self.bci, position, inst: self.body.insts.len(), stack });
         }

@@ -16,7 +16,7 @@ const WINDOW: usize = 32;
 
 /// Where a value is.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Holding {
     Reg(Reg),
     /// A primitive, or `null`.
     Constant(u64),
@@ -31,12 +31,12 @@ pub(super) enum Place {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Note {
     pub kind: Kind,
-    pub place: Place,
+    pub place: Holding,
 }
 
 impl Note {
     pub fn constant(self) -> Option<u64> {
-        if let Place::Constant(bits) = self.place { Some(bits) } else { None }
+        if let Holding::Constant(bits) = self.place { Some(bits) } else { None }
     }
 
     /// As an instruction carries it: a 32-bit value is sign-extended.
@@ -65,7 +65,7 @@ impl Walk {
     pub(super) fn produce(&mut self, op: Op, kind: Kind, inputs: impl AsRef<[Var]>) {
         let reg = self.temporary(self.stack.len());
         self.emit(op, Some(var(reg, kind)), inputs);
-        self.push(Note { kind, place: Place::Reg(reg) });
+        self.push(Note { kind, place: Holding::Reg(reg) });
     }
 
     /// Emits an instruction that pops `N` values and pushes its result.
@@ -90,7 +90,7 @@ impl Walk {
     fn push_slot(&mut self, entry: Option<Note>) {
         let slot = self.stack.len();
         self.stack.push(entry);
-        if matches!(entry, Some(Note { place: Place::Reg(reg), .. }) if reg > self.temporary(slot)) {
+        if matches!(entry, Some(Note { place: Holding::Reg(reg), .. }) if reg > self.temporary(slot)) {
             self.settle(slot);
         }
         if let Some(leaving) = slot.checked_sub(WINDOW) {
@@ -100,7 +100,7 @@ impl Walk {
 
     pub(super) fn push_constant(&mut self, kind: Kind, bits: u64) {
         let bits = if kind.slots() == 2 { bits } else { u64::from(bits as u32) };
-        self.push(Note { kind, place: Place::Constant(bits) });
+        self.push(Note { kind, place: Holding::Constant(bits) });
     }
 
     /// The value `depth` values below the top.
@@ -119,7 +119,7 @@ impl Walk {
     /// Pops a value into a register.
     pub(super) fn pop_input(&mut self) -> Var {
         let value = self.pop();
-        let reg = if let Place::Reg(reg) = value.place {
+        let reg = if let Holding::Reg(reg) = value.place {
             reg
         } else {
             let reg = self.temporary(self.stack.len());
@@ -139,9 +139,9 @@ impl Walk {
     /// Puts the entry at `slot` in its own temporary.
     fn settle(&mut self, slot: usize) {
         let own = self.temporary(slot);
-        if let Some(value) = self.stack[slot].filter(|value| value.place != Place::Reg(own)) {
+        if let Some(value) = self.stack[slot].filter(|value| value.place != Holding::Reg(own)) {
             self.copy(own, value);
-            self.stack[slot] = Some(Note { place: Place::Reg(own), ..value });
+            self.stack[slot] = Some(Note { place: Holding::Reg(own), ..value });
         }
     }
 
@@ -154,13 +154,13 @@ impl Walk {
     pub(super) fn copy(&mut self, target: Reg, value: Note) {
         let output = Some(var(target, value.kind));
         match value.place {
-            Place::Reg(source) if source == target => {}
-            Place::Reg(source) => {
+            Holding::Reg(source) if source == target => {}
+            Holding::Reg(source) => {
                 self.emit(Op::Move, output, [var(source, value.kind)]);
                 self.return_addresses.set(target, self.return_addresses.subroutine_of(source));
             }
-            Place::Constant(bits) => self.emit(Op::Constant(bits), output, []),
-            Place::ReturnAddress { subroutine, resume_at } => {
+            Holding::Constant(bits) => self.emit(Op::Constant(bits), output, []),
+            Holding::ReturnAddress { subroutine, resume_at } => {
                 self.emit(Op::Constant(resume_at.0.into()), output, []);
                 self.return_addresses.set(target, Some(subroutine));
             }
@@ -171,7 +171,7 @@ impl Walk {
     pub(super) fn assign(&mut self, target: Reg, value: Note) {
         let last_output = self.body.insts.last_mut().and_then(|last| last.output.as_mut());
         let Some(output) = last_output
-            .filter(|last| value.place == Place::Reg(last.reg) && usize::from(last.reg.0) >= self.body.locals)
+            .filter(|last| value.place == Holding::Reg(last.reg) && usize::from(last.reg.0) >= self.body.locals)
         else {
             return self.copy(target, value);
         };
@@ -179,7 +179,7 @@ impl Walk {
         self.return_addresses.set(target, self.return_addresses.subroutine_of(source));
         self.return_addresses.set(source, None);
         let copies = self.stack.iter_mut().rev().take(WINDOW).flatten().filter(|entry| entry.place == value.place);
-        copies.for_each(|entry| entry.place = Place::Reg(target));
+        copies.for_each(|entry| entry.place = Holding::Reg(target));
     }
 
     pub(super) fn local(&self, kind: Kind, local: Local) -> Reg {
@@ -188,7 +188,7 @@ impl Walk {
     }
 
     pub(super) fn load(&mut self, kind: Kind, local: Local) {
-        self.push(Note { kind, place: Place::Reg(self.local(kind, local)) });
+        self.push(Note { kind, place: Holding::Reg(self.local(kind, local)) });
     }
 
     pub(super) fn store(&mut self, local: Local) {
@@ -207,7 +207,7 @@ impl Walk {
     /// Copies out the entries that stand for a local variable which is about to change.
     fn release(&mut self, local: Reg) {
         for slot in self.stack.len().saturating_sub(WINDOW)..self.stack.len() {
-            if self.stack[slot].is_some_and(|value| value.place == Place::Reg(local)) {
+            if self.stack[slot].is_some_and(|value| value.place == Holding::Reg(local)) {
                 self.settle(slot);
             }
         }
@@ -244,7 +244,7 @@ impl Walk {
         let upward = (bottom..depth).rev().map(|from| (from, from + slots));
         for (from, to) in upward.chain((0..slots).map(|slot| (depth + slot, bottom + slot))) {
             self.stack[to] = self.stack[from];
-            if matches!(self.stack[to], Some(Note { place: Place::Reg(reg), .. }) if reg >= lowest_moved) {
+            if matches!(self.stack[to], Some(Note { place: Holding::Reg(reg), .. }) if reg >= lowest_moved) {
                 self.settle(to);
             }
         }

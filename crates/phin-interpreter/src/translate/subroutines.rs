@@ -9,7 +9,7 @@ use phin_classfile::instruction::Kind;
 use phin_classfile::{Bci, Local};
 
 use super::addresses::ReturnAddresses;
-use super::stack::{Note, Place};
+use super::stack::{Holding, Note};
 use super::{Walk, var};
 use crate::ir::{Label, Op, Reg, Switch, Var};
 
@@ -38,14 +38,14 @@ impl Walk {
     pub(super) fn separate_references(&mut self) {
         for index in 0..self.outline.local_count {
             let is_passed = self.body.parameters.get(usize::from(index)).is_some_and(|var| var.is_reference);
-            let place = if is_passed { Place::Reg(Reg(index)) } else { Place::Constant(0) };
+            let place = if is_passed { Holding::Reg(Reg(index)) } else { Holding::Constant(0) };
             self.copy(Reg(self.outline.local_count + index), Note { kind: Kind::Reference, place });
         }
     }
 
     pub(super) fn call_subroutine(&mut self, subroutine: Bci, resume_at: Bci) {
         self.subroutines.0.entry(subroutine).or_default().callers.push((resume_at, self.return_addresses.clone()));
-        self.push(Note { kind: Kind::Int, place: Place::ReturnAddress { subroutine, resume_at } });
+        self.push(Note { kind: Kind::Int, place: Holding::ReturnAddress { subroutine, resume_at } });
         self.jump(subroutine);
         self.resume_callers(subroutine);
     }

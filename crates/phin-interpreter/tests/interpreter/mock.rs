@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use phin_classfile::{BaseType, Bci, Instruction, Mutf8, PoolIndex, Release};
 use phin_classpath::{BootClassPath, BootOverrides, Jdk};
-use phin_heap::{Heap, Layout, Local, RootVisitor, Width};
+use phin_heap::{Heap, Local, RootVisitor, ShapeSpec, Width};
 use phin_interpreter::*;
 use phin_linker::{
     Cause, Dispatch, ExceptionKind, FieldUse, InvokeKind, LinkageError, Loader, Module, ModuleSpec, ThreadId,
@@ -120,14 +120,14 @@ impl Host<Running> for Session<'_> {
 
     fn class_created(&mut self, class: Class, _: Option<()>) -> phin_linker::Result<(), Local> {
         let (heap, layout) = (Arc::clone(self.0.heap()), class.layout());
-        let new_shape = |layout: Layout<'_>| heap.new_shape(heap.permanent_owner(), layout).unwrap();
+        let new_shape = |layout: ShapeSpec<'_>| heap.new_shape(heap.permanent_owner(), layout).unwrap();
         let shape = new_shape(match class.component().map(Class::base_type) {
-            None => Layout::Instance { size: layout.instance_size(), references: layout.reference_offsets() },
-            Some(None) => Layout::ReferenceArray,
-            Some(Some(BaseType::Boolean | BaseType::Byte)) => Layout::PrimitiveArray(Width::One),
-            Some(Some(BaseType::Char | BaseType::Short)) => Layout::PrimitiveArray(Width::Two),
-            Some(Some(BaseType::Int | BaseType::Float)) => Layout::PrimitiveArray(Width::Four),
-            Some(Some(BaseType::Long | BaseType::Double)) => Layout::PrimitiveArray(Width::Eight),
+            None => ShapeSpec::Instance { size: layout.instance_size(), references: layout.reference_offsets() },
+            Some(None) => ShapeSpec::ReferenceArray,
+            Some(Some(BaseType::Boolean | BaseType::Byte)) => ShapeSpec::PrimitiveArray(Width::One),
+            Some(Some(BaseType::Char | BaseType::Short)) => ShapeSpec::PrimitiveArray(Width::Two),
+            Some(Some(BaseType::Int | BaseType::Float)) => ShapeSpec::PrimitiveArray(Width::Four),
+            Some(Some(BaseType::Long | BaseType::Double)) => ShapeSpec::PrimitiveArray(Width::Eight),
         });
         let mirror = heap.permanent_owner().new_cell();
         install_class(class, Residence { shape, mirror, statics_offset: STATICS_OFFSET }, false);
@@ -135,7 +135,7 @@ impl Host<Running> for Session<'_> {
         let references: Vec<u32> =
             layout.static_reference_offsets().iter().map(|offset| STATICS_OFFSET + offset).collect();
         let statics =
-            new_shape(Layout::Instance { size: STATICS_OFFSET + layout.static_size(), references: &references });
+            new_shape(ShapeSpec::Instance { size: STATICS_OFFSET + layout.static_size(), references: &references });
         install_mirror_shape(statics, class.ancestry().last().unwrap(), class);
         let object = self.0.new_instance(statics).unwrap();
         self.0.set_cell(mirror, object);
@@ -195,9 +195,9 @@ impl Runtime for &'static World {
             Instruction::Invoke(kind, index) => {
                 let resolved = registry.resolve_method(host, holder, index, kind).unwrap();
                 Action::Call(match resolved.dispatch() {
-                    _ if kind == InvokeKind::Static => Target::Static(resolved.method),
-                    Dispatch::Direct => Target::Special(resolved.method),
-                    _ => Target::Virtual(VirtualCall::new(resolved.class, resolved.method, kind)),
+                    _ if kind == InvokeKind::Static => CallTarget::Static(resolved.method),
+                    Dispatch::Direct => CallTarget::Special(resolved.method),
+                    _ => CallTarget::Virtual(VirtualCall::new(resolved.class, resolved.method, kind)),
                 })
             }
             other => panic!("these programs have no {other:?}"),
@@ -213,15 +213,15 @@ impl Runtime for &'static World {
         Ok(self.registry.resolve_class(&mut Session(thread, self), holder, index).unwrap())
     }
 
-    fn raise(&self, thread: &mut Thread, fault: Fault) -> Thrown {
+    fn raise(&self, thread: &mut Thread, fault: Trap) -> Thrown {
         let name = match fault {
-            Fault::NullPointer => "NullPointerException",
-            Fault::ArrayIndex { .. } => "ArrayIndexOutOfBoundsException",
-            Fault::DivisionByZero => "ArithmeticException",
-            Fault::NegativeArraySize(_) => "NegativeArraySizeException",
-            Fault::ClassCast { .. } => "ClassCastException",
-            Fault::ArrayStore(_) => "ArrayStoreException",
-            Fault::StackOverflow => "StackOverflowError",
+            Trap::NullPointer => "NullPointerException",
+            Trap::ArrayIndex { .. } => "ArrayIndexOutOfBoundsException",
+            Trap::DivisionByZero => "ArithmeticException",
+            Trap::NegativeArraySize(_) => "NegativeArraySizeException",
+            Trap::ClassCast { .. } => "ClassCastException",
+            Trap::ArrayStore(_) => "ArrayStoreException",
+            Trap::StackOverflow => "StackOverflowError",
             other => panic!("these programs cause no {other:?}"),
         };
         let class = self.registry.load_boot(&mut Session(thread, self), &format!("java/lang/{name}")).unwrap();

@@ -8,7 +8,7 @@ use phin_runtime::prelude::*;
 use phin_runtime::system::abi::{FloatMode, Registers};
 use smallvec::SmallVec;
 
-use super::{Place, Results, types_of};
+use super::{Results, Storage, types_of};
 use crate::boundary::in_library;
 use crate::types::primitive_value;
 
@@ -26,17 +26,17 @@ struct Step {
     argument: u16,
     /// The argument is an array or null, and the next one is an offset from it.
     is_in_heap: bool,
-    place: Place,
+    place: Storage,
 }
 
 /// Makes the plan for calls of a `MethodType`, from the `VMStorage`s of the arguments and the results.
 pub fn new_downcall(env: &mut Env, method_type: Local, storages: [Local; 2], is_critical: bool) -> JavaResult<usize> {
-    let ((parameters, result_type), places) = (types_of(env, method_type), Place::all_of(env, storages[0])?);
-    let step = |(argument, (base_type, place)): (u16, (Option<BaseType>, Option<Place>))| {
+    let ((parameters, result_type), places) = (types_of(env, method_type), Storage::all_of(env, storages[0])?);
+    let step = |(argument, (base_type, place)): (u16, (Option<BaseType>, Option<Storage>))| {
         Some(Step { argument, is_in_heap: base_type.is_none(), place: place? })
     };
     let steps: Box<[Step]> = (0..).zip(parameters.into_iter().zip(places)).filter_map(step).collect();
-    let stack_end = |step: &Step| if let Place::Stack(word) = step.place { usize::from(word) + 1 } else { 0 };
+    let stack_end = |step: &Step| if let Storage::Stack(word) = step.place { usize::from(word) + 1 } else { 0 };
     let (stack_words, results) = (steps.iter().map(stack_end).max().unwrap_or(0), Results::of(env, storages[1])?);
     Ok(Box::into_raw(Box::new(Plan { steps, stack_words, results, result_type, is_critical })).expose_provenance())
 }
@@ -69,11 +69,11 @@ pub(crate) fn downcall(thread: &mut Thread, method: Method, arguments: Arguments
             false => bits(step.argument),
         };
         *match step.place {
-            Place::Integer(position) | Place::Vector(position) => &mut registers.words[usize::from(position)],
-            Place::Stack(word) => &mut stack[usize::from(word)],
-            Place::Function => &mut function,
-            Place::ResultBuffer => &mut result_buffer,
-            Place::CapturedState => &mut captured_state,
+            Storage::Integer(position) | Storage::Vector(position) => &mut registers.words[usize::from(position)],
+            Storage::Stack(word) => &mut stack[usize::from(word)],
+            Storage::Function => &mut function,
+            Storage::ResultBuffer => &mut result_buffer,
+            Storage::CapturedState => &mut captured_state,
         } = value;
     }
     // SAFETY: The program has promised that the function has this type, and the class library has checked the size of

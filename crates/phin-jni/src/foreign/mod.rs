@@ -24,7 +24,7 @@ pub use self::upcall::{free_upcall, new_upcall};
 
 /// Where a value is during a call.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Storage {
     /// A position among the [`Registers`].
     Integer(u8),
     /// The same.
@@ -39,7 +39,7 @@ enum Place {
     CapturedState,
 }
 
-impl Place {
+impl Storage {
     /// Reads a `VMStorage`.
     fn of(env: &mut Env, storage: Local) -> JavaResult<Self> {
         let position: u32 = env.get(storage, &jdk::storage::POSITION);
@@ -67,10 +67,10 @@ impl Results {
     /// Each register's position, and its offset in the buffer through which a result in two registers passes.
     fn of(env: &mut Env, storages: Local) -> JavaResult<Self> {
         let (mut all, mut offset) = (Vec::new(), 0);
-        for place in Place::all_of(env, storages)? {
+        for place in Storage::all_of(env, storages)? {
             let (position, bytes) = match place {
-                Some(Place::Integer(position)) => (position, 8),
-                Some(Place::Vector(position)) => (position, 16),
+                Some(Storage::Integer(position)) => (position, 8),
+                Some(Storage::Vector(position)) => (position, 16),
                 _ => return env.throw_new(INTERNAL_ERROR, "the result of a foreign call is not in a register"),
             };
             all.push((position.into(), offset));

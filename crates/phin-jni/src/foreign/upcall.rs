@@ -8,7 +8,7 @@ use phin_runtime::system::abi::{FloatMode, Registers};
 use phin_runtime::{exit, invoke, threads};
 use smallvec::SmallVec;
 
-use super::{Place, Results, thunks, types_of};
+use super::{Results, Storage, thunks, types_of};
 use crate::boundary::JniEnv;
 use crate::invocation::attach_for_good;
 use crate::types::primitive_value;
@@ -19,7 +19,7 @@ type ResultBuffer = [u64; 4];
 /// The context of a thunk.
 struct Plan {
     handle: Global,
-    parameters: Box<[(BaseType, Place)]>,
+    parameters: Box<[(BaseType, Storage)]>,
     results: Results,
 }
 
@@ -29,7 +29,7 @@ pub fn new_upcall(env: &mut Env, handle: Local, registers: Local) -> JavaResult<
     let method_type = field(handle, &jdk::method_handle::TYPE)?;
     let (arguments, results) =
         (field(registers, &jdk::upcall_registers::ARGUMENTS)?, field(registers, &jdk::upcall_registers::RESULTS)?);
-    let pairs = types_of(env, method_type).0.into_iter().zip(Place::all_of(env, arguments)?);
+    let pairs = types_of(env, method_type).0.into_iter().zip(Storage::all_of(env, arguments)?);
     let Some(parameters) = pairs.map(|(base_type, place)| base_type.zip(place)).collect() else {
         return env.throw_new(INTERNAL_ERROR, "an upcall takes a reference");
     };
@@ -70,12 +70,12 @@ unsafe extern "C" fn upcall(registers: &mut Registers, stack: *const u64, plan: 
     };
     let (mode, mut buffer) = (FloatMode::JAVA.install(), ResultBuffer::default());
     let buffer_address = (&raw mut buffer).expose_provenance() as u64;
-    let argument = |&(base_type, place): &(BaseType, Place)| {
+    let argument = |&(base_type, place): &(BaseType, Storage)| {
         let bits = match place {
-            Place::Integer(position) | Place::Vector(position) => registers.words[usize::from(position)],
+            Storage::Integer(position) | Storage::Vector(position) => registers.words[usize::from(position)],
             // SAFETY: The caller has passed an argument there.
-            Place::Stack(word) => unsafe { *stack.add(word.into()) },
-            Place::ResultBuffer | Place::Function | Place::CapturedState => buffer_address,
+            Storage::Stack(word) => unsafe { *stack.add(word.into()) },
+            Storage::ResultBuffer | Storage::Function | Storage::CapturedState => buffer_address,
         };
         primitive_value(base_type, bits)
     };

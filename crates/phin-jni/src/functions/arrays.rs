@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use phin_interpreter::Fault;
+use phin_interpreter::Trap;
 use phin_linker::Reason;
 use phin_runtime::classes;
 use phin_runtime::exceptions::{ARRAY_STORE, INDEX_OUT_OF_BOUNDS};
@@ -46,7 +46,7 @@ pub(super) extern "C" fn new_of_objects(jni: JniEnv, length: i32, component: Obj
 fn element_at(env: &mut Env, array: Object, index: i32) -> JavaResult<(Local, u32)> {
     let array = given(env, array)?;
     let length = env.obj(array).length();
-    if (index as u32) < length { Ok((array, index as u32)) } else { env.fail(Fault::ArrayIndex { index, length }) }
+    if (index as u32) < length { Ok((array, index as u32)) } else { env.fail(Trap::ArrayIndex { index, length }) }
 }
 
 pub(super) extern "C" fn get_object(jni: JniEnv, array: Object, index: i32) -> Object {

@@ -64,10 +64,12 @@ fn call(env: &mut Env, target: Object, id: MethodId, source: impl Source, select
         (None, bits) => env.local(unsafe { Handle::from_ptr(bits as *mut _) }).into(),
     }));
     let library_mode = FloatMode::JAVA.install();
-    let result = match selection {
-        Selection::ByReceiver => env.invoke_method(method, &arguments, Reason::Native.into()),
-        Selection::None => env.call(method, &arguments),
+    let target = match selection {
+        Selection::ByReceiver => env.target_of(method, &arguments, Reason::Native.into()),
+        Selection::None => Ok(method),
     };
+    // SAFETY: JNI leaves the classes of the arguments to the library.
+    let result = target.and_then(|target| unsafe { env.call_unchecked(target, &arguments) });
     library_mode.install();
     result
 }

@@ -10,7 +10,7 @@ use super::{ClassInfo, MemberInfo};
 #[derive(Clone, Debug)]
 #[allow(missing_docs, reason = "the variants' docs name the fields")]
 #[allow(clippy::large_enum_variant, reason = "a fault is only ever kept behind a `LinkageError`'s pointer")]
-pub enum Fault {
+pub enum LinkageFault {
     /// `loader` has no class of that name.
     NotFound { name: Mutf8Buf, loader: String },
     /// The bytes, which were to be class `name`, are another class, or no class file that this release accepts.
@@ -134,7 +134,7 @@ pub enum SelectionProblem {
 /// What imposed a loader constraint.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the variants' docs name the fields")]
-#[allow(clippy::large_enum_variant, reason = "as for `Fault`")]
+#[allow(clippy::large_enum_variant, reason = "as for `LinkageFault`")]
 pub enum ConstraintSite {
     /// The first party resolved `reference` to a member of the second.
     Resolution { reference: MemberInfo },
@@ -144,7 +144,7 @@ pub enum ConstraintSite {
     Itable { class: ClassInfo, method: MemberInfo },
 }
 
-impl Fault {
+impl LinkageFault {
     pub(super) fn java_class(&self, release: Release) -> &str {
         const INCOMPATIBLE: &str = "java/lang/IncompatibleClassChangeError";
         const ILLEGAL_ACCESS: &str = "java/lang/IllegalAccessError";

@@ -3,49 +3,50 @@
 use phin_classfile::{MethodFlags, Mutf8, Release};
 
 use super::{
-    ClassInfo, ClassSort, ConstraintSite, Denial, Fault, MemberInfo, Misuse, SelectionProblem, SupertypeProblem, dotted,
+    ClassInfo, ClassSort, ConstraintSite, Denial, LinkageFault, MemberInfo, Misuse, SelectionProblem, SupertypeProblem,
+    dotted,
 };
 use crate::package_of;
 
-pub(super) fn message(fault: &Fault, release: Release) -> Option<String> {
+pub(super) fn message(fault: &LinkageFault, release: Release) -> Option<String> {
     Some(match fault {
-        Fault::NotFound { name, .. } | Fault::Circularity { name, .. } => name.to_string(),
-        Fault::Format { error, .. } => error.to_string(),
-        Fault::Verify { fault, .. } => format!("{fault:#}"),
-        Fault::ProhibitedPackage { class } => format!(
+        LinkageFault::NotFound { name, .. } | LinkageFault::Circularity { name, .. } => name.to_string(),
+        LinkageFault::Format { error, .. } => error.to_string(),
+        LinkageFault::Verify { fault, .. } => format!("{fault:#}"),
+        LinkageFault::ProhibitedPackage { class } => format!(
             "Class loader (instance of): {} tried to load prohibited package name: {}",
             class.module.loader,
             package(class)
         ),
-        Fault::Duplicate { loader, class, .. } => {
+        LinkageFault::Duplicate { loader, class, .. } => {
             format!("loader {loader} attempted duplicate {} definition for {class}. ({})", class.sort, class.lineage())
         }
-        Fault::ConstrainedLoad { loader, class, existing } => constrained_load(loader, class, existing),
-        Fault::NoArrayClass => return None,
-        Fault::Supertype { class, supertype, problem } => bad_supertype(class, supertype, *problem, release),
-        Fault::OverridesFinal { class, method } => {
+        LinkageFault::ConstrainedLoad { loader, class, existing } => constrained_load(loader, class, existing),
+        LinkageFault::NoArrayClass => return None,
+        LinkageFault::Supertype { class, supertype, problem } => bad_supertype(class, supertype, *problem, release),
+        LinkageFault::OverridesFinal { class, method } => {
             format!("class {class} overrides final method {}.{}{}", method.class, method.name, method.descriptor)
         }
-        Fault::BadConstant { class, error } => format!("{error} in class file {}", class.name),
-        Fault::ClassAccess { from, target, denial: Denial::NotPublic } => {
+        LinkageFault::BadConstant { class, error } => format!("{error} in class file {}", class.name),
+        LinkageFault::ClassAccess { from, target, denial: Denial::NotPublic } => {
             format!("failed to access class {target} from class {from} ({})", target.location_with(from))
         }
-        Fault::ClassAccess { from, target, denial } => module_denial(from, target, *denial),
-        Fault::MemberAccess { from, member, nest_errors } => member_access(from, member, nest_errors),
-        Fault::NoSuchField { reference } if release < Release(21) => reference.name.to_string(),
-        Fault::NoSuchField { reference } => {
+        LinkageFault::ClassAccess { from, target, denial } => module_denial(from, target, *denial),
+        LinkageFault::MemberAccess { from, member, nest_errors } => member_access(from, member, nest_errors),
+        LinkageFault::NoSuchField { reference } if release < Release(21) => reference.name.to_string(),
+        LinkageFault::NoSuchField { reference } => {
             format!("Class {} does not have member field '{}'", reference.class, reference.unqualified())
         }
-        Fault::NoSuchMethod { reference } => format!("'{}'", reference.qualified()),
-        Fault::Misuse { class, member, misuse } => misused(class, member, misuse, release),
-        Fault::Selection { receiver, resolved, problem } => selection(receiver, resolved, problem),
-        Fault::SpecialReceiver { interface, receiver } => {
+        LinkageFault::NoSuchMethod { reference } => format!("'{}'", reference.qualified()),
+        LinkageFault::Misuse { class, member, misuse } => misused(class, member, misuse, release),
+        LinkageFault::Selection { receiver, resolved, problem } => selection(receiver, resolved, problem),
+        LinkageFault::SpecialReceiver { interface, receiver } => {
             format!("Receiver class {receiver} must be the current class or a subtype of interface {interface}")
         }
-        Fault::Instantiation { class } => class.to_string(),
-        Fault::Constraint { name, parties, site, .. } => constraint(name.as_mutf8(), parties, site),
-        Fault::Erroneous { class } => format!("Could not initialize class {class}"),
-        Fault::Thrown { message, .. } => return message.clone(),
+        LinkageFault::Instantiation { class } => class.to_string(),
+        LinkageFault::Constraint { name, parties, site, .. } => constraint(name.as_mutf8(), parties, site),
+        LinkageFault::Erroneous { class } => format!("Could not initialize class {class}"),
+        LinkageFault::Thrown { message, .. } => return message.clone(),
     })
 }
 

@@ -1,4 +1,4 @@
-//! Errors as data. The Java exception, its message and any explanation are all made from one [`Fault`].
+//! Errors as data. The Java exception, its message and any explanation are all made from one [`LinkageFault`].
 
 mod fault;
 mod info;
@@ -7,7 +7,7 @@ mod message;
 use std::fmt;
 use std::sync::Arc;
 
-pub use fault::{ConstraintSite, Denial, Fault, Misuse, SelectionProblem, SupertypeProblem};
+pub use fault::{ConstraintSite, Denial, LinkageFault, Misuse, SelectionProblem, SupertypeProblem};
 pub use info::{ClassInfo, ClassSort, MemberInfo, ModuleInfo};
 use phin_classfile::{FieldType, MethodDescriptor, Mutf8, Release};
 
@@ -40,7 +40,7 @@ impl From<Error<std::convert::Infallible>> for LinkageError {
     }
 }
 
-/// A [`Fault`] under one release's rules. It is one word, and holds no pointer to metadata, so it may outlive classes.
+/// A [`LinkageFault`] under one release's rules. It is one word, and holds no pointer to metadata, so it may outlive classes.
 ///
 /// It displays as `Throwable.toString` would.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ pub struct LinkageError(Arc<Report>);
 
 #[derive(Clone, Debug)]
 struct Report {
-    fault: Fault,
+    fault: LinkageFault,
     release: Release,
     cause: Option<LinkageError>,
 }
@@ -56,13 +56,13 @@ struct Report {
 impl LinkageError {
     /// The error that `release` gives for `fault`.
     #[cold]
-    pub fn new(fault: Fault, release: Release) -> Self {
+    pub fn new(fault: LinkageFault, release: Release) -> Self {
         Self(Arc::new(Report { fault, release, cause: None }))
     }
 
     /// The record of a Java exception, by the internal name of its class and its message.
     pub fn thrown(class: String, message: Option<String>) -> Self {
-        Self::new(Fault::Thrown { class, message }, Release::LATEST)
+        Self::new(LinkageFault::Thrown { class, message }, Release::LATEST)
     }
 
     /// The same error with a cause.
@@ -73,7 +73,7 @@ impl LinkageError {
     }
 
     /// What went wrong.
-    pub fn fault(&self) -> &Fault {
+    pub fn fault(&self) -> &LinkageFault {
         &self.0.fault
     }
 
@@ -94,7 +94,7 @@ impl LinkageError {
 
     /// Whether the exception is a `java.lang.LinkageError`, as nearly all are.
     pub(crate) fn is_linkage_error(&self) -> bool {
-        !matches!(self.0.fault, Fault::ProhibitedPackage { .. } | Fault::NoArrayClass)
+        !matches!(self.0.fault, LinkageFault::ProhibitedPackage { .. } | LinkageFault::NoArrayClass)
     }
 }
 
@@ -111,7 +111,7 @@ impl std::error::Error for LinkageError {
     }
 }
 
-impl Fault {
+impl LinkageFault {
     /// The error under the rules that apply to `class`.
     #[cold]
     pub fn under<A: Attachments>(self, class: Class<A>) -> LinkageError {

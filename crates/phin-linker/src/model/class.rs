@@ -142,12 +142,11 @@ impl<A: Attachments> Blueprint<A> {
     }
 
     fn allocate(self, arena: Option<Arena<A>>, original: Option<Class<A>>) -> Class<A> {
-        let is_plain = matches!(self.shape, Shape::Instance) && !self.flags.contains(ClassFlags::INTERFACE);
         let build = |this| ClassData {
             attachment: A::Class::default(),
             editions: Editions::of(original.unwrap_or(Class(this))),
             lifecycle: Lifecycle::default(),
-            hierarchy: Hierarchy::new(Class(this), is_plain, self.supertypes),
+            hierarchy: Hierarchy::new(self.supertypes),
             tables: OnceLock::new(),
             arena: arena.unwrap_or_else(|| Arena::new(self.package.module().loader())),
             shape: self.shape,
@@ -167,7 +166,7 @@ impl<A: Attachments> Blueprint<A> {
             cache: ResolutionCache::default(),
             provenance: Mutex::new(self.provenance),
         };
-        // SAFETY: the hierarchy and the members only store the pointer.
+        // SAFETY: the editions and the members only store the pointer.
         Class(unsafe { Pointer::new_cyclic(build) })
     }
 }

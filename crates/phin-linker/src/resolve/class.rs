@@ -3,7 +3,7 @@
 use phin_classfile::{Mutf8, PoolIndex};
 
 use super::bad_constant;
-use crate::error::{ClassInfo, Fault};
+use crate::error::{ClassInfo, LinkageFault};
 use crate::{
     Attachments, Cause, Class, Environment, Error, ExceptionKind, LinkageError, Reason, Result, check_class_access,
 };
@@ -78,7 +78,7 @@ impl<A: Attachments> Class<A> {
 /// The check that `new` makes of its class (JVMS 6.5).
 pub fn check_instantiable<A: Attachments>(class: Class<A>) -> std::result::Result<(), LinkageError> {
     if class.is_abstract() || class.name().as_bytes() == b"java/lang/Class" {
-        return Err(Fault::Instantiation { class: ClassInfo::of(class) }.under(class));
+        return Err(LinkageFault::Instantiation { class: ClassInfo::of(class) }.under(class));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use phin_classfile::{MethodFlags, PoolIndex};
 use super::{Lookup, lookup_at};
 use crate::access::{Reach, check_member_access};
 use crate::constraints::impose;
-use crate::error::{ClassInfo, ConstraintSite, Fault, MemberInfo, Misuse};
+use crate::error::{ClassInfo, ConstraintSite, LinkageFault, MemberInfo, Misuse};
 use crate::{Attachments, Class, Environment, Field, LinkageError, Method, Result};
 
 /// What an instruction does with a field.
@@ -35,7 +35,7 @@ pub fn find_field<A: Attachments, E: Environment<A>>(
     environment: &mut E,
     lookup: Lookup<'_, A>,
 ) -> Result<Field<A>, E::Exception> {
-    let absent = || Fault::NoSuchField { reference: lookup.describe() }.under(lookup.class);
+    let absent = || LinkageFault::NoSuchField { reference: lookup.describe() }.under(lookup.class);
     let field = lookup.class.lookup_field(lookup.signature).ok_or_else(absent)?;
     let Some(accessor) = lookup.accessor else { return Ok(field) };
     let flags = MethodFlags::from_bits_retain(field.flags().bits());
@@ -72,7 +72,7 @@ pub fn check_field_use<A: Attachments>(
     current: Method<A>,
 ) -> std::result::Result<(), LinkageError> {
     let Some(misuse) = misuse(field, usage, current) else { return Ok(()) };
-    Err(Fault::Misuse { class: ClassInfo::of(class), member: MemberInfo::of_field(field), misuse }.under(class))
+    Err(LinkageFault::Misuse { class: ClassInfo::of(class), member: MemberInfo::of_field(field), misuse }.under(class))
 }
 
 /// Resolves the field constant of an instruction in `current`. The caller initializes a static field's holder.

@@ -6,7 +6,7 @@ use phin_classfile::{MemberKind, MethodFlags, PoolIndex};
 use super::{Lookup, lookup_at};
 use crate::access::{Reach, check_member_access};
 use crate::constraints::impose;
-use crate::error::{ClassInfo, ConstraintSite, Fault, MemberInfo, Misuse};
+use crate::error::{ClassInfo, ConstraintSite, LinkageFault, MemberInfo, Misuse};
 use crate::select::select_special;
 use crate::{Attachments, Class, Environment, LinkageError, Method, ResolvedMethod, Result};
 
@@ -73,14 +73,14 @@ fn resolve<A: Attachments, E: Environment<A>>(
 ) -> Result<Method<A>, E::Exception> {
     let Lookup { class, signature, .. } = lookup;
     if let Some(misuse) = misnamed(class, lookup.constant, kind) {
-        return Err(Fault::Misuse { class: ClassInfo::of(class), member: lookup.describe(), misuse }
+        return Err(LinkageFault::Misuse { class: ClassInfo::of(class), member: lookup.describe(), misuse }
             .under(class)
             .into());
     }
     // HotSpot finds a public polymorphic method only through an adapter, which it makes for no static call.
     let is_found = |method: &Method<A>| kind != InvokeKind::Static || !method.is_public();
     let found = class.lookup_polymorphic(signature).filter(is_found).or_else(|| class.lookup_method(signature));
-    let method = found.ok_or_else(|| Fault::NoSuchMethod { reference: lookup.describe() }.under(class))?;
+    let method = found.ok_or_else(|| LinkageFault::NoSuchMethod { reference: lookup.describe() }.under(class))?;
     if let Some(accessor) = lookup.accessor {
         // Arrays make `Object.clone` public (JLS 10.7).
         let is_array_clone = class.is_array() && method.name() == "clone";
@@ -142,5 +142,5 @@ fn target<A: Attachments>(
     } else {
         return select_special(accessor, class, method);
     };
-    Err(Fault::Misuse { class: ClassInfo::of(class), member: MemberInfo::of(method), misuse }.under(class))
+    Err(LinkageFault::Misuse { class: ClassInfo::of(class), member: MemberInfo::of(method), misuse }.under(class))
 }

@@ -14,7 +14,7 @@ pub use handle::{HandleTarget, find_handle_target};
 pub use method::{find_method, resolve_method};
 use phin_classfile::{MemberKind, MemberRef, PoolIndex};
 
-use crate::error::{ClassInfo, Fault, MemberInfo};
+use crate::error::{ClassInfo, LinkageFault, MemberInfo};
 use crate::{Attachments, Class, Environment, LinkageError, Result, Signature};
 
 /// A reference to a field or method, with its class already resolved.
@@ -72,5 +72,5 @@ fn lookup_at<'a, A: Attachments + 'a, E: Environment<A>>(
 /// Only code that skipped verification gets here.
 #[cold]
 fn bad_constant<A: Attachments>(class: Class<A>, error: phin_classfile::Error) -> LinkageError {
-    Fault::BadConstant { class: ClassInfo::of(class), error }.under(class)
+    LinkageFault::BadConstant { class: ClassInfo::of(class), error }.under(class)
 }

@@ -41,7 +41,7 @@ fn a_hierarchy_a_thousand_deep_needs_no_stack() {
         let [leaf, middle, root] = ["C1000", "C500", "I0"].map(|name| world.get(name));
         assert!(leaf.is_subtype_of(middle) && !middle.is_subtype_of(leaf) && leaf.is_subtype_of(root));
         assert_eq!(leaf.lookup_field(signature("x:I")).unwrap().holder(), root);
-        assert_eq!(leaf.itable(root).unwrap(), [root.method_at(0)]);
+        assert_eq!(leaf.implementation(root.method_at(0).unwrap()), root.method_at(0));
     };
     std::thread::Builder::new().stack_size(64 << 10).spawn(ask).unwrap().join().unwrap();
 }

@@ -6,9 +6,9 @@ use std::num::NonZeroU32;
 
 use phin_classfile::{ClassFile, Mutf8, Release};
 use phin_linker::{
-    Cause, ClassId, Content, Derivation, Environment, ExceptionKind, Fault, InjectedField, InvokeKind, LinkageError,
-    Loader, LoaderKind, LoaderSpec, Lookup, OwnedFile, Provenance, ResolvedMethod, Result, Signature, Supertypes,
-    derive, find_method,
+    Cause, ClassId, Content, Derivation, Environment, ExceptionKind, InjectedField, InvokeKind, LinkageError,
+    LinkageFault, Loader, LoaderKind, LoaderSpec, Lookup, OwnedFile, Provenance, ResolvedMethod, Result, Signature,
+    Supertypes, derive, find_method,
 };
 
 use crate::spec::{Spec, roots};
@@ -105,7 +105,7 @@ impl Environment<()> for World {
 
     fn load(&mut self, loader: Loader<()>, name: Mutf8<'_>, _: Cause) -> Result<Class, Infallible> {
         self.requests += 1;
-        let absent = || Fault::NotFound { name: name.into(), loader: loader.name().into() };
+        let absent = || LinkageFault::NotFound { name: name.into(), loader: loader.name().into() };
         Ok(loader.find_loaded(name).ok_or_else(|| LinkageError::new(absent(), loader.release()))?)
     }
 

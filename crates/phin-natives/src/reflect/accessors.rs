@@ -25,7 +25,10 @@ fn invoke(env: &mut Env, object: Local, receiver: Option<Local>, given: Option<L
         arguments.push(receiver.into());
     }
     convert(env, object, &jdk::reflect_method::PARAMETER_TYPES, given, &mut arguments)?;
-    let result = env.invoke_method(method, &arguments, Reason::Reflection.into()).or_else(|it| wrap(env, it))?;
+    let target = env.target_of(method, &arguments, Reason::Reflection.into());
+    // SAFETY: The receiver and the arguments have been checked against the classes that the method's loader sees.
+    let result = target.and_then(|target| unsafe { env.call_unchecked(target, &arguments) });
+    let result = result.or_else(|thrown| wrap(env, thrown))?;
     let return_type = env.get_ref(object, &jdk::reflect_method::RETURN_TYPE);
     to_object(env, return_type.and_then(|mirror| env.mirrored(mirror).base_type()), result)
 }
@@ -42,7 +45,8 @@ fn new_instance(env: &mut Env, object: Local, given: Option<Local>) -> JavaResul
     let instance = env.new_object(class)?;
     let mut arguments = Arguments::from_iter([instance.into()]);
     convert(env, object, &jdk::constructor::PARAMETER_TYPES, given, &mut arguments)?;
-    env.call(constructor, &arguments).map_or_else(|thrown| wrap(env, thrown), |_| Ok(instance))
+    // SAFETY: The arguments have been checked against the classes that the constructor's loader sees.
+    unsafe { env.call_unchecked(constructor, &arguments) }.map_or_else(|thrown| wrap(env, thrown), |_| Ok(instance))
 }
 
 fn initialized_target(env: &mut Env, object: Local) -> JavaResult<Method> {

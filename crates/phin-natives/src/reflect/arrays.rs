@@ -1,8 +1,8 @@
 //! `java.lang.reflect.Array`.
 
 use phin_classfile::BaseType;
-use phin_interpreter::Fault;
 use phin_interpreter::Intrinsic;
+use phin_interpreter::Trap;
 use phin_linker::{MAX_DIMENSIONS, size_of_value};
 use phin_runtime::classes;
 use phin_runtime::exceptions::{ILLEGAL_ARGUMENT, INDEX_OUT_OF_BOUNDS};
@@ -70,7 +70,7 @@ fn new_multi_array(env: &mut Env, element: Class, lengths: Local) -> JavaResult<
 /// The class that has one more dimension than `element` for each of `lengths`.
 fn array_class(env: &mut Env, element: Class, lengths: &[i32]) -> JavaResult<Class> {
     if let Some(&negative) = lengths.iter().find(|&&length| length < 0) {
-        return env.fail(Fault::NegativeArraySize(negative));
+        return env.fail(Trap::NegativeArraySize(negative));
     }
     let is_void = element.is_primitive() && element.base_type().is_none();
     if is_void || usize::from(element.dimensions()) + lengths.len() > MAX_DIMENSIONS.into() {

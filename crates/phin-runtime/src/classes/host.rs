@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use phin_classfile::{Constant, Mutf8};
 use phin_classpath::Origin;
-use phin_interpreter::{Fault, Running};
+use phin_interpreter::{Running, Trap};
 use phin_linker::{Cause, Error, ExceptionKind, LinkageError, Phase, ThreadId};
 use phin_loader::{ClassBytes, Event, Executor, Host};
 
@@ -185,12 +185,12 @@ pub fn literal(env: &mut Env, class: Class, index: phin_classfile::PoolIndex) ->
         Ok(Constant::Double(value)) => Ok(value.into()),
         _ => match class.pool().string(index) {
             Ok(text) => env.new_interned(text).map(Value::from),
-            Err(error) => env.fail(Fault::Linkage(bad_constant(class, error))),
+            Err(error) => env.fail(Trap::Linkage(bad_constant(class, error))),
         },
     }
 }
 
 /// Only a class that was not checked can have such a constant.
 pub(crate) fn bad_constant(class: Class, error: phin_classfile::Error) -> LinkageError {
-    phin_linker::Fault::BadConstant { class: phin_linker::error::ClassInfo::of(class), error }.under(class)
+    phin_linker::LinkageFault::BadConstant { class: phin_linker::error::ClassInfo::of(class), error }.under(class)
 }

@@ -1,8 +1,8 @@
 //! A class's presence in the heap: the shape of its instances, and the `Class` object that holds its static fields.
 
 use phin_classfile::BaseType;
-use phin_heap::{Kind, Layout, ReferenceLayout, Shape, Width};
-use phin_interpreter::{Fault, Residence, install_class, install_mirror_shape};
+use phin_heap::{Kind, ReferenceLayout, Shape, ShapeSpec, Width};
+use phin_interpreter::{Residence, Trap, install_class, install_mirror_shape};
 use phin_linker::{Reason, Signature, size_of_value};
 
 use super::{MirrorData, initialize, loader_object, modifiers, module_object, owner_of};
@@ -37,7 +37,7 @@ pub fn allocate_instance(env: &mut Env, class: Class) -> JavaResult<Local> {
         return env.throw_new("java/lang/IllegalAccessException", class.java_name());
     }
     initialize(env, class, Reason::Reflection.into())?;
-    env.new_instance(class.attachment().shape()).or_else(|_| env.fail(Fault::OutOfMemory))
+    env.new_instance(class.attachment().shape()).or_else(|_| env.fail(Trap::OutOfMemory))
 }
 
 /// Gives a class that has just been created its shape and its mirror.
@@ -91,8 +91,8 @@ fn complete_first_classes(env: &mut Env, mirror_class: Class) -> JavaResult<()> 
     classes.iter().try_for_each(|&class| make_mirror(env, class, mirror_class, MirrorData::default()).map(drop))
 }
 
-fn new_shape(env: &mut Env, class: Class, layout: Layout<'_>) -> JavaResult<Shape> {
-    vm().heap.new_shape(owner_of(class.arena()), layout).or_else(|_| env.fail(Fault::OutOfMemory))
+fn new_shape(env: &mut Env, class: Class, layout: ShapeSpec<'_>) -> JavaResult<Shape> {
+    vm().heap.new_shape(owner_of(class.arena()), layout).or_else(|_| env.fail(Trap::OutOfMemory))
 }
 
 fn install(env: &mut Env, class: Class, mirror_class: Class) -> JavaResult<()> {
@@ -106,9 +106,9 @@ fn install(env: &mut Env, class: Class, mirror_class: Class) -> JavaResult<()> {
         describe_references();
     }
     let layout = match (class.component(), strength) {
-        (Some(component), _) => component.base_type().map_or(Layout::ReferenceArray, primitive_array),
-        (None, Some(strength)) => Layout::Reference { strength, size, references },
-        (None, None) => Layout::Instance { size, references },
+        (Some(component), _) => component.base_type().map_or(ShapeSpec::ReferenceArray, primitive_array),
+        (None, Some(strength)) => ShapeSpec::Reference { strength, size, references },
+        (None, None) => ShapeSpec::Instance { size, references },
     };
     let (shape, mirror) = (new_shape(env, class, layout)?, owner_of(class.arena()).new_cell());
     let residence = Residence { shape, mirror, statics_offset: mirror_class.layout().instance_size() };
@@ -122,9 +122,9 @@ fn make_mirror(env: &mut Env, class: Class, mirror_class: Class, data: MirrorDat
     let static_references = statics.static_reference_offsets().iter().map(|offset| fields.instance_size() + offset);
     let references: Vec<u32> = fields.reference_offsets().iter().copied().chain(static_references).collect();
     let size = fields.instance_size() + statics.static_size();
-    let shape = new_shape(env, class, Layout::Instance { size, references: &references })?;
+    let shape = new_shape(env, class, ShapeSpec::Instance { size, references: &references })?;
     install_mirror_shape(shape, mirror_class, class);
-    let handle = env.new_instance(shape).or_else(|_| env.fail(Fault::OutOfMemory))?;
+    let handle = env.new_instance(shape).or_else(|_| env.fail(Trap::OutOfMemory))?;
     env.set_cell(class.attachment().mirror(), handle);
     // Either this sees the module's object, or the thread that binds that sees this mirror.
     std::sync::atomic::fence(std::sync::atomic::Ordering::SeqCst);
@@ -153,8 +153,8 @@ fn make_mirror(env: &mut Env, class: Class, mirror_class: Class, data: MirrorDat
     Ok(handle)
 }
 
-fn primitive_array(base_type: BaseType) -> Layout<'static> {
-    Layout::PrimitiveArray(
+fn primitive_array(base_type: BaseType) -> ShapeSpec<'static> {
+    ShapeSpec::PrimitiveArray(
         [Width::One, Width::Two, Width::Four, Width::Eight][size_of_value(Some(base_type)).ilog2() as usize],
     )
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
-use phin_heap::{Global, LockId, Mutator, Place, Task, TaskWait};
+use phin_heap::{Global, LockId, Mutator, Task, TaskWait, Ticket};
 use rustc_hash::FxHashMap;
 
 use super::chunk::{self, Stop};
@@ -18,7 +18,7 @@ use crate::prelude::*;
 use crate::threads;
 
 /// A thread's place in the queue for the lock, and the wait that it is in.
-type Suspension = (Option<Place>, Option<TaskWait>);
+type Suspension = (Option<Ticket>, Option<TaskWait>);
 
 /// The virtual threads that are suspended at a monitor.
 #[derive(Default)]
@@ -89,14 +89,14 @@ fn try_store_frames(env: &mut Env) -> bool {
     chunk::store(env, Stop::Monitor).map_err(|thrown| env.catch(thrown)).is_ok()
 }
 
-fn unmount(env: &mut Env, thread: Local, state: VirtualState, place: Option<Place>, wait: Option<TaskWait>) {
+fn unmount(env: &mut Env, thread: Local, state: VirtualState, place: Option<Ticket>, wait: Option<TaskWait>) {
     vm().state::<BlockedThreads>().suspended.lock().insert(env.lock_id(), (place, wait));
     env.obj(thread).set_volatile(STATE.offset(), state as i32);
     env.abandon_frames();
 }
 
 /// Takes the lock, unless the thread's frames have been stored for it to leave from the place that is returned.
-fn enter_or_store(env: &mut Env, object: Local) -> Option<(Local, Place)> {
+fn enter_or_store(env: &mut Env, object: Local) -> Option<(Local, Ticket)> {
     if let Some(thread) = unmountable_thread(env) {
         let task = Arc::new(VirtualThread(env.new_global(thread)));
         let place = env.monitor_enter_or_queue(env.obj(object), task).err()?;

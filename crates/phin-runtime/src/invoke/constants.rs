@@ -2,7 +2,7 @@
 
 use phin_classfile::pool::{DynamicRef, MethodHandleRef};
 use phin_classfile::{Bci, Constant, FieldType, MethodDescriptor, Mutf8, PoolIndex, Tag};
-use phin_interpreter::{Action, Fault};
+use phin_interpreter::{Action, Trap};
 use phin_linker::{ExceptionKind, Reason, Signature};
 
 use super::{adapter_target, new_appendix_box, resolve_handle_target};
@@ -39,14 +39,18 @@ pub fn link_constant(env: &mut Env, class: Class, index: PoolIndex) -> JavaResul
                 compute_constant(env, class, index).map(|value| constant_action(env, class, value))
             })
         }
-        _ => match class.is_magic_accessor().then(|| replacement(class, index)).flatten() {
+        _ => match may_have_replacements(class).then(|| replacement(class, index)).flatten() {
             Some(action) => Ok(action),
             None => classes::literal(env, class, index).map(|value| constant_action(env, class, value)),
         },
     }
 }
 
-/// Makes `ldc` of a string of an anonymous class, which has not run yet, give `object` instead.
+fn may_have_replacements(class: Class) -> bool {
+    class.is_magic_accessor() || jdk::version::CLASS.is(class)
+}
+
+/// Makes `ldc` of a string give `object` instead. The class has not run yet, and is anonymous or has the library's version.
 pub fn replace_constant(env: &Env, class: Class, index: PoolIndex, object: Option<Local>) {
     let action = constant_action(env, class, object.into());
     class_data(class).constants.lock().insert(ConstantKey::Constant(index), Ok(action));
@@ -83,7 +87,7 @@ fn link_once(
     let outcome = match known {
         Some(outcome) => outcome,
         // A dynamic constant may be among its own arguments.
-        None if env.is_native_stack_low() => return env.fail(Fault::StackOverflow),
+        None if env.is_native_stack_low() => return env.fail(Trap::StackOverflow),
         None => match link(env).map_err(|thrown| env.catch(thrown)) {
             Ok(action) => outcomes.lock().entry(key).or_insert(Ok(action)).clone(),
             Err(exception) if exceptions::exception_kind(env, exception) != ExceptionKind::Linkage => {
@@ -101,7 +105,7 @@ fn link_once(
 }
 
 pub(super) fn checked<T>(env: &mut Env, class: Class, read: phin_classfile::Result<T>) -> JavaResult<T> {
-    read.or_else(|error| env.fail(Fault::Linkage(bad_constant(class, error))))
+    read.or_else(|error| env.fail(Trap::Linkage(bad_constant(class, error))))
 }
 
 fn compute_constant(env: &mut Env, class: Class, index: PoolIndex) -> JavaResult<Value> {
@@ -180,7 +184,7 @@ fn bootstrap(
 
 fn accessible_type(env: &mut Env, accessor: Class, named: Option<FieldType<'_>>) -> JavaResult<Class> {
     let class = classes::load_type(env, accessor, named, Reason::MethodHandle)?;
-    phin_linker::check_class_access(accessor, class).map(|()| class).or_else(|error| env.fail(Fault::Linkage(error)))
+    phin_linker::check_class_access(accessor, class).map(|()| class).or_else(|error| env.fail(Trap::Linkage(error)))
 }
 
 /// The `MethodType` for a descriptor in `accessor`.

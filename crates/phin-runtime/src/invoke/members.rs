@@ -52,7 +52,7 @@ fn set_method(env: &Env, member: Local, resolved: ResolvedMethod<phin_interprete
         _ if method.is_static() => (IS_METHOD, ReferenceKind::InvokeStatic, holder),
         _ if method.is_constructor() => (IS_CONSTRUCTOR, ReferenceKind::InvokeSpecial, holder),
         _ if is_direct => (IS_METHOD, ReferenceKind::InvokeSpecial, holder),
-        Dispatch::Interface(..) if resolved.class.is_interface() => (IS_METHOD, ReferenceKind::InvokeInterface, holder),
+        Dispatch::Interface if resolved.class.is_interface() => (IS_METHOD, ReferenceKind::InvokeInterface, holder),
         _ => (IS_METHOD, ReferenceKind::InvokeVirtual, if holder.is_interface() { resolved.class } else { holder }),
     };
     let sensitivity =

@@ -2,7 +2,7 @@
 //! JDK supplies an adapter, which takes one more argument than the call has.
 
 use phin_classfile::{PoolIndex, ReferenceKind};
-use phin_interpreter::{HandleLayout, MemberCall, Target};
+use phin_interpreter::{CallTarget, HandleLayout, MemberCall};
 
 use super::{checked, downcall_method, member_method, method_type};
 use crate::classes;
@@ -10,18 +10,18 @@ use crate::exceptions::INTERNAL_ERROR;
 use crate::prelude::*;
 
 /// The target of a call of `method` through the constant `index` of `caller`.
-pub fn link_polymorphic_call(env: &mut Env, caller: Class, method: Method, index: PoolIndex) -> JavaResult<Target> {
+pub fn link_polymorphic_call(env: &mut Env, caller: Class, method: Method, index: PoolIndex) -> JavaResult<CallTarget> {
     describe_handles(env)?;
     match method.name().as_bytes() {
-        b"invokeBasic" => return Ok(Target::InvokeBasic),
-        b"linkToStatic" => return Ok(Target::Member(MemberCall::Static)),
-        b"linkToSpecial" => return Ok(Target::Member(MemberCall::Special)),
-        b"linkToVirtual" | b"linkToInterface" => return Ok(Target::Member(MemberCall::Virtual)),
+        b"invokeBasic" => return Ok(CallTarget::InvokeBasic),
+        b"linkToStatic" => return Ok(CallTarget::Member(MemberCall::Static)),
+        b"linkToSpecial" => return Ok(CallTarget::Member(MemberCall::Special)),
+        b"linkToVirtual" | b"linkToInterface" => return Ok(CallTarget::Member(MemberCall::Virtual)),
         _ => {}
     }
     let call = checked(env, caller, caller.pool().member_ref(index))?;
     if method.name() == "linkToNative" {
-        return downcall_method(env, call.descriptor).map(Target::Static);
+        return downcall_method(env, call.descriptor).map(CallTarget::Static);
     }
     let (call_type, name, appendix) =
         (method_type(env, caller, call.descriptor)?, env.new_interned(call.name)?, new_appendix_box(env)?);
@@ -54,11 +54,11 @@ pub(super) fn adapter_target(
     adapter: Option<Local>,
     appendix_box: Local,
     has_receiver: bool,
-) -> JavaResult<Target> {
+) -> JavaResult<CallTarget> {
     let Some(method) = adapter.and_then(|adapter| member_method(env, adapter)) else {
         return env.throw_new(INTERNAL_ERROR, "bad value from MethodHandleNatives");
     };
     classes::keep_alive(env, caller.arena(), method.holder().arena());
     let appendix = classes::retain(env, caller.arena(), env.elements(appendix_box)[0]);
-    Ok(Target::Adapter { adapter: method, appendix, has_receiver })
+    Ok(CallTarget::Adapter { adapter: method, appendix, has_receiver })
 }

@@ -129,7 +129,7 @@ super::library! {
         methods { DISPATCH = "dispatch" }
     }
     version = "java/lang/VersionProps" or "sun/misc/Version" {
-        methods { PRINT = "print" "(Z)V", PRINT_LEGACY = "print" "()V" }
+        methods { PRINT = "print" "(Z)V", PRINT_LEGACY = "print" "()V", PUT_PROPERTIES = "init" "(Ljava/util/Map;)V" }
     }
     launcher = "sun/launcher/LauncherHelper" {
         fields { IS_STATIC_MAIN = "isStaticMain", IS_MAIN_WITHOUT_ARGUMENTS = "noArgMain", MAIN_TYPE = "mainType" }

@@ -16,7 +16,7 @@ use super::subjects::Subject;
 const ATTEMPTS: usize = 50;
 const PAUSE: Duration = Duration::from_micros(100);
 
-enum Place<'a> {
+enum StackHome<'a> {
     /// On the stack of this thread, which is stopped or is the observer.
     Mounted(&'a Env),
     Unmounted(SuspendedFrames<'a>),
@@ -26,7 +26,7 @@ enum Place<'a> {
 
 pub(super) struct Stack<'a> {
     pub observer: &'a Env,
-    place: Place<'a>,
+    place: StackHome<'a>,
     /// Innermost first, each with its position among all the frames of its place.
     frames: Vec<(usize, Frame)>,
 }
@@ -61,18 +61,18 @@ pub(super) fn with_stack<T>(
         }
         if let Some(stored) = continuations::unmounted_frames(env, thread) {
             let frames = shown(stored.frames().enumerate());
-            return inspect(&Stack { observer: env, place: Place::Unmounted(stored), frames });
+            return inspect(&Stack { observer: env, place: StackHome::Unmounted(stored), frames });
         }
         env.blocking(|| std::thread::sleep(PAUSE));
     }
-    inspect(&Stack { observer: env, place: Place::Nowhere, frames: Vec::new() })
+    inspect(&Stack { observer: env, place: StackHome::Nowhere, frames: Vec::new() })
 }
 
 impl<'a> Stack<'a> {
     /// The frames of `runner` at these native depths.
     pub fn mounted(observer: &'a Env, runner: &'a Env, depths: Range<usize>) -> Self {
         let above = runner.frames_at(depths.end..runner.native_depth() + 1).count();
-        Self { observer, place: Place::Mounted(runner), frames: shown((above..).zip(runner.frames_at(depths))) }
+        Self { observer, place: StackHome::Mounted(runner), frames: shown((above..).zip(runner.frames_at(depths))) }
     }
 
     /// Those of the current thread.
@@ -100,7 +100,7 @@ impl<'a> Stack<'a> {
 
     /// The platform thread that has the frames on its stack. Only there can they be changed.
     pub fn runner(&self) -> Result<&'a Env, Error> {
-        if let Place::Mounted(runner) = self.place { Ok(runner) } else { Err(Error::OPAQUE_FRAME) }
+        if let StackHome::Mounted(runner) = self.place { Ok(runner) } else { Err(Error::OPAQUE_FRAME) }
     }
 
     /// As [`runner`](Self::runner), if its own top frame is the top one of these.
@@ -110,9 +110,9 @@ impl<'a> Stack<'a> {
 
     pub fn variable(&self, position: usize, local: phin_classfile::Local, kind: Kind) -> Result<Value, VariableError> {
         match &self.place {
-            Place::Mounted(runner) => runner.variable(self.observer, position, local, kind),
-            Place::Unmounted(stored) => stored.variable(position, local, kind),
-            Place::Nowhere => Err(VariableError::Absent),
+            StackHome::Mounted(runner) => runner.variable(self.observer, position, local, kind),
+            StackHome::Unmounted(stored) => stored.variable(position, local, kind),
+            StackHome::Nowhere => Err(VariableError::Absent),
         }
     }
 
@@ -120,9 +120,9 @@ impl<'a> Stack<'a> {
     /// that a library has made has -1. That on which it waits is among them, although it has let go of it.
     pub fn monitor_entries(&self) -> Vec<(Obj<'a>, i32)> {
         let (locked, by_libraries) = match &self.place {
-            Place::Mounted(runner) => (runner.locked_objects(self.observer), &runner.jni.monitors[..]),
-            Place::Unmounted(stored) => (stored.locked_objects(), &[][..]),
-            Place::Nowhere => return Vec::new(),
+            StackHome::Mounted(runner) => (runner.locked_objects(self.observer), &runner.jni.monitors[..]),
+            StackHome::Unmounted(stored) => (stored.locked_objects(), &[][..]),
+            StackHome::Nowhere => return Vec::new(),
         };
         let depth_of = |position| self.frames.binary_search_by_key(&position, |&(own, _)| own).ok();
         let by_frames = locked.into_iter().filter_map(|(object, position)| Some((object, depth_of(position)? as i32)));

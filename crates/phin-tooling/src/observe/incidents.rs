@@ -9,7 +9,7 @@ use phin_diagnose::story::{Incident, InitializerFailure, Occasion, Occurrences, 
 use phin_heap::Weak;
 use phin_interpreter::{Frame, mirrored_class};
 use phin_linker::error::ClassInfo;
-use phin_linker::{ClassId, Error, Fault, LinkageError, Reason};
+use phin_linker::{ClassId, Error, LinkageError, LinkageFault, Reason};
 use phin_runtime::jdk::inspect;
 use phin_runtime::prelude::*;
 use phin_runtime::strings::text_of;
@@ -85,15 +85,15 @@ impl Incidents {
 
     /// The incident that `error` only repeats.
     fn replayed(&self, error: &LinkageError) -> Option<&Arc<Incident>> {
-        matches!(error.fault(), Fault::Thrown { .. }).then(|| self.by_text.get(&error.to_string()))?
+        matches!(error.fault(), LinkageFault::Thrown { .. }).then(|| self.by_text.get(&error.to_string()))?
     }
 
     /// The error as the best that is known about it.
     fn trouble(&self, error: &LinkageError) -> Option<Trouble> {
         let failure = match error.fault() {
-            Fault::NoArrayClass => return None,
-            Fault::Thrown { .. } => return self.replayed(error).map(|first| first.trouble.clone()),
-            Fault::Erroneous { class } => class.id.and_then(|id| self.failures.get(&id)),
+            LinkageFault::NoArrayClass => return None,
+            LinkageFault::Thrown { .. } => return self.replayed(error).map(|first| first.trouble.clone()),
+            LinkageFault::Erroneous { class } => class.id.and_then(|id| self.failures.get(&id)),
             _ => None,
         };
         Some(failure.map_or_else(|| Trouble::Linkage(error.clone()), |failure| Trouble::Erroneous(failure.clone())))

@@ -14,7 +14,7 @@ const MAX_BRANCH_DISTANCE: u32 = 65535;
 
 /// A row of the exception table, with the type that it catches.
 #[derive(Clone, Copy)]
-pub(super) struct Handler {
+pub(super) struct Catch {
     row: ExceptionHandler,
     caught: Type,
 }
@@ -53,7 +53,7 @@ impl Checker<'_, '_, '_> {
             }
             self.require_assignable(caught, Type::THROWABLE, || Problem::CatchType(row.handler))
                 .map_err(|halt| halt.at(row.handler))?;
-            self.buffers.handlers.push(Handler { row, caught });
+            self.buffers.handlers.push(Catch { row, caught });
         }
         Ok(())
     }
@@ -102,7 +102,7 @@ impl Checker<'_, '_, '_> {
     fn match_handlers(&mut self, bci: Bci) -> Step {
         self.context.budget.spend(self.buffers.handlers.len())?;
         for position in 0..self.buffers.handlers.len() {
-            let Handler { row, caught } = self.buffers.handlers[position];
+            let Catch { row, caught } = self.buffers.handlers[position];
             if row.covers(bci) {
                 require(self.code.max_stack > 0, || Problem::StackOverflow)?;
                 let frame = self.frame_at(row.handler).ok_or(Problem::NoFrameAtTarget(row.handler))?;

@@ -14,7 +14,7 @@ use crate::context::Context;
 use crate::fault::{Halt, Step, require};
 use crate::problem::Problem;
 use crate::types::Type;
-use flow::Handler;
+use flow::Catch;
 use stack_map::StackMap;
 
 /// The buffers that last for one method.
@@ -25,7 +25,7 @@ pub(crate) struct Buffers {
     stack: Vec<Type>,
     code_map: CodeMap,
     stack_map: StackMap,
-    handlers: Vec<Handler>,
+    handlers: Vec<Catch>,
 }
 
 /// The state of the pass. Each sibling module adds one group of rules.

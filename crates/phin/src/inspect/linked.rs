@@ -13,7 +13,7 @@ use phin_verifier::{Failure, SlotType, Trace, Verifier};
 use super::arguments::Arguments;
 use super::constants::Texts;
 use super::describe::simple_name;
-use super::report::{Frame, Itable, Layout, Report, Slot, Target};
+use super::report::{ClassLayout, Frame, Itable, Report, Slot, TableEntry};
 
 /// Loads the class and adds what `arguments` ask for. A class that does not load is an error in the report.
 pub fn add(
@@ -102,8 +102,8 @@ impl Visitor<'_, '_, '_> {
     }
 }
 
-fn layout<A: Attachments>(class: Class<A>, texts: &Texts<'_, '_>) -> Layout {
-    let target = |index, declared: Option<Method<A>>, selected: Option<Method<A>>| Target {
+fn layout<A: Attachments>(class: Class<A>, texts: &Texts<'_, '_>) -> ClassLayout {
+    let target = |index, declared: Option<Method<A>>, selected: Option<Method<A>>| TableEntry {
         index,
         method: texts.counted(|| declared.map(|it| format!("{}{}", it.name(), it.descriptor())).unwrap_or_default()),
         class: selected.map(|method| texts.counted(|| method.holder().name().to_string())),
@@ -112,16 +112,11 @@ fn layout<A: Attachments>(class: Class<A>, texts: &Texts<'_, '_>) -> Layout {
     let mut unimplemented = class.unimplemented_methods();
     let vtable = class.vtable().iter().enumerate().filter(|_| !class.is_interface());
     let itable = |&interface: &Class<A>| {
-        let entries = interface
-            .methods()
-            .zip(class.itable(interface)?)
-            .enumerate()
-            .filter(|(_, (method, _))| method.is_virtual());
-        let entries: Vec<_> =
-            entries.map(|(index, (declared, &selected))| target(index, Some(declared), selected)).collect();
+        let methods = interface.methods().enumerate().filter(|(_, method)| method.is_virtual());
+        let entries: Vec<_> = methods.map(|(index, it)| target(index, Some(it), class.implementation(it))).collect();
         (!entries.is_empty()).then(|| Itable { interface: interface.name().to_string(), entries })
     };
-    Layout {
+    ClassLayout {
         header_size: HEADER_SIZE,
         instance_size: class.layout().instance_size(),
         instance_fields: slots(class.ancestry().flat_map(Class::fields).filter(|field| !field.is_static()), texts),

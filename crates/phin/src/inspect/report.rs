@@ -21,7 +21,7 @@ pub struct Report {
     pub fields: Vec<Member>,
     pub methods: Vec<Member>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub layout: Option<Layout>,
+    pub layout: Option<ClassLayout>,
     /// What a JVM would throw, as far as the options asked it to go.
     pub errors: Vec<String>,
 }
@@ -82,13 +82,13 @@ pub struct Frame {
 }
 
 #[derive(Serialize)]
-pub struct Layout {
+pub struct ClassLayout {
     pub header_size: u32,
     pub instance_size: u32,
     pub instance_fields: Vec<Slot>,
     pub static_size: u32,
     pub static_fields: Vec<Slot>,
-    pub vtable: Vec<Target>,
+    pub vtable: Vec<TableEntry>,
     pub itables: Vec<Itable>,
 }
 
@@ -104,12 +104,12 @@ pub struct Slot {
 #[derive(Serialize)]
 pub struct Itable {
     pub interface: String,
-    pub entries: Vec<Target>,
+    pub entries: Vec<TableEntry>,
 }
 
 /// An entry of a dispatch table.
 #[derive(Serialize)]
-pub struct Target {
+pub struct TableEntry {
     pub index: usize,
     pub method: String,
     /// The class whose code runs; `None` if the call fails.

@@ -4,7 +4,7 @@ use std::io::{Result, Write};
 
 use serde_json::Value;
 
-use super::report::{Attribute, Code, Layout, Member, Report, Slot, Target};
+use super::report::{Attribute, ClassLayout, Code, Member, Report, Slot, TableEntry};
 use crate::terminal::inert;
 
 pub fn write(out: &mut impl Write, report: &Report) -> Result<()> {
@@ -127,7 +127,7 @@ impl<W: Write> Page<'_, W> {
         self.attributes(3, &code.attributes)
     }
 
-    fn layout(&mut self, layout: &Layout) -> Result<()> {
+    fn layout(&mut self, layout: &ClassLayout) -> Result<()> {
         self.heading(&format!("Instance: {} bytes", layout.instance_size))?;
         self.line(1, &format!("{:>6} {:>2}  header", 0, layout.header_size))?;
         self.slots(&layout.instance_fields)?;
@@ -148,11 +148,11 @@ impl<W: Write> Page<'_, W> {
         })
     }
 
-    fn table(&mut self, title: &str, entries: &[Target]) -> Result<()> {
+    fn table(&mut self, title: &str, entries: &[TableEntry]) -> Result<()> {
         if !entries.is_empty() {
             self.heading(title)?;
         }
-        entries.iter().try_for_each(|Target { index, method, class }| match class {
+        entries.iter().try_for_each(|TableEntry { index, method, class }| match class {
             Some(class) => self.line(1, &format!("{index:>6}  {class}.{method}")),
             None => self.line(1, &format!("{index:>6}  {method} has no implementation")),
         })

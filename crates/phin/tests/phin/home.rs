@@ -49,6 +49,15 @@ fn a_folder_with_other_contents_is_left_alone() {
 }
 
 #[test]
+fn the_vendor_stays_when_the_properties_are_made_anew() {
+    let (folder, jdk) = (tempfile::tempdir().unwrap(), jdks(17).next().unwrap());
+    let home = phin().home(jdk, &folder.path().join("home")).unwrap();
+    let classes = phin_testkit::Fixture::load("launcher/Vendor").unwrap().classes(jdk).unwrap();
+    let outcome = run(Vm::clean_command(home.join("bin/java"), &home).arg("-cp").arg(classes).arg("Vendor"));
+    assert_eq!(outcome.stdout, "The phin project\n");
+}
+
+#[test]
 fn it_has_a_vendor_of_its_own_and_cannot_be_embedded() {
     let folder = tempfile::tempdir().unwrap();
     let (jdk, embedder) = (jdks(11).next().unwrap(), folder.path().join("embedder"));

@@ -15,7 +15,7 @@ pub(super) use modules::{Descriptor, define_modules};
 use phin_classfile::ClassFile;
 use phin_classpath::limits::MAX_ENTRY_BYTES;
 use phin_classpath::{
-    Application, BootClassPath, BootOverrides, ClassPath, Delegation, Jdk, Layout, Signatures, Source,
+    Application, BootClassPath, BootOverrides, ClassPath, Delegation, Jdk, Packaging, Signatures, Source,
 };
 use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
@@ -25,7 +25,7 @@ pub(super) use security::SECURITY_EXCEPTION;
 use crate::{CheckError, Options};
 
 /// A jar or folder, in one loader.
-pub(super) struct Place {
+pub(super) struct Input {
     pub source: Source,
     /// Its shortest name that no other place has.
     pub label: Arc<str>,
@@ -50,7 +50,7 @@ pub(super) struct Realm {
     pub name: String,
     pub parent: usize,
     pub delegation: Delegation,
-    pub layout: Layout,
+    pub layout: Packaging,
     pub classes: IndexMap<String, Entry, FxBuildHasher>,
 }
 
@@ -70,7 +70,7 @@ pub(super) const APPLICATION: usize = 2;
 
 pub(super) struct Inputs {
     pub boot: BootClassPath,
-    pub places: Vec<Place>,
+    pub places: Vec<Input>,
     /// Parents come first.
     pub realms: Vec<Realm>,
     /// What the first input's manifest says: the main class, and the packages that the JDK is to export.
@@ -103,7 +103,7 @@ impl Inputs {
             is_listed: false,
         };
         for (name, parent) in [("'bootstrap'", BOOT), ("'platform'", BOOT), ("'app'", PLATFORM)] {
-            inputs.add_realm(name.to_owned(), parent, Delegation::ParentFirst, Layout::Plain);
+            inputs.add_realm(name.to_owned(), parent, Delegation::ParentFirst, Packaging::Plain);
         }
         for folder in jdk.extension_dirs().into_iter().filter(|folder| folder.is_dir()) {
             inputs.add_places(ClassPath::parse(folder.join("*"), jdk.feature()), PLATFORM, 0..0);
@@ -153,7 +153,7 @@ impl Inputs {
         self.main_class = self.modules.main_class.take().or(self.main_class.take());
         let resolved = sources.into_iter().filter(|source| self.module_in(source).is_some());
         let places: Vec<_> =
-            resolved.map(|it| Place { is_module: true, ..Place::new(it, APPLICATION, false) }).collect();
+            resolved.map(|it| Input { is_module: true, ..Input::new(it, APPLICATION, false) }).collect();
         self.places.splice(0..0, places);
         Ok(())
     }
@@ -163,7 +163,7 @@ impl Inputs {
         self.modules.modules.values().find(|module| module.source.as_deref() == Some(source.name()))
     }
 
-    fn add_realm(&mut self, name: String, parent: usize, delegation: Delegation, layout: Layout) {
+    fn add_realm(&mut self, name: String, parent: usize, delegation: Delegation, layout: Packaging) {
         self.realms.push(Realm { name, parent, delegation, layout, classes: IndexMap::default() });
     }
 
@@ -191,7 +191,7 @@ impl Inputs {
             };
             let realm =
                 if Descriptor::of_jmod(&source).is_some_and(|it| is_jdk_module(it.name)) { BOOT } else { realm };
-            self.places.push(Place::new(source, realm, own.contains(&position)));
+            self.places.push(Input::new(source, realm, own.contains(&position)));
         }
     }
 
@@ -219,7 +219,7 @@ impl Inputs {
         let on_path = self.places.iter().filter(|place| place.is_module).filter_map(|it| self.module_in(&it.source));
         let in_modules: FxHashSet<String> = on_path.flat_map(|module| module.packages.iter().cloned()).collect();
         for (place, names) in listings {
-            let Place { realm, is_module, .. } = self.places[place];
+            let Input { realm, is_module, .. } = self.places[place];
             let mut names = names.map_err(|error| self.unreadable.push(error.to_string())).unwrap_or_default();
             if realm == APPLICATION && !is_module && !in_modules.is_empty() {
                 // A module's package is looked for in that module alone.
@@ -264,7 +264,7 @@ impl Inputs {
 
     /// The first place of a realm with the class `name`, if the classes have not been listed.
     pub(super) fn find_unlisted(&self, realm: usize, name: &str) -> Option<usize> {
-        let has_class = |place: &Place| place.realm == realm && !matches!(place.source.read_class(name), Ok(None));
+        let has_class = |place: &Input| place.realm == realm && !matches!(place.source.read_class(name), Ok(None));
         (!self.is_listed).then(|| self.places.iter().position(has_class)).flatten()
     }
 
@@ -277,12 +277,12 @@ impl Inputs {
     }
 
     /// The place whose copy wins.
-    pub(super) fn place(&self, entry: EntryId) -> &Place {
+    pub(super) fn place(&self, entry: EntryId) -> &Input {
         &self.places[self.entry(entry).place]
     }
 }
 
-impl Place {
+impl Input {
     fn new(source: Source, realm: usize, is_own: bool) -> Self {
         let is_own = is_own || (realm == APPLICATION && source.is_folder() && !is_launcher(&source));
         Self { label: source.name().into(), source, realm, is_own, is_module: false, signatures: Signatures::default() }
@@ -311,5 +311,5 @@ fn open_input(path: &Path, release: u32) -> Result<Application, String> {
     let name = ClassFile::parse(&bytes).map_err(|error| named(&error))?.name().to_string();
     let mut class_path = ClassPath::default();
     class_path.push(Source::of_class(path, &name, bytes));
-    Ok(Application { layout: Layout::Plain, class_path, loaders: Vec::new(), main_class: None })
+    Ok(Application { layout: Packaging::Plain, class_path, loaders: Vec::new(), main_class: None })
 }

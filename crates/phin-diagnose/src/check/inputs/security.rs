@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{APPLICATION, EntryId, Inputs, Place};
+use super::{APPLICATION, EntryId, Input, Inputs};
 use crate::Stage;
 use crate::advice::{Party, Subject, security};
 use crate::check::problem::Problem;
@@ -23,7 +23,7 @@ fn package_of(class: &str) -> &str {
     class.rsplit_once('/').map_or("", |(package, _)| package)
 }
 
-impl Place {
+impl Input {
     fn signers(&self, class: &str) -> &[Vec<u8>] {
         self.signatures.signers(&self.source.stored_name(&format!("{class}.class")))
     }
@@ -35,7 +35,7 @@ impl Place {
 
 impl Inputs {
     pub(super) fn find_clashes(&self) -> FxHashMap<EntryId, Clash> {
-        let is_strict = |place: &Place| {
+        let is_strict = |place: &Input| {
             let may_seal = place.source.manifest().is_some_and(|manifest| manifest.mentions_sealing());
             place.realm == APPLICATION && !place.is_module && (may_seal || !place.signatures.is_empty())
         };
@@ -63,7 +63,7 @@ impl Inputs {
     }
 
     /// Why Java refuses the class `name`, whose file in `place` has these bytes.
-    pub(in crate::check) fn security_refusal(&self, place: &Place, name: &str, bytes: &[u8]) -> Option<Arc<Problem>> {
+    pub(in crate::check) fn security_refusal(&self, place: &Input, name: &str, bytes: &[u8]) -> Option<Arc<Problem>> {
         if place.realm != APPLICATION || (self.clashes.is_empty() && place.signatures.is_empty()) {
             return None;
         }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::frame::{Frame, stack_effect};
 use super::regions::{self, Fork, Successors};
-use super::{Doubt, Listing, Named, Prober, Step, Target, Value};
+use super::{Doubt, Listing, Meaning, Named, Prober, Step, Value};
 use crate::check::guard::Guard;
 use crate::check::scan::signatures::Members;
 use crate::check::summary::MemberId;
@@ -145,11 +145,11 @@ impl<'a, 'data> Flow<'a, 'data> {
         }
     }
 
-    fn target(&self, at: usize) -> Target {
+    fn target(&self, at: usize) -> Meaning {
         match self.steps[at].target {
-            Target::Field(field, _) if self.assumption == Assumption::NoProbes => Target::Field(field, None),
-            Target::Variant(variant) => Target::Variant(variant),
-            _ if self.assumption == Assumption::NoProbes => Target::Plain,
+            Meaning::Field(field, _) if self.assumption == Assumption::NoProbes => Meaning::Field(field, None),
+            Meaning::Variant(variant) => Meaning::Variant(variant),
+            _ if self.assumption == Assumption::NoProbes => Meaning::Plain,
             target => target,
         }
     }
@@ -202,14 +202,14 @@ impl<'a, 'data> Flow<'a, 'data> {
             _ => Ending::Quietly,
         };
         let known = match (self.target(at), instruction) {
-            (Target::Fails, _) => return self.affected(None, Ending::Abruptly),
-            (Target::Yields(value), _) | (Target::Field(_, Some(value)), Instruction::GetStatic(_)) => {
+            (Meaning::Fails, _) => return self.affected(None, Ending::Abruptly),
+            (Meaning::Yields(value), _) | (Meaning::Field(_, Some(value)), Instruction::GetStatic(_)) => {
                 return self.affected(Some(value), usual);
             }
-            (Target::Probes(prober), _) => return self.probe(prober, name_for(prober, frame, popped)),
-            (Target::Variant(variant), _) => Value::Variant(variant),
-            (Target::Text(index), _) => Value::Text(index),
-            (Target::Class(index), _) => Value::Class(index),
+            (Meaning::Probes(prober), _) => return self.probe(prober, name_for(prober, frame, popped)),
+            (Meaning::Variant(variant), _) => Value::Variant(variant),
+            (Meaning::Text(index), _) => Value::Text(index),
+            (Meaning::Class(index), _) => Value::Class(index),
             (_, Instruction::Null) => Value::Int(0),
             (_, Instruction::New(_)) => Value::Object,
             (_, Instruction::Int(value)) => Value::Int(value),
@@ -262,7 +262,7 @@ impl<'a, 'data> Flow<'a, 'data> {
     fn fork(&self, at: usize, frame: &Frame) -> Option<Fork> {
         let decoded = self.steps[at].decoded;
         let (doubt, sides) = match decoded.instruction {
-            _ if self.target(at) == Target::ProbesMember => (Doubt::Member, self.successors[at].clone()),
+            _ if self.target(at) == Meaning::ProbesMember => (Doubt::Member, self.successors[at].clone()),
             Instruction::If(..) | Instruction::TableSwitch(_) | Instruction::LookupSwitch(_) => {
                 let doubt = frame.clone().pop(stack_effect(&decoded.instruction, self.pool).0).doubt()?;
                 let sides =
@@ -307,20 +307,20 @@ impl<'a, 'data> Flow<'a, 'data> {
                     outcome.may_return_null |= value == Value::Int(0);
                 }
                 // A store that may not happen leaves the field's default as a possible value.
-                (Instruction::PutStatic(index), Target::Field(field, _)) => {
+                (Instruction::PutStatic(index), Meaning::Field(field, _)) => {
                     let is_int = self.pool.member_ref(index).is_ok_and(|field| field.descriptor == "I");
                     outcome.states.extend((is_int || matches!(top, Value::Variant(_))).then_some((field, top)));
                     let value = doubt.map_or(top, Value::Doubtful);
                     outcome.stored.entry(field).and_modify(|known| *known = known.join(value, None)).or_insert(value);
                 }
-                (instruction @ Instruction::Invoke(_, method), Target::ProbesMember | Target::ListsMembers) => {
+                (instruction @ Instruction::Invoke(_, method), Meaning::ProbesMember | Meaning::ListsMembers) => {
                     let members = self.pool.member_ref(method).ok().and_then(|it| Members::listed_by(it.name));
                     let receiver = frame.peek(stack_effect(&instruction, self.pool).0.saturating_sub(1));
                     if let (Value::Class(class), Some(members)) = (receiver, members) {
                         outcome.listings.push(Listing { bci: decoded.bci, class, members });
                     }
                 }
-                (instruction, Target::Probes(prober)) => {
+                (instruction, Meaning::Probes(prober)) => {
                     match (name_for(prober, frame, stack_effect(&instruction, self.pool).0), prober.initializes) {
                         (Value::Text(name), Some(initializes)) => {
                             outcome.named.push(Named { bci: decoded.bci, name, initializes })

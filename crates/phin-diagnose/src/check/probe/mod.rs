@@ -95,7 +95,7 @@ pub(super) struct Prober {
 
 /// What an instruction's constant means to the analysis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Target {
+pub(super) enum Meaning {
     Plain,
     /// It is sure to throw, and the method catches that.
     Fails,
@@ -116,7 +116,7 @@ pub(super) enum Target {
     Field(MemberId, Option<Value>),
 }
 
-impl Target {
+impl Meaning {
     pub(super) fn is_probe(self) -> bool {
         matches!(self, Self::Yields(_) | Self::Probes(_) | Self::ProbesMember | Self::ListsMembers)
     }
@@ -124,14 +124,14 @@ impl Target {
 
 pub(super) struct Step<'data> {
     pub decoded: Decoded<'data>,
-    pub target: Target,
+    pub target: Meaning,
 }
 
 /// What is known of other classes' probes.
 #[derive(Default)]
 pub(super) struct Facts {
     pub fields: FxHashMap<MemberId, Value>,
-    pub methods: FxHashMap<MemberId, Target>,
+    pub methods: FxHashMap<MemberId, Meaning>,
     /// Each class that probes for an absent one, with that one's name.
     pub absent: Vec<(ClassId, String)>,
     /// The classes that load but do not link.
@@ -145,21 +145,27 @@ impl Facts {
         self.absent.extend(other.absent);
     }
 
-    pub(super) fn field(&self, field: MemberId) -> Target {
-        Target::Field(field, self.fields.get(&field).copied())
+    pub(super) fn field(&self, field: MemberId) -> Meaning {
+        Meaning::Field(field, self.fields.get(&field).copied())
     }
 
-    pub(super) fn call<A: Attachments>(&self, method: Method<A>) -> Target {
+    pub(super) fn call<A: Attachments>(&self, method: Method<A>) -> Meaning {
         let known = self.methods.get(&MemberId::of(method)).copied();
         known
             .or_else(|| method.holder().loader().is_boot().then(|| jdk_probe(method)).flatten())
-            .unwrap_or(Target::Plain)
+            .unwrap_or(Meaning::Plain)
     }
 }
 
-fn jdk_probe<A: Attachments>(method: Method<A>) -> Option<Target> {
+fn jdk_probe<A: Attachments>(method: Method<A>) -> Option<Meaning> {
     let prober = |slot, absent, initializes| {
-        Target::Probes(Prober { slot, absent, present: Value::Object, initializes, is_resource: initializes.is_none() })
+        Meaning::Probes(Prober {
+            slot,
+            absent,
+            present: Value::Object,
+            initializes,
+            is_resource: initializes.is_none(),
+        })
     };
     let (class, descriptor) = (method.holder().name().as_bytes(), method.descriptor().as_bytes());
     Some(match (class, method.name().as_bytes()) {
@@ -175,27 +181,27 @@ fn jdk_probe<A: Attachments>(method: Method<A>) -> Option<Target> {
             b"java/lang/Class",
             b"getMethod" | b"getDeclaredMethod" | b"getField" | b"getDeclaredField" | b"getConstructor",
         )
-        | (b"java/lang/invoke/MethodHandles$Lookup", b"findVirtual" | b"findStatic") => Target::ProbesMember,
-        (b"java/lang/Class", _) if Members::listed_by(method.name()).is_some() => Target::ListsMembers,
+        | (b"java/lang/invoke/MethodHandles$Lookup", b"findVirtual" | b"findStatic") => Meaning::ProbesMember,
+        (b"java/lang/Class", _) if Members::listed_by(method.name()).is_some() => Meaning::ListsMembers,
         (b"java/lang/Runtime$Version", b"feature" | b"major") => {
-            Target::Yields(Value::Int(method.holder().loader().release().0.into()))
+            Meaning::Yields(Value::Int(method.holder().loader().release().0.into()))
         }
         (b"java/lang/Runtime", b"version") | (b"javax/lang/model/SourceVersion", b"latest" | b"latestSupported") => {
-            Target::Yields(Value::Doubtful(Doubt::Version))
+            Meaning::Yields(Value::Doubtful(Doubt::Version))
         }
         _ => return None,
     })
 }
 
 /// A string constant. Whatever is computed from the name of a version property depends on the version.
-pub(super) fn text(text: Mutf8<'_>, index: PoolIndex) -> Target {
+pub(super) fn text(text: Mutf8<'_>, index: PoolIndex) -> Meaning {
     match text.as_bytes() {
         b"java.version"
         | b"java.specification.version"
         | b"java.vm.specification.version"
         | b"java.class.version"
-        | b"java.runtime.version" => Target::Yields(Value::Doubtful(Doubt::Version)),
-        _ => Target::Text(index),
+        | b"java.runtime.version" => Meaning::Yields(Value::Doubtful(Doubt::Version)),
+        _ => Meaning::Text(index),
     }
 }
 
@@ -256,7 +262,7 @@ pub(super) fn analyse<A: Attachments>(
     }
     if let Some(slot) = actual.probed_parameter {
         let prober = prober(method, slot, &flow.run(Assumption::ParameterAbsent));
-        findings.facts.methods.extend(prober.map(|prober| (MemberId::of(method), Target::Probes(prober))));
+        findings.facts.methods.extend(prober.map(|prober| (MemberId::of(method), Meaning::Probes(prober))));
     }
     findings
 }
@@ -287,7 +293,7 @@ fn facts<A: Attachments>(method: Method<A>, actual: &Outcome, baseline: &Outcome
     let returned = returned.filter(|value| value.doubt().is_none_or(|doubt| doubt.is_carried_by(method.return_type())));
     Facts {
         fields: baseline.stored.iter().filter_map(stored).collect(),
-        methods: returned.map(|value| (MemberId::of(method), Target::Yields(value))).into_iter().collect(),
+        methods: returned.map(|value| (MemberId::of(method), Meaning::Yields(value))).into_iter().collect(),
         ..Facts::default()
     }
 }

@@ -79,7 +79,7 @@ impl<'file, A: Attachments> References<'_, '_, 'file, A> {
             }
             next = nested.pop();
         }
-        into.target = crate::check::probe::Target::Plain;
+        into.target = crate::check::probe::Meaning::Plain;
         into.is_probe = false;
         Ok(())
     }

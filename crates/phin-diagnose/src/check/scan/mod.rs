@@ -14,7 +14,7 @@ use references::{Reference, References};
 use rustc_hash::FxHashMap;
 
 use super::guard::Guard;
-use super::probe::{self, Facts, Findings, Step, Target};
+use super::probe::{self, Facts, Findings, Meaning, Step};
 use super::problem::Problem;
 use super::services::Services;
 use super::summary::{Action, MemberId, Site, Summary, Use};
@@ -147,9 +147,9 @@ impl<A: Attachments> Scanner<'_, '_, '_, A> {
         for decoded in decoded {
             let reference = self.references.of(&decoded.instruction, method).map(|at| &self.references[at]);
             let target = match reference {
-                Some(reference) if self.is_caught(reference, handlers, decoded.bci) => Target::Fails,
+                Some(reference) if self.is_caught(reference, handlers, decoded.bci) => Meaning::Fails,
                 Some(reference) => reference.target,
-                None => Target::Plain,
+                None => Meaning::Plain,
             };
             steps.push(Step { decoded, target });
         }

@@ -16,7 +16,7 @@ use super::{Knowledge, loaded_constant, signatures};
 use crate::Stage;
 use crate::advice::Party;
 use crate::check::guard::Guard;
-use crate::check::probe::{self, Findings, Target};
+use crate::check::probe::{self, Findings, Meaning};
 use crate::check::problem::Problem;
 use crate::check::summary::{Action, MemberId, Use};
 use crate::check::world::{Loaded, Session};
@@ -27,7 +27,7 @@ pub(super) struct Reference {
     pub problem: Option<Arc<Problem>>,
     /// The abstract methods that a lambda made here does not implement.
     pub missing: Vec<(MemberId, Arc<Problem>)>,
-    pub target: Target,
+    pub target: Meaning,
     /// Whether a method that has it needs its probes analysed.
     pub is_probe: bool,
     /// The method and guard with which its uses were last recorded.
@@ -39,7 +39,7 @@ pub(super) struct Reference {
 impl Reference {
     fn new(key: u32) -> Self {
         let (uses, missing) = Default::default();
-        Self { uses, problem: None, missing, target: Target::Plain, is_probe: false, emitted: None, key }
+        Self { uses, problem: None, missing, target: Meaning::Plain, is_probe: false, emitted: None, key }
     }
 }
 
@@ -185,7 +185,7 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
         let field = self.session.world.registry.find_field(self.session, lookup)?;
         check_field_use(lookup.class, field, usage, method)?;
         self.record_field(field, into);
-        into.is_probe = usage == FieldUse::GetStatic && matches!(into.target, Target::Field(_, Some(_)));
+        into.is_probe = usage == FieldUse::GetStatic && matches!(into.target, Meaning::Field(_, Some(_)));
         Ok(())
     }
 
@@ -194,7 +194,7 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
             self.record(Action::Static, field.holder(), field.index(), into);
             let (id, is_variant) =
                 (MemberId(field.holder().id(), field.index()), field.flags().contains(FieldFlags::ENUM));
-            into.target = if is_variant { Target::Variant(id) } else { self.knowledge.facts.field(id) };
+            into.target = if is_variant { Meaning::Variant(id) } else { self.knowledge.facts.field(id) };
         }
     }
 
@@ -287,7 +287,7 @@ impl<'s, 'a, 'file, A: Attachments> References<'s, 'a, 'file, A> {
                 if class != self.class && !class.is_interface() && !class.is_array() {
                     self.record(Action::Mention, class, 0, into);
                 }
-                into.target = Target::Class(index);
+                into.target = Meaning::Class(index);
             }
             Ok(Constant::String(_)) => {
                 into.target = probe::text(pool.string(index).unwrap_or_default(), index);

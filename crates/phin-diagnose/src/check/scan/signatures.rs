@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use phin_classfile::{FieldType, Mutf8};
-use phin_linker::{Attachments, Class, Fault};
+use phin_linker::{Attachments, Class, LinkageFault};
 
 use crate::Stage;
 use crate::advice::Party;
@@ -63,6 +63,7 @@ pub(in crate::check) fn unresolvable<A: Attachments>(
         let error = session.world.registry.find_class(session, class, name).err()?;
         let problem = Problem::met(error, Stage::Resolve, || Party::of(class));
         // Reflection loads the type, and asks for no access to it.
-        (!problem.error().is_some_and(|error| matches!(error.fault(), Fault::ClassAccess { .. }))).then_some(problem)
+        (!problem.error().is_some_and(|error| matches!(error.fault(), LinkageFault::ClassAccess { .. })))
+            .then_some(problem)
     })
 }
