@@ -40,7 +40,8 @@ pub(crate) fn start_class_library(env: &mut Env) -> JavaResult<bool> {
     if !has_modules {
         return env.invoke(&jdk::class_loader::SYSTEM, &[]).map(|_| true);
     }
-    if env.invoke(&jdk::system::INIT_PHASE_2, &[false.into(), false.into()])?.int() != 0 {
+    let start_modules = |env: &mut Env| Ok(env.invoke(&jdk::system::INIT_PHASE_2, &[false.into(); 2])?.int() == 0);
+    if !crate::startup_cache::start_modules(env, start_modules)? {
         return Ok(false);
     }
     env.invoke(&jdk::system::INIT_PHASE_3, &[]).map(|_| true)

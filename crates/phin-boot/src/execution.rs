@@ -2,8 +2,8 @@
 
 use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
 use phin_interpreter::{
-    Action, CallTarget, CodeStore, Compiled, Constancy, Inlining, Linked, NativeFn, Request, Runtime, Substitute,
-    Thread, Trap, VirtualCall, Withdrawal,
+    Action, CallTarget, CodeStore, Compiled, Constancy, ForeignCall, Inlining, Intrinsic, Linked, NativeFn, Request,
+    Runtime, Substitute, Thread, Trap, VirtualCall, Withdrawal,
 };
 use phin_linker::{Cause, Dispatch, FieldUse, InvokeKind, Reason, check_instantiable};
 use phin_runtime::jdk::annotations::{self, Marks};
@@ -92,7 +92,10 @@ impl Runtime for Execution {
     }
 
     fn substitute(&self, method: Method) -> Substitute {
-        let Some(native) = find_native(method) else { return Substitute::default() };
+        let Some(native) = find_native(method) else {
+            let intrinsic = (method.is_native() && invoke::is_downcall(method)).then_some(Intrinsic::Foreign);
+            return Substitute { intrinsic, ..Substitute::default() };
+        };
         Substitute { leaf: native.leaf, intrinsic: native.intrinsic, is_native: native.replaces_bytecode }
     }
 
@@ -131,6 +134,10 @@ impl Runtime for Execution {
 
     fn constancy(&self, field: Field) -> Constancy {
         jdk::releases::constancy(field)
+    }
+
+    fn foreign_call(&self, entry_point: Obj<'_>) -> Option<ForeignCall> {
+        phin_jni::compiled_downcall(entry_point)
     }
 
     fn may_use_reserved_stack(&self, method: Method) -> bool {

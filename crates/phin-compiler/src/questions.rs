@@ -9,7 +9,7 @@ use std::mem::discriminant;
 
 use phin_classfile::{Bci, PoolIndex};
 use phin_heap::{Pointer, Ref};
-use phin_interpreter::{Action, CallTarget, Class, Method, Thread};
+use phin_interpreter::{Action, CallTarget, Class, ForeignCall, Method, Thread};
 use phin_ir::{CallId, ClassId, MethodId, ObjectId, Stored};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::Xxh3Default;
@@ -43,6 +43,8 @@ pub(crate) enum Question {
     TargetOfMember(ObjectId),
     /// Where are the fields that lead from a handle to its code?
     HandleLayout,
+    /// How is the C function of this entry point called?
+    ForeignCall(ObjectId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -125,6 +127,7 @@ impl Table {
                 let method = unsafe { machine.handle_layout().method_of(raw(member)) }?;
                 Answer::Method(self.add_method(thread, method))
             }
+            Question::ForeignCall(entry_point) => Answer::Bits(hash_of(self.foreign_call(thread, entry_point)?)),
             Question::HandleLayout => Answer::Bits(hash_of(machine.handle_layout_if_known()?)),
         };
         self.facts.insert(question, answer);
@@ -143,6 +146,11 @@ impl Table {
     pub fn action(&mut self, thread: &mut Thread, method: MethodId, bci: Bci) -> Option<(Action, bool)> {
         let Answer::Bits(bits) = self.ask(thread, Question::Action(method, bci.0))? else { return None };
         Some((thread.action_ahead(self.method(method), bci)?, bits & 1 == 1))
+    }
+
+    /// What [`Question::ForeignCall`] has the hash of.
+    pub fn foreign_call(&self, thread: &Thread, entry_point: ObjectId) -> Option<ForeignCall> {
+        thread.machine().runtime().foreign_call(thread.obj(self.objects[entry_point.index()].handle))
     }
 
     pub fn answered_class(&self, answer: Option<Answer>) -> Option<Class> {

@@ -17,7 +17,7 @@ const FIRST_GAIN: f32 = 256.0;
 
 struct Waiting {
     request: Request,
-    /// The mirror of the method's class. Waiting does not keep that loaded.
+    /// The keeper of the method's class or edition. Waiting does not keep that loaded.
     holder: Weak,
     since: Instant,
     heat: u64,
@@ -27,7 +27,7 @@ struct Waiting {
 #[derive(Default)]
 struct Lists {
     waiting: Vec<Waiting>,
-    /// The requests for which only kept code is wanted, each with the mirror of its method's class.
+    /// The requests for which only kept code is wanted, each with such a keeper.
     warming: VecDeque<(Request, Weak)>,
     /// The numbers of the requests that wait or are being compiled, and for which a thread waits.
     awaited: Vec<u64>,
@@ -46,7 +46,7 @@ impl Compiler {
     /// only once the request has been dealt with.
     pub fn submit(&self, thread: &mut Thread, request: Request, waits: bool) -> usize {
         let (holder, heat) =
-            (thread.new_weak(request.method.holder().attachment().mirror()), request.method.attachment().heat());
+            (thread.new_weak(request.method.edition().attachment().keeper()), request.method.attachment().heat());
         let mut lists = self.queue.lists.lock();
         lists.count += 1;
         let (number, length) = (lists.count, lists.waiting.len() + 1);
@@ -69,7 +69,7 @@ impl Compiler {
 
     /// Has the threads that [`work`](Self::work) install such code, if it is right for this process by then.
     pub fn submit_warming(&self, thread: &Thread, request: Request) {
-        let holder = thread.new_weak(request.method.holder().attachment().mirror());
+        let holder = thread.new_weak(request.method.edition().attachment().keeper());
         self.queue.lists.lock().warming.push_back((request, holder));
         self.queue.has_request.notify_one();
     }

@@ -30,7 +30,7 @@ pub(crate) struct Table {
     pub fields: IndexSet<Field, FxBuildHasher>,
     pub calls: Vec<VirtualCall>,
     pub objects: Vec<KnownObject>,
-    /// The mirrors of the classes that could be unloaded before the owner.
+    /// The keepers of the classes and editions that could be freed before the owner.
     pub retained: Vec<Local>,
     pub assumptions: IndexSet<Assumption, FxBuildHasher>,
     /// The method that is being compiled comes first.
@@ -65,7 +65,11 @@ impl Table {
 
     pub fn add_method(&mut self, thread: &Thread, method: Method) -> MethodId {
         self.add_class(thread, method.holder());
-        MethodId(self.methods.insert_full(method).0 as u32)
+        let (index, is_new) = self.methods.insert_full(method);
+        if is_new && method.edition() != method.holder() {
+            self.retained.extend(thread.local(method.edition().attachment().keeper()));
+        }
+        MethodId(index as u32)
     }
 
     pub fn add_field(&mut self, thread: &Thread, field: Field) -> FieldId {

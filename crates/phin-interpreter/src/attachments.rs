@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize
 
 use parking_lot::Mutex;
 use phin_classfile::instruction::Kind;
-use phin_heap::{OwnerCell, Shape};
+use phin_heap::{Owner, OwnerCell, Shape};
 use phin_linker::Attachments;
 use smallvec::SmallVec;
 
@@ -64,6 +64,8 @@ pub struct Residence {
 #[derive(Default)]
 pub struct ClassState {
     pub(crate) residence: OnceLock<Residence>,
+    /// What a later edition has in place of a residence.
+    keeping: OnceLock<(Owner, OwnerCell)>,
     pub(crate) dispatch: Mutex<DispatchState>,
     pub(crate) has_subclass: AtomicBool,
     /// Null cells of its owner, which compiled code that has been freed once used.
@@ -97,6 +99,22 @@ impl ClassState {
     #[inline]
     pub fn mirror(&self) -> OwnerCell {
         self.residence().mirror
+    }
+
+    /// Gives a later [edition](Class::original) its own owner, and a cell of that which holds the owner's keeper.
+    pub fn install_edition(&self, owner: Owner, keeper: OwnerCell) {
+        self.keeping.get_or_init(|| (owner, keeper));
+    }
+
+    /// The cell of an object that keeps this class or edition from being freed. For a class that is its mirror.
+    #[inline]
+    pub fn keeper(&self) -> OwnerCell {
+        self.keeping.get().map_or_else(|| self.mirror(), |keeping| keeping.1)
+    }
+
+    #[inline]
+    pub(crate) fn owner(&self) -> Owner {
+        self.keeping.get().map_or_else(|| self.shape().owner(), |keeping| keeping.0)
     }
 }
 

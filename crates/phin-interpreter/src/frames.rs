@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use phin_classfile::Bci;
-use phin_heap::{Mutator, Obj, Ref, RootVisitor};
+use phin_heap::{Mutator, Obj, OwnerCell, Ref, RootVisitor};
 
 use crate::compiled::{CompiledFrame, Link};
 use crate::execute::{Cursor, exit_address};
@@ -17,6 +17,13 @@ pub struct Frame {
     pub method: Method,
     /// The instruction that it is at; zero for a native method.
     pub bci: Bci,
+}
+
+impl Frame {
+    /// The cell of an object that keeps the method from being freed.
+    pub fn keeper(self) -> OwnerCell {
+        self.method.edition().attachment().keeper()
+    }
 }
 
 /// A frame of the slot stack.
@@ -247,7 +254,7 @@ impl Thread {
         // SAFETY: That is the contract above, and one worker at a time scans a thread.
         let thread = unsafe { &mut *client.cast::<Self>() };
         for frame in thread.stack_frames() {
-            visitor.owner(frame.method().holder().attachment().shape().owner());
+            visitor.owner(frame.method().edition().attachment().owner());
             frame.visit_roots(thread.machine(), |root| visitor.slot(root));
         }
         visitor.slot(&mut thread.pending.get_mut().0);

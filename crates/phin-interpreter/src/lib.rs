@@ -50,8 +50,8 @@ mod types;
 pub use attachments::{Class, ClassState, Extension, Field, Method, MethodState, Residence, Running, bytecode};
 pub use call::{Arguments, Value};
 pub use compiled::{
-    ARGUMENT_REGISTERS, Assumption, CodeMemory, Compiled, FrameState, InstallError, MAX_ARGUMENTS, Service, Source,
-    Stop, Stubs, Tables, ThreadLayout, VirtualObject,
+    ARGUMENT_REGISTERS, Assumption, CodeMemory, Compiled, ForeignFlags, FrameState, InstallError, MAX_ARGUMENTS,
+    Service, Source, Stop, Stubs, Tables, ThreadLayout, VirtualObject,
 };
 pub use debug::{Debugger, Interest, VariableError};
 pub use dispatch::DispatchLayout;
@@ -60,7 +60,9 @@ pub use link::{Action, CallTarget, Linked, MemberCall, VirtualCall, call_type, p
 pub use phin_ir::Order;
 pub use phin_ir::operators::{Binary, Unary};
 pub use profile::{Event, Observed};
-pub use runtime::{Constancy, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute, Trap};
+pub use runtime::{
+    Constancy, ForeignCall, HandleLayout, Inlining, Intrinsic, LeafFn, Machine, NativeFn, Runtime, Substitute, Trap,
+};
 pub use stored::CodeStore;
 pub use summary::{ReceiverCounts, Summary};
 pub use suspend::{Suspended, SuspendedFrames, suspended_frames};

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 
 use parking_lot::Mutex;
 use phin_classfile::{BaseType, Bci, Instruction, PoolIndex};
-use phin_heap::Local;
+use phin_heap::{Local, Obj};
 use phin_ir::Order;
 use phin_ir::operators::{Binary, Unary};
 use phin_linker::LinkageError;
@@ -89,6 +89,11 @@ pub trait Runtime: Send + Sync {
         Constancy::Mutable
     }
 
+    /// How compiled code can itself make the call that an [`Intrinsic::Foreign`] makes for `entry_point`, if it can.
+    fn foreign_call(&self, _entry_point: Obj<'_>) -> Option<ForeignCall> {
+        None
+    }
+
     /// Whether `method` and its callees may go on a little past the stack's limit, to finish a critical section.
     fn may_use_reserved_stack(&self, _method: Method) -> bool {
         false
@@ -162,8 +167,25 @@ pub enum Intrinsic {
     ArrayCopy,
     /// The mirror of the class whose method called the calling one, passing over reflection and method handles.
     CallerClass,
+    /// Calls a C function in the way that its last argument, the *entry point*, describes.
+    Foreign,
     /// Its leaf function writes no memory that Java code reads.
     Pure,
+}
+
+/// A call of a C function whose arguments and result each take one register, as the system's convention orders them.
+///
+/// Its *words* are the method's arguments before the entry point. An array and the offset after it make one word, an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ForeignCall {
+    /// The position of the word that is the function's address.
+    pub function: usize,
+    /// That of the word which is the address at which `errno` is wanted.
+    pub errno: Option<usize>,
+    /// That of the word which only tells a variadic function how many vector registers are used.
+    pub vector_count: Option<usize>,
+    /// Collections wait for the function.
+    pub is_critical: bool,
 }
 
 /// A class library's advice on inlining a method.

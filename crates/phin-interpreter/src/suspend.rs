@@ -22,7 +22,7 @@ const PREFIX: usize = 3;
 pub struct Suspended<'t> {
     /// Opaque. After the slots, there is one word for each monitor that the frames hold.
     pub words: Vec<u64>,
-    /// The references in the frames, the objects that they have locked, and mirrors that keep their code loaded.
+    /// The references in the frames, the objects that they have locked, and objects that keep their code loaded.
     pub references: Vec<Option<Obj<'t>>>,
 }
 
@@ -97,10 +97,10 @@ impl Thread {
 
         let roots = segment(top)
             .flat_map(|frame| frame.roots(self.machine()).iter().map(move |reg| Ref(frame.at.get(reg.0) as u32)));
-        let classes = segment(top).map(|frame| frame.at.code().method.holder());
-        let mirrors =
-            classes.filter(|class| !class.arena().is_permanent()).map(|class| class.attachment().mirror().get());
-        let references = roots.chain(held.iter().map(|held| held.object)).chain(mirrors);
+        let classes = segment(top).map(|frame| frame.at.code().method.edition());
+        let keepers =
+            classes.filter(|class| !class.arena().is_permanent()).map(|class| class.attachment().keeper().get());
+        let references = roots.chain(held.iter().map(|held| held.object)).chain(keepers);
         // SAFETY: All of those are roots or have just been made, and so are current.
         let references = references.map(|reference| unsafe { self.adopt(reference) }).collect();
 

@@ -298,6 +298,9 @@ pub enum Op {
     DispatchMember,
     /// Calls the method that is its first input with the others.
     Call,
+    /// Calls the C function at its first word with the words after the second, and stores `errno` at the second unless
+    /// that is zero. A reference and the offset after it make one word. The flag says that collections wait for it.
+    Foreign(bool),
     /// Calls the VM.
     Routine(Routine),
     /// Tries the method's shortcut, which makes no frame. The flag says whether that writes to memory.
@@ -364,7 +367,7 @@ impl Op {
             Self::Fence(Order::Release) | Self::SameBytes => (Stays, false),
             Self::CompareExchange(_) | Self::FetchAdd(_) | Self::Swap(_) | Self::Fence(_) => (Clobbers, false),
             Self::New(_) | Self::NewArray(_) => (Allocates, true),
-            Self::Lock | Self::Call | Self::Routine(_) => (Clobbers, true),
+            Self::Lock | Self::Call | Self::Foreign(_) | Self::Routine(_) => (Clobbers, true),
             Self::Leaf(_, writes) => (if writes { Clobbers } else { Stays }, false),
             Self::Dispatch(_) | Self::DispatchMember | Self::Guard(..) | Self::Exit(_) => (Exits, false),
             Self::Poll => (Stays, true),
@@ -383,6 +386,11 @@ impl Op {
     #[inline]
     pub fn can_stop(self) -> bool {
         self.description().1
+    }
+
+    /// Whether it always calls code that preserves no register, and that may throw.
+    pub fn is_call(self) -> bool {
+        matches!(self, Self::Call | Self::Foreign(_) | Self::Routine(_))
     }
 
     /// Whether its node has a frame state.

@@ -126,7 +126,8 @@ syntax! {
     Parameter, Constant(bits), Object(object), Shape(class), Method(method), Unary(operator), Binary(operator),
     Test(relation), Select, ShapeOf, MirrorOf, Length, IsInstance(class), CanHold, ByteMask, CurrentThread,
     Load(access), Store(access), CompareExchange(access), FetchAdd(access), Swap(access), SameBytes, CopyElements(stored), Fence(order), New(class),
-    NewArray(class), Lock, Unlock, Dispatch(call), DispatchMember, Call, Routine(routine), Leaf(method, writes), LeafFinished,
+    NewArray(class), Lock, Unlock, Dispatch(call), DispatchMember, Call, Foreign(is_critical),
+    Routine(routine), Leaf(method, writes), LeafFinished,
     Caught, Guard(expected, reason), Exit(reason), Poll, LoopEntry, KeepAlive,
 }
 

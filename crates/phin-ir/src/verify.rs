@@ -87,7 +87,7 @@ impl Graph {
                 has_own_successors && self[*key].kind == Some(Kind::Int) && targets.len() == keys.len() + 1
             }
             End::Catch(_) => {
-                let can_throw = |&last: &Value| matches!(self[last].op, Op::Call | Op::Routine(_));
+                let can_throw = |&last: &Value| self[last].op.is_call();
                 has_own_successors && data.body.last().is_some_and(can_throw)
             }
             End::Throw(exception) => self[*exception].kind == Some(Kind::Reference),
@@ -131,7 +131,7 @@ impl Graph {
             Op::Dispatch(_) => is(&[Reference], Some(Long)),
             Op::DispatchMember => is(&[Reference, Long], Some(Long)),
             Op::Call => given.first() == Some(&Some(Long)) && given.iter().all(Option::is_some),
-            Op::Routine(_) | Op::Leaf(..) => given.iter().all(Option::is_some),
+            Op::Foreign(_) | Op::Routine(_) | Op::Leaf(..) => given.iter().all(Option::is_some),
             Op::LeafFinished => matches!(node.inputs[..], [leaf] if matches!(self[leaf].op, Op::Leaf(..))),
             Op::Guard(..) => is(&[Int], None),
             Op::Fence(_) | Op::Exit(_) | Op::Poll | Op::LoopEntry => is(&[], None),

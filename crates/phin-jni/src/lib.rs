@@ -25,7 +25,7 @@ mod types;
 
 pub use self::binding::bind;
 pub use self::boundary::{JniEnv, in_library};
-pub use self::foreign::{free_downcall, free_upcall, new_downcall, new_upcall};
+pub use self::foreign::{compiled_downcall, free_downcall, free_upcall, new_downcall, new_upcall};
 pub use self::invocation::{JAVA_VM, JavaVm, serve_other_interfaces};
 pub use self::library::{Library, open_core_libraries};
 pub use self::types::{Block, Buffer, Entry, Object, Out, Outcome, Text};

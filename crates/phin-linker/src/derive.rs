@@ -77,7 +77,7 @@ pub fn derive<A: Attachments>(content: Content<'_>, from: Derivation<'_, A>) -> 
     blueprint.build_if(arena, check_fit)
 }
 
-/// Makes `file` the newest [edition](Class::original) of `class`, and returns that. It has no
+/// An [edition](Class::original) of `class`, which has yet to be [published](Class::publish_edition). `file` has no
 /// [forbidden change](crate::forbidden_change).
 pub fn derive_edition<A: Attachments>(class: Class<A>, file: OwnedFile) -> Class<A> {
     let content = Content::Whole(file);

@@ -43,4 +43,12 @@ impl<A: Attachments> Registry<A> {
         }
         Ok(file)
     }
+
+    /// Makes an edition of `class` from a file that has been [checked](Self::check_edition). It lives until its arena is
+    /// [unloaded](Self::unload), which must happen with that of `class` at the latest.
+    pub fn new_edition(&self, class: Class<A>, file: OwnedFile) -> Class<A> {
+        let edition = phin_linker::derive_edition(class, file);
+        self.arenas.lock().push(edition.arena());
+        edition
+    }
 }

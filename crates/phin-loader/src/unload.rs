@@ -42,7 +42,8 @@ impl<A: Attachments> Registry<A> {
 /// As for [`Arena::free`]. `arenas` are in order of creation.
 unsafe fn free<A: Attachments>(arenas: Vec<Arena<A>>) {
     for arena in arenas.into_iter().rev() {
-        // SAFETY: the caller's promise. A hidden arena is younger than its loader, which is therefore still alive.
+        // SAFETY: the caller's promise. A hidden arena is younger than its loader, and an edition than its class, so
+        // those are still alive.
         unsafe { arena.free() };
     }
 }

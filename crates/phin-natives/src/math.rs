@@ -29,15 +29,23 @@ pub(super) static MATH: &[Native] = &[
     of_double!("log", f64::ln),
     of_double!("log10", f64::log10),
     of_double!("tanh", f64::tanh),
-    // C gives 1 for a base of 1 or -1 in cases where Java gives NaN.
-    native!("pow", leaf: |_: &Env, base: f64, exponent: f64| (base.abs() != 1.0).then(|| base.powf(exponent)))
-        .intrinsic(Intrinsic::Pure),
+    native!("pow", leaf: |_: &Env, base: f64, exponent: f64| power(base, exponent)).intrinsic(Intrinsic::Pure),
     native!("fma", leaf: |_: &Env, a: f64, b: f64, c: f64| Some(a.mul_add(b, c))).intrinsic(Intrinsic::Pure),
     native!("fma", leaf: |_: &Env, a: f32, b: f32, c: f32| Some(a.mul_add(b, c))).intrinsic(Intrinsic::Pure),
     native!("multiplyHigh", leaf: |_: &Env, a: i64, b: i64| Some(((i128::from(a) * i128::from(b)) >> 64) as i64))
         .intrinsic(Intrinsic::Binary(Binary::MultiplyHigh)),
     binary("unsignedMultiplyHigh", Binary::UnsignedMultiplyHigh),
 ];
+
+/// Squares and square roots are rounded correctly, as programs are used to. C gives 1 for a base of 1 or -1 in cases where
+/// Java gives NaN, so those are left to the library.
+fn power(base: f64, exponent: f64) -> Option<f64> {
+    match exponent {
+        2.0 => Some(base * base),
+        0.5 if base > 0.0 => Some(base.sqrt()),
+        _ => (base.abs() != 1.0).then(|| base.powf(exponent)),
+    }
+}
 
 /// These have only one right answer.
 pub(super) static EXACT: &[Native] = &[

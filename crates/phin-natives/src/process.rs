@@ -61,6 +61,8 @@ pub(super) static CLASS_DATA_SHARING: &[Native] = &[
     native!("isDumpingArchive0", |_: &mut Env| false),
     native!("isSharingEnabled0", |_: &mut Env| false),
     native!("needsClassInitBarrier0", |_: &mut Env| false),
+    // The start-up cache defines the modules of its image before the library asks.
+    native!("defineArchivedModules", |_: &mut Env| ()),
     native!("getRandomSeedForDumping", |_: &mut Env| 0_i64),
     native!("initializeFromArchive", |_: &mut Env| ()),
 ];

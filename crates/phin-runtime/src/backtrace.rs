@@ -1,7 +1,7 @@
 //! Stack traces. A throwable gets a compact list of methods and bytecode indices, and names only if someone asks.
 //!
 //! That list is a `long[]`. If any of its classes could be unloaded, it is the first element of an `Object[]` whose
-//! other elements are their mirrors.
+//! other elements are their keepers.
 
 use phin_classfile::{BaseType, Bci, Mutf8Buf};
 use phin_heap::Pointer;
@@ -67,13 +67,13 @@ fn new_backtrace(env: &mut Env, frames: &[Frame], is_top_hidden: bool) -> JavaRe
     }
     let list = env.new_primitive_array(BaseType::Long, &packed)?;
     let mut mortal: Vec<Class> =
-        frames.iter().map(|it| it.method.holder()).filter(|it| !it.arena().is_permanent()).collect();
+        frames.iter().map(|it| it.method.edition()).filter(|it| !it.arena().is_permanent()).collect();
     mortal.dedup_by_key(|class| class.arena());
     if mortal.is_empty() {
         return Ok(list);
     }
     let parts: Vec<Local> =
-        std::iter::once(list).chain(mortal.iter().map(|&class| env.mirror(class).local())).collect();
+        std::iter::once(list).chain(mortal.iter().filter_map(|class| env.local(class.attachment().keeper()))).collect();
     env.new_array_with(&jdk::object::CLASS, &parts)
 }
 
@@ -163,7 +163,7 @@ pub fn class_name(env: &mut Env, class: Class) -> JavaResult<Local> {
 pub fn sample_stacks(env: &mut Env, threads: &[Option<Local>]) -> Vec<Option<Vec<Frame>>> {
     fn shown(observer: &phin_heap::Mutator, frames: impl Iterator<Item = Frame>) -> Vec<Frame> {
         let frames: Vec<Frame> = frames.filter(is_shown).collect();
-        frames.iter().for_each(|frame| _ = observer.local(frame.method.holder().attachment().mirror()));
+        frames.iter().for_each(|frame| _ = observer.local(frame.keeper()));
         frames
     }
 

@@ -127,6 +127,12 @@ impl Env {
         Mutf8Buf::from_utf16(Chars::of(self.obj(name)).units().map(slashed))
     }
 
+    /// Whether `object` is the `String` that interning its text gives.
+    pub fn is_interned(&self, object: Obj<'_>) -> bool {
+        let find = |chars: Chars<'_>| self.find_interned(FxBuildHasher.hash_one(chars), |it| it == object);
+        jdk::string::CLASS.is(class_of(object)) && find(Chars::of(object)).is_some()
+    }
+
     /// `String.intern`.
     pub fn intern(&self, string: Local) -> Local {
         let chars = Chars::of(self.obj(string));

@@ -61,6 +61,7 @@ fn describe(folder: &Path, mut files: Files) -> String {
         let contents = match kind(&file.0) {
             "compiled" => "Machine code and profiles, for each program",
             "code" => "Translated code, for each JDK",
+            "image" => "An image of the module system, for each JDK",
             _ => "Plans and reports",
         };
         groups.entry(contents).or_default().push(file);

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use memmap2::Mmap;
 use phin_runtime::prelude::*;
 use tempfile::NamedTempFile;
-use xxhash_rust::xxh3::Xxh3;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
 /// The oldest files go when the folder has more than this.
 const MAX_FILES: usize = 256;
@@ -86,10 +86,18 @@ impl CacheFile {
         Some(file)
     }
 
-    pub fn read(&self) -> Option<Vec<u8>> {
+    /// What was [written with a checksum](Self::write_checked), if it is whole.
+    pub fn read_checked(&self) -> Option<Vec<u8>> {
         let mut contents = Vec::new();
         self.open()?.read_to_end(&mut contents).ok()?;
+        let (checked, &checksum) = contents.split_last_chunk()?;
+        let length = (u64::from_le_bytes(checksum) == xxh3_64_with_seed(checked, self.key)).then_some(checked.len())?;
+        contents.truncate(length);
         Some(contents)
+    }
+
+    pub fn write_checked(&self, contents: &[u8]) -> io::Result<()> {
+        self.write(&[contents, &xxh3_64_with_seed(contents, self.key).to_le_bytes()])
     }
 
     pub fn map(&self) -> Option<Mmap> {

@@ -4,6 +4,7 @@
 //! | Module | Its job |
 //! | --- | --- |
 //! | `code` | The translated code of the JDK's methods, which all programs share |
+//! | `image` | The objects of the module system, which all programs share too |
 //! | `plan` | What one program loads, translates and links in `java.base`, in order |
 //! | `replay` | The thread that takes those steps ahead of `main` |
 //! | `compiled`, `records` | One program's machine code and profiles, and the file that holds them |
@@ -13,6 +14,7 @@
 mod code;
 mod compiled;
 mod files;
+mod image;
 mod loaded;
 mod plan;
 mod privacy;
@@ -21,6 +23,7 @@ mod replay;
 
 use std::sync::OnceLock;
 
+use parking_lot::Mutex;
 use phin_classfile::{Instruction, Tag};
 use phin_interpreter::{Action, CallTarget, CodeStore, Linked, Running};
 use phin_loader::Event;
@@ -33,6 +36,7 @@ use self::code::CodeFile;
 use self::compiled::CompiledCode;
 use self::files::Folder;
 pub use self::files::{files, folder};
+use self::image::Image;
 use self::loaded::Loaded;
 use self::plan::{Planner, Step};
 use self::privacy::Privacy;
@@ -48,6 +52,7 @@ struct Cache {
     privacy: Privacy,
     code: OnceLock<CodeFile>,
     planner: OnceLock<Planner>,
+    image: Mutex<Option<Image>>,
 }
 
 fn cache() -> &'static Cache {
@@ -117,12 +122,27 @@ pub(crate) fn open() {
     let Some(folder) = is_wanted.then(Folder::find).flatten() else { return };
     let folder = cache().folder.get_or_init(|| folder);
     cache().code.get_or_init(|| CodeFile::open(folder));
-    // A plan changes the order of loading, which an agent or an observer would see.
+    // A plan changes the order of loading and an image leaves some out, which an agent or an observer would see.
     let is_seen = !options.agents.is_empty() || phin_tooling::observe::follows_steps();
-    if !is_seen && options.boot == Default::default() && phin_runtime::system::available_processors() > 1 {
-        let (planner, plan) = Planner::open(folder);
+    if is_seen || options.boot != Default::default() {
+        return;
+    }
+    let image = Image::open(folder);
+    // The run that makes the image takes steps that no later one does.
+    if image.as_ref().is_none_or(Image::exists) && phin_runtime::system::available_processors() > 1 {
+        let (planner, plan) = Planner::open(folder, image.is_some());
         cache().planner.get_or_init(|| planner);
         plan.into_iter().for_each(replay::spawn);
+    }
+    *cache().image.lock() = image;
+}
+
+/// Runs `start`, the class library's start of the module system, which returns whether that has worked.
+pub(crate) fn start_modules(env: &mut Env, start: impl FnOnce(&mut Env) -> JavaResult<bool>) -> JavaResult<bool> {
+    let image = cache().image.lock().take();
+    match image {
+        Some(image) => image.around(env, start),
+        None => start(env),
     }
 }
 

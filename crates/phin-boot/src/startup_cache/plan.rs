@@ -1,7 +1,7 @@
 //! A program's plan: the steps that its first run took in `java.base`, in order.
 //!
 //! ```text
-//! file:  checksum: u64 | class count: u32 | entries...
+//! file:  class count: u32 | entries... | checksum: u64
 //! entry: class: u16 | method: u16 | site: u16 | receiver: u16
 //! ```
 //!
@@ -17,13 +17,12 @@ use phin_classfile::Mutf8;
 use phin_interpreter::Linked;
 use phin_runtime::prelude::*;
 use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::files::{CacheFile, Folder};
 
 /// Start-up is over by then.
 const MAX_STEPS: usize = 100_000;
-const ENTRIES_AT: usize = size_of::<u64>() + size_of::<u32>();
+const ENTRIES_AT: usize = size_of::<u32>();
 const NONE: u16 = u16::MAX;
 
 /// A step that this run has taken.
@@ -56,11 +55,8 @@ pub(super) struct Plan {
 
 impl Plan {
     fn read(file: &CacheFile) -> Option<Self> {
-        let bytes = file.read()?;
-        let (&checksum, checked) = bytes.split_first_chunk()?;
-        let class_count = u32::from_le_bytes(*checked.first_chunk()?) as usize;
-        (u64::from_le_bytes(checksum) == xxh3_64_with_seed(checked, file.key))
-            .then_some(Self { class_count, file: bytes })
+        let bytes = file.read_checked()?;
+        Some(Self { class_count: u32::from_le_bytes(*bytes.first_chunk()?) as usize, file: bytes })
     }
 
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
@@ -104,7 +100,7 @@ impl Plan {
             let class = number(&mut bytes, method.holder());
             put(&mut bytes, [class, method.index(), site, receiver]);
         }
-        file.write(&[&xxh3_64_with_seed(&bytes, file.key).to_le_bytes(), &bytes])
+        file.write_checked(&bytes)
     }
 }
 
@@ -122,11 +118,12 @@ pub(super) struct Planner {
 }
 
 impl Planner {
-    /// Also gives the plan to follow: the program's, or else the one for the boot.
-    pub fn open(folder: &Folder) -> (Self, Option<Plan>) {
-        let file = folder.file("plan", super::program());
+    /// Also gives the plan to follow: the program's, or else the one for the boot. A start with an image takes other
+    /// steps than one without.
+    pub fn open(folder: &Folder, has_image: bool) -> (Self, Option<Plan>) {
+        let file = folder.file("plan", (super::program(), has_image));
         let own = Plan::read(&file);
-        let boot_file = own.is_none().then(|| folder.file("boot", ()));
+        let boot_file = own.is_none().then(|| folder.file("boot", has_image));
         let boot = boot_file.as_ref().and_then(Plan::read);
         let planner = Self {
             file,

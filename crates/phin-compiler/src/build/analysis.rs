@@ -1,7 +1,7 @@
 //! What is found out about a method's bytecode before it is read into a graph: an order for its blocks, its loops, the
 //! live local variables, and how often each loop goes round.
 
-use phin_classfile::instruction::Kind;
+use phin_classfile::instruction::{Kind, StackOp};
 use phin_classfile::{Bci, Code, Decoded, ExceptionHandler, Instruction};
 use phin_interpreter::{Method, Observed, argument_kinds, bytecode};
 use phin_ir::outline::Outline;
@@ -67,6 +67,18 @@ impl Analysis {
 
     pub fn handlers_at(&self, bci: Bci) -> impl Iterator<Item = ExceptionHandler> + use<> {
         self.code.handlers.iter().filter(move |handler| handler.covers(bci))
+    }
+
+    /// Whether the exception handler at `bci` drops its exception unseen.
+    pub fn ignores_exception(&self, bci: Bci) -> bool {
+        let block = self.outline.block_at(bci);
+        match self.instructions(block).first().map(|first| first.instruction) {
+            Some(Instruction::Stack(StackOp::Pop)) => true,
+            Some(Instruction::Store(_, local)) => {
+                self.live_before(block, 1)[usize::from(self.outline.register(local))] == 0
+            }
+            _ => false,
+        }
     }
 
     fn edges_of(&self, block: usize) -> BlockInfo {

@@ -1,7 +1,7 @@
 //! Methods whose meaning is known.
 
-use phin_classfile::BaseType;
 use phin_classfile::instruction::Kind;
+use phin_classfile::{BaseType, FieldType};
 use phin_interpreter::{Class, Event, Inlining, Intrinsic, Method, class_has_finalizer};
 use phin_ir::operators::Binary;
 use phin_ir::{Access, Location, Op, Order, Reason, Relation, Stored, Value};
@@ -9,6 +9,7 @@ use phin_ir::{Access, Location, Op, Order, Reason, Relation, Stored, Value};
 use super::calls::Call;
 use super::{Builder, Ended, Step};
 use crate::optimize::Known;
+use crate::questions::Question;
 
 impl Builder<'_> {
     /// Ends the path if it can do all that the call would, and otherwise changes nothing.
@@ -75,6 +76,7 @@ impl Builder<'_> {
                 let Some(class) = class else { return Ok(()) };
                 Some(self.mirror(class))
             }
+            (Intrinsic::Foreign, &[ref words @ .., entry_point]) => return self.call_foreign(call, words, entry_point),
             (Intrinsic::Box, &[value]) => return self.box_(call, method, value),
             (Intrinsic::AllocateInstance, &[_, mirror]) => {
                 let is_plain = |class: &Class| !class.is_abstract() && class.file().is_some();
@@ -146,6 +148,24 @@ impl Builder<'_> {
         self.guard(is_outside, false, Reason::Changed)?;
         self.effect(Op::CopyElements(Stored::of(Some(element))), None, arguments);
         self.finish(call, None)
+    }
+
+    /// A call of a C function, if its entry point is known and compiled code can make it.
+    fn call_foreign(&mut self, call: &mut Call, arguments: &[Value], entry_point: Value) -> Step {
+        let entry_point = self.object_id(entry_point).filter(|&id| self.ask(Question::ForeignCall(id)).is_some());
+        let Some(how) = entry_point.and_then(|id| self.editor.classes.foreign_call(self.thread, id)) else {
+            return Ok(());
+        };
+        let none = [self.editor.bits(Kind::Long, 0)];
+        let words: Vec<&[Value]> =
+            arguments.chunk_by(|&one, _| self.editor.graph.kind(one) == Kind::Reference).collect();
+        let is_passed =
+            |position: &usize| ![Some(how.function), how.errno, how.vector_count].contains(&Some(*position));
+        let passed = (0..words.len()).filter(is_passed).map(|position| words[position]);
+        let own = [words[how.function], how.errno.map_or(&none, |position| words[position])];
+        let (inputs, state) = (own.into_iter().chain(passed).collect::<Vec<_>>().concat(), self.calling_state(call));
+        let result = self.throwing(Op::Foreign(how.is_critical), call.result.map(FieldType::kind), &inputs, state)?;
+        self.finish(call, Some(result))
     }
 
     fn exact_class(&self, object: Value) -> Option<Class> {

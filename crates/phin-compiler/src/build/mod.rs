@@ -129,6 +129,8 @@ impl Builder<'_> {
 
     fn analysis(&mut self, method: Method) -> Option<Rc<Analysis>> {
         let analyze = || {
+            // The analysis refers to the method's edition, which might otherwise be freed at the next poll.
+            self.thread.local(method.edition().attachment().keeper());
             let mut observed = Observed::of(method)?;
             if let Some(store) = self.options.store {
                 crate::kept::exchange_profile(store, self.thread, method, &mut observed);

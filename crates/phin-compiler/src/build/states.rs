@@ -80,7 +80,7 @@ impl Builder<'_> {
         }
         let [passed, failed] = self.fork(condition, expected, 0.99);
         if self.resume(failed).is_ok() {
-            _ = self.call_routine(failure, inputs, None);
+            _ = self.fail_check(failure, inputs);
         }
         self.resume(passed)
     }

@@ -8,11 +8,10 @@ use cranelift_codegen::ir::{self, BlockArg, InstBuilder, types};
 use cranelift_codegen::isa::CallConv;
 use phin_classfile::instruction::Kind;
 use phin_heap::{MutatorLayout, REFERENCE_SHIFT};
-use phin_interpreter::{ARGUMENT_REGISTERS, DispatchLayout, Service, Stubs, ThreadLayout};
+use phin_interpreter::{ARGUMENT_REGISTERS, DispatchLayout, ForeignFlags, Service, Stubs, ThreadLayout};
 use phin_ir::{Block, MethodId, Node, Op, Position, Reason, StateId, Value};
 
 use super::control::arguments;
-use super::plan::is_call;
 use super::{ACCESS, JAVA, Lowering, Recent, SLOT_BYTES, type_of};
 use crate::link::Symbol;
 
@@ -50,7 +49,7 @@ impl Lowering<'_> {
     /// What the VM must find in the frame at a node: what its state names, and the references that live on.
     fn visible_at(&self, value: Value) -> Vec<Value> {
         let across = self.plan.across.get(&value).into_iter().flatten().map(|it| it.0);
-        let lives_on = across.filter(|&it| is_call(self.graph[value].op) || self.graph.kind(it) == Kind::Reference);
+        let lives_on = across.filter(|&it| self.graph[value].op.is_call() || self.graph.kind(it) == Kind::Reference);
         let mut values: Vec<Value> = self.graph.state_inputs(self.state_of(value)).chain(lives_on).collect();
         values.retain(|&it| !self.graph[it].op.is_constant());
         values.sort_unstable();
@@ -124,7 +123,7 @@ impl Lowering<'_> {
         let is_entry = self.graph[self.state_of(value)].position == Position::Entry;
         // A method that calls nothing ends soon, and its frame fits in the margin past the stack's limit.
         let mut nodes = self.plan.flow.order.iter().flat_map(|&block| &self.graph[block].body);
-        if is_entry && !nodes.any(|&it| self.graph[it].op == Op::Call) {
+        if is_entry && !nodes.any(|&it| matches!(self.graph[it].op, Op::Call | Op::Foreign(_))) {
             return None;
         }
         let (word, slow) = (self.load_from_thread(types::I64, MutatorLayout::POLL_WORD), self.new_block(true));
@@ -214,9 +213,8 @@ impl Lowering<'_> {
         self.parameter(done, types::I64)
     }
 
-    /// A call of a method or a routine. With `catch`, it ends that block, which has those successors.
-    pub(super) fn call(&mut self, value: Value, catch: Option<(Block, [Block; 2])>) -> Option<ir::Value> {
-        let node = &self.graph[value];
+    /// The registers for a call of a method or a routine. Further arguments go in the thread.
+    fn pass_to_java(&mut self, node: &Node) -> Vec<ir::Value> {
         let (first, inputs) = match node.op {
             Op::Routine(routine) => (self.word(Stubs::routine_number(routine) as usize), &node.inputs[..]),
             _ => (self.get(node.inputs[0]), &node.inputs[1..]),
@@ -229,6 +227,31 @@ impl Lowering<'_> {
                 false => self.store_in_thread(argument, ThreadLayout::ARGUMENTS + position as i32 * SLOT_BYTES),
             }
         }
+        registers
+    }
+
+    /// The registers for a call of a C function. What its stub needs goes in the thread.
+    fn pass_to_c(&mut self, node: &Node, is_critical: bool) -> Vec<ir::Value> {
+        let (mut inputs, mut words) = (node.inputs.iter().copied(), Vec::new());
+        while let Some(input) = inputs.next() {
+            let offset = (self.graph.kind(input) == Kind::Reference).then(|| inputs.next()).flatten();
+            let (word, offset) = (self.get(input), offset.map(|offset| self.get(offset)));
+            words.push(offset.map_or(word, |offset| self.ins().iadd(word, offset)));
+        }
+        let is_floating = matches!(node.kind, Some(Kind::Float | Kind::Double));
+        let flags = u8::from(is_critical) * ForeignFlags::CRITICAL + u8::from(is_floating) * ForeignFlags::FLOATING;
+        let own = [words[0], words[1], self.word(flags.into())];
+        own.into_iter().zip(ThreadLayout::FOREIGN).for_each(|(word, offset)| self.store_in_thread(word, offset));
+        words.split_off(2)
+    }
+
+    /// A node that [is a call](Op::is_call). With `catch`, it ends that block, which has those successors.
+    pub(super) fn call(&mut self, value: Value, catch: Option<(Block, [Block; 2])>) -> Option<ir::Value> {
+        let node = &self.graph[value];
+        let registers = match node.op {
+            Op::Foreign(is_critical) => self.pass_to_c(node, is_critical),
+            _ => self.pass_to_java(node),
+        };
         let visible = self.visible_at(value);
         for &other in &visible {
             self.save(other);
@@ -236,12 +259,18 @@ impl Lowering<'_> {
         }
         self.recent = Recent::default();
         let entry = ThreadLayout::entry_in(self.input.table.inlined[0]);
-        let address = if node.op == Op::Call {
-            self.ins().load(types::I64, ACCESS, first, entry)
-        } else {
-            self.symbol(Symbol::executable(Stubs::routine()))
+        let address = match node.op {
+            Op::Call => self.ins().load(types::I64, ACCESS, registers[0], entry),
+            Op::Foreign(_) => self.symbol(Symbol::executable(Stubs::foreign())),
+            _ => self.symbol(Symbol::executable(Stubs::routine())),
         };
-        let signature = self.signature(JAVA, registers.len(), node.kind.is_some().into());
+        let signature = if let Op::Foreign(_) = node.op {
+            let params = registers.iter().map(|&it| ir::AbiParam::new(self.cursor.func.dfg.value_type(it))).collect();
+            let bare = signature(self.isa.default_call_conv(), 0, node.kind.is_some().into());
+            self.cursor.func.import_signature(ir::Signature { params, ..bare })
+        } else {
+            self.signature(JAVA, registers.len(), node.kind.is_some().into())
+        };
         let Some((block, [returned, thrown])) = catch else {
             let call = self.ins().call_indirect(signature, address, &registers);
             self.mark_stop(call, value, &visible, None);

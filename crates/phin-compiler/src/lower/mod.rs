@@ -309,7 +309,7 @@ impl<'a> Lowering<'a> {
             Op::New(class) | Op::NewArray(class) => Some(self.allocate(value, class)),
             Op::Lock | Op::Unlock => self.lock_or_unlock(value),
             Op::Dispatch(_) | Op::DispatchMember => Some(self.dispatch(value)),
-            Op::Call | Op::Routine(_) => self.call(value, None),
+            Op::Call | Op::Foreign(_) | Op::Routine(_) => self.call(value, None),
             Op::Leaf(method, _) => self.leaf(method, node),
             Op::LeafFinished => self.leaf_finished,
             Op::Caught => Some(self.take_exception()),

@@ -30,11 +30,6 @@ pub(super) struct Plan {
     pub slot_count: usize,
 }
 
-/// Whether the operation always calls code that preserves no register.
-pub(super) fn is_call(op: Op) -> bool {
-    matches!(op, Op::Call | Op::Routine(_))
-}
-
 impl Plan {
     pub fn of(graph: &Graph) -> Self {
         let (flow, none) = (Flow::of(graph), FixedBitSet::with_capacity(graph.nodes.len()));
@@ -63,11 +58,11 @@ impl Plan {
             else {
                 return;
             };
-            let cost = if is_call(node.op) { frequency.max(COLD_STORE) } else { COLD_STORE };
+            let cost = if node.op.is_call() { frequency.max(COLD_STORE) } else { COLD_STORE };
             let mut stored: Vec<Value> = graph.state_inputs(state).collect();
             if node.op.can_stop() {
                 let survivors = || live.ones().map(|index| Value(index as u32));
-                stored.extend(survivors().filter(|&it| is_call(node.op) || graph.kind(it) == Kind::Reference));
+                stored.extend(survivors().filter(|&it| node.op.is_call() || graph.kind(it) == Kind::Reference));
                 across.insert(value, survivors().map(|it| (it, read[it.index()])).collect());
             }
             stored.sort_unstable();
@@ -84,7 +79,7 @@ impl Plan {
             let (header, mut held) = (natural.blocks[0], FixedBitSet::with_capacity(graph.nodes.len()));
             let is_frequent = |block: Block, share: f32| graph[block].frequency >= graph[header].frequency * share;
             let calls: f32 =
-                nodes().filter(|(_, node)| is_call(node.op)).map(|(block, _)| graph[block].frequency).sum();
+                nodes().filter(|(_, node)| node.op.is_call()).map(|(block, _)| graph[block].frequency).sum();
             if calls < graph[header].frequency * FREQUENT_CALL {
                 let in_ends = natural.blocks.iter().flat_map(|&block| graph[block].end.inputs());
                 let in_nodes = nodes().filter(|&(block, _)| is_frequent(block, 0.1)).flat_map(|(_, node)| &node.inputs);

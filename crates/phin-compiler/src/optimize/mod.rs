@@ -8,7 +8,7 @@
 //! | `prune` | Removes parameters that have one value, and nodes that nothing uses |
 //! | `escape` | Replaces objects that stay in the graph by their fields |
 //! | `hoist`, `ranges` | Move what does not change out of loops, and replace their bounds checks |
-//! | `unroll` | Puts a loop with several copies of the body before a small counted loop |
+//! | `unroll` | Puts a loop with several copies of the body before a small counted loop, or replaces a short one by copies |
 //! | `select` | Replaces branches that only choose between values |
 
 mod editor;
@@ -70,6 +70,10 @@ pub(crate) fn optimize<C: Classes>(
     let has_loops = !Flow::of(&editor.graph).loops().is_empty();
     if has_loops {
         tidy(editor, "build");
+        while unroll::flatten(editor) {
+            prune::prune(&mut editor.graph);
+            tidy(editor, "flatten");
+        }
     }
     for _ in 0..if keeps_objects { 0 } else { ESCAPE_ROUNDS } {
         if !escape::replace_objects(editor) {

@@ -17,7 +17,7 @@ const MAX_FACTOR: i64 = 1 << 8;
 #[derive(Clone, Copy)]
 pub(super) struct Counter {
     pub value: Value,
-    first: Value,
+    pub first: Value,
     pub step: i64,
     pub limit: Value,
     /// What is added to the limit to give the last value that passes the test.
@@ -73,22 +73,25 @@ pub(super) fn replace_bounds_checks<C: Classes>(editor: &mut Editor<C>, subject:
     editor.graph[subject.entry].body.push(guard);
 }
 
+/// The constant that each iteration adds to the header's parameter at `position`, if that is all that it does to it.
+pub(super) fn step_of(graph: &Graph, subject: &Subject<'_>, position: usize) -> Option<i64> {
+    let (header, latches) = (subject.blocks[0], subject.flow.entries_and_latches(subject.blocks[0]).1);
+    let step = |&latch: &Block| {
+        let next = &graph[graph[latch].end.inputs()[position]];
+        let is_step = next.op == Op::Binary(Binary::AddInt) && next.inputs[0] == graph[header].parameters[position];
+        is_step.then(|| graph.integer(next.inputs[1]))?
+    };
+    step(&latches[0]).filter(|&first| latches.iter().all(|latch| step(latch) == Some(first)))
+}
+
 pub(super) fn find_counter(graph: &Graph, subject: &Subject<'_>) -> Option<Counter> {
     let (header, latches) = (subject.blocks[0], subject.flow.entries_and_latches(subject.blocks[0]).1);
-    let step_of = |position: usize| {
-        let step = |&latch: &Block| {
-            let next = &graph[graph[latch].end.inputs()[position]];
-            let is_step = next.op == Op::Binary(Binary::AddInt) && next.inputs[0] == graph[header].parameters[position];
-            is_step.then(|| graph.integer(next.inputs[1]))?
-        };
-        step(&latches[0]).filter(|&first| latches.iter().all(|latch| step(latch) == Some(first)))
-    };
     let counter = |(test, outcome, tested_from): (Value, bool, (Block, usize))| {
         let Node { op: Op::Test(Relation::Less), inputs, .. } = &graph[test] else { return None };
         let side = inputs.iter().position(|it| graph[header].parameters.contains(it))?;
         let (value, limit) = (inputs[side], inputs[1 - side]);
         let position = graph[header].parameters.iter().position(|&it| it == value)?;
-        let (step, is_upper_limit) = (step_of(position)?, (side == 0) == outcome);
+        let (step, is_upper_limit) = (step_of(graph, subject, position)?, (side == 0) == outcome);
         let (first, slack) = (graph[subject.entry].end.inputs()[position], if outcome { -step.signum() } else { 0 });
         let is_counter = subject.is_invariant(limit) && is_upper_limit == (step > 0);
         is_counter.then_some(Counter { value, first, step, limit, slack, tested_from })

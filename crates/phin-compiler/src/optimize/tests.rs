@@ -223,3 +223,23 @@ fn a_wide_loop_has_four_bodies_and_one_test_and_leaves_the_rest_to_the_original(
     let counts = loops.iter().map(|it| ["Load Element.Int.Plain", "Test Less"].map(|op| count(&it.blocks, op)));
     assert_eq!(counts.collect::<Vec<_>>(), [[1, 1], [4, 1]]);
 }
+
+#[test]
+fn a_loop_that_goes_round_three_times_becomes_three_copies() {
+    let with_limit = |limit: i32| {
+        let text = summing_loop(&format!("v3:int = Constant {limit}"));
+        text.replace("Test Less v4 v1", "Test Less v4 v3")
+    };
+    let pass = |editor: &mut Editor<Unrelated>| {
+        super::unroll::flatten(editor);
+        prune::prune(&mut editor.graph);
+        simplify::simplify(editor);
+    };
+    for (limit, loops, loads) in [(3, 0, 3), (0, 0, 0), (17, 1, 1)] {
+        let graph = run(pass, &with_limit(limit));
+        assert_eq!(
+            (phin_ir::Flow::of(&graph).loops().len(), graph.to_string().matches("Load").count()),
+            (loops, loads)
+        );
+    }
+}

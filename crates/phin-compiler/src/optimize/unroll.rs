@@ -2,48 +2,132 @@
 //!
 //! A *wide* loop is put before the original. It holds several copies of the body, with one test and one poll for all, and
 //! goes round while that many iterations are left. The original does the rest, so nothing after it changes.
+//!
+//! A loop that is known to go round only a few times is *flattened*: it is replaced by that many copies of its body.
+//! So is one that only counts, by no copy at all.
 
 use phin_classfile::instruction::Kind;
+use phin_ir::operators::Binary;
 use phin_ir::{Block, Effect, End, Flow, Graph, Inputs, Op, Relation, StateId, Value};
 use rustc_hash::FxHashMap;
 
 use super::hoist::Subject;
-use super::ranges::{Appender, Counter, find_counter};
+use super::ranges::{Appender, Counter, find_counter, step_of};
 use super::{Classes, Editor};
 
 const COPIES: usize = 4;
 /// A larger body gains little, and so does a loop that goes round less often.
 const MAX_NODES: usize = 24;
 const MIN_ITERATIONS: f32 = 24.0;
+/// The most copies for a loop that is flattened, and the most nodes in all of them.
+const MAX_FLAT_COPIES: usize = 16;
+const MAX_FLAT_NODES: usize = 200;
 
 /// Returns whether it has unrolled any.
 pub(super) fn unroll<C: Classes>(editor: &mut Editor<C>) -> bool {
-    let (flow, mut has_unrolled) = (Flow::of(&editor.graph), false);
+    change_plain_loops(editor, |editor, subject, counter, nodes| {
+        let graph = &editor.graph;
+        let is_long = graph[subject.blocks[0]].frequency >= graph[subject.entry].frequency * MIN_ITERATIONS;
+        (is_long && nodes <= MAX_NODES).then(|| add_wide_loop(editor, subject, counter))
+    })
+}
+
+/// Returns whether it has flattened any. The loop around one may then be small enough in its turn.
+pub(super) fn flatten<C: Classes>(editor: &mut Editor<C>) -> bool {
+    change_plain_loops(editor, |editor, subject, counter, nodes| {
+        (counter.tested_from.1 == 0).then_some(())?;
+        let copies = iterations(&editor.graph, counter).filter(|&copies| copies * nodes <= MAX_FLAT_NODES);
+        let copies = copies.or_else(|| skip_to_end(editor, subject, counter).map(|()| 0))?;
+        replace_by_copies(&mut editor.graph, subject, counter, copies);
+        Some(())
+    })
+}
+
+/// Offers each innermost counted loop that [is plain](is_plain) to `change`, with the number of its nodes.
+fn change_plain_loops<C: Classes>(
+    editor: &mut Editor<C>,
+    mut change: impl FnMut(&mut Editor<C>, &Subject<'_>, Counter, usize) -> Option<()>,
+) -> bool {
+    let (flow, mut has_changed) = (Flow::of(&editor.graph), false);
     for natural in flow.loops().iter().filter(|natural| natural.is_innermost) {
         let graph = &editor.graph;
         let Some(subject) = Subject::new(graph, &flow, &natural.blocks) else { continue };
-        if let Some(counter) = find_counter(graph, &subject).filter(|counter| is_worthwhile(graph, &subject, counter)) {
-            add_wide_loop(editor, &subject, counter);
-            has_unrolled = true;
+        if let Some(counter) = find_counter(graph, &subject).filter(|counter| is_plain(graph, &subject, counter)) {
+            let nodes = subject.blocks.iter().map(|&block| graph[block].body.len()).sum();
+            has_changed |= change(editor, &subject, counter, nodes).is_some();
         }
     }
-    has_unrolled
+    has_changed
 }
 
-/// Whether the loop is small and long, calls nothing, and is left only by the test of its counter or by guards.
-fn is_worthwhile(graph: &Graph, subject: &Subject<'_>, counter: &Counter) -> bool {
-    let nodes = || subject.blocks.iter().flat_map(|&block| &graph[block].body).map(|&value| graph[value].op);
-    let is_plain = |op: Op| op == Op::Poll || !op.can_stop() && op.effect() != Effect::Clobbers;
+/// Whether the loop calls nothing, and is left only by the test of its counter or by guards.
+fn is_plain(graph: &Graph, subject: &Subject<'_>, counter: &Counter) -> bool {
+    let mut nodes = subject.blocks.iter().flat_map(|&block| &graph[block].body).map(|&value| graph[value].op);
     let stays = |&block: &Block| {
         let successors = graph[block].end.successors();
         counter.tested_from.1 == 0 && successors.contains(&counter.tested_from.0)
             || successors.iter().all(|next| subject.blocks.contains(next))
     };
-    graph[subject.blocks[0]].frequency >= graph[subject.entry].frequency * MIN_ITERATIONS
-        && matches!(graph[subject.entry].end, End::Jump(..))
-        && nodes().count() <= MAX_NODES
-        && nodes().all(is_plain)
+    matches!(graph[subject.entry].end, End::Jump(..))
+        && nodes.all(|op| op == Op::Poll || !op.can_stop() && op.effect() != Effect::Clobbers)
         && subject.blocks.iter().all(stays)
+}
+
+/// How often the counter passes its test, if that is known and seldom. It must not wrap on its way past the limit.
+fn iterations(graph: &Graph, counter: Counter) -> Option<usize> {
+    let (first, last) = (graph.integer(counter.first)?, graph.integer(counter.limit)? + counter.slack);
+    let value = |turns: usize| first + counter.step * turns as i64;
+    let turns = (0..=MAX_FLAT_COPIES).find(|&turns| (value(turns) - last).signum() == counter.step.signum())?;
+    i32::try_from(value(turns)).is_ok().then_some(turns)
+}
+
+/// Makes a loop that does nothing but count start with the values that it would end with.
+fn skip_to_end<C: Classes>(editor: &mut Editor<C>, subject: &Subject<'_>, counter: Counter) -> Option<()> {
+    let graph = &editor.graph;
+    let mut nodes = subject.blocks.iter().flat_map(|&block| &graph[block].body).map(|&value| graph[value].op);
+    // Only such a counter is sure not to wrap.
+    let ends = counter.step.abs() == 1 && counter.slack == -counter.step;
+    (ends && nodes.all(|op| op == Op::Poll || op.effect() == Effect::Pure)).then_some(())?;
+    let positions = 0..graph[subject.blocks[0]].parameters.len();
+    let steps: Vec<i64> = positions.map(|position| step_of(graph, subject, position)).collect::<Option<_>>()?;
+
+    let mut before = Appender { editor, block: subject.entry };
+    let [low, high] = if counter.step > 0 { [counter.first, counter.limit] } else { [counter.limit, counter.first] };
+    let end = before.add(Op::Binary(Binary::MaxInt), Kind::Int, &[low, high]);
+    let turns = before.add(Op::Binary(Binary::SubInt), Kind::Int, &[end, low]);
+    for (position, step) in steps.into_iter().enumerate() {
+        let (first, step) = (before.editor.graph[subject.entry].end.inputs()[position], before.editor.int(step as i32));
+        let distance = before.add(Op::Binary(Binary::MulInt), Kind::Int, &[turns, step]);
+        let last = before.add(Op::Binary(Binary::AddInt), Kind::Int, &[first, distance]);
+        before.editor.graph[subject.entry].end.inputs_mut()[position] = last;
+    }
+    Some(())
+}
+
+/// The original stays for its last pass, up to the test that then fails.
+fn replace_by_copies(graph: &mut Graph, subject: &Subject<'_>, counter: Counter, copies: usize) {
+    let (header, entries) = (subject.blocks[0], graph[subject.entry].frequency);
+    let share = entries / graph[header].frequency.max(entries).max(f32::MIN_POSITIVE);
+    let body = std::mem::take(&mut graph[subject.entry].body);
+    graph[subject.entry].body = body.into_iter().filter(|&value| graph[value].op != Op::LoopEntry).collect();
+    let (mut start, mut inputs) = new_head(graph, header, entries);
+    graph[subject.entry].end.successors_mut()[0] = start;
+    for _ in 0..copies {
+        let (next, next_inputs) = new_head(graph, header, entries);
+        let values = graph[header].parameters.iter().copied().zip(inputs).collect();
+        let mut copy = Body { graph, values, states: FxHashMap::default(), share };
+        copy.iteration(subject, counter, [start, next], false);
+        (start, inputs) = (next, next_inputs);
+    }
+    graph[start].end = End::Jump(header, inputs);
+    for &block in subject.blocks {
+        graph[block].frequency *= share;
+        if let End::Branch(_, sides) = graph[block].end
+            && let Some(passed) = sides.iter().position(|&side| side == counter.tested_from.0)
+        {
+            graph[block].end = End::Jump(sides[1 - passed], Inputs::new());
+        }
+    }
 }
 
 fn add_wide_loop<C: Classes>(editor: &mut Editor<C>, subject: &Subject<'_>, counter: Counter) {
@@ -70,7 +154,7 @@ fn add_wide_loop<C: Classes>(editor: &mut Editor<C>, subject: &Subject<'_>, coun
     for number in 1..=COPIES {
         let (next, next_inputs) = if number < COPIES { new_head(graph, header, turns) } else { (wide, Inputs::new()) };
         let values = graph[header].parameters.iter().copied().zip(inputs).collect();
-        let mut copy = Body { graph, values, states: FxHashMap::default() };
+        let mut copy = Body { graph, values, states: FxHashMap::default(), share: 1.0 / COPIES as f32 };
         copy.iteration(subject, counter, [start, next], number == 1);
         (start, inputs) = (next, next_inputs);
     }
@@ -89,6 +173,8 @@ struct Body<'g> {
     graph: &'g mut Graph,
     values: FxHashMap<Value, Value>,
     states: FxHashMap<StateId, StateId>,
+    /// How often it runs, beside the original.
+    share: f32,
 }
 
 impl Body<'_> {
@@ -112,7 +198,7 @@ impl Body<'_> {
         let (header, (passed, position)) = (subject.blocks[0], counter.tested_from);
         let mut blocks = FxHashMap::from_iter([(header, next)]);
         for &block in &subject.blocks[1..] {
-            let (copy, parameters) = new_head(self.graph, block, self.graph[block].frequency / COPIES as f32);
+            let (copy, parameters) = new_head(self.graph, block, self.graph[block].frequency * self.share);
             self.values.extend(self.graph[block].parameters.iter().copied().zip(parameters));
             blocks.insert(block, copy);
         }

@@ -98,9 +98,24 @@ impl<'m> Obj<'m> {
     /// A positive number that stays the same for the object's life.
     #[inline]
     pub fn identity_hash(self) -> i32 {
+        self.hash_or(|| self.mutator.next_hash())
+    }
+
+    /// The identity hash, if it has been asked for.
+    pub fn assigned_hash(self) -> Option<i32> {
+        Some(self.hash_or(|| 0)).filter(|&hash| hash != 0)
+    }
+
+    /// Gives the object an identity hash that one has had before, unless it has its own. Returns whether it now has that.
+    pub fn adopt_hash(self, hash: i32) -> bool {
+        self.hash_or(|| hash as u32) == hash
+    }
+
+    #[inline]
+    fn hash_or(self, mut new: impl FnMut() -> u32) -> i32 {
         // SAFETY: an `Obj` is current.
         let word = unsafe { self.raw.word(HASH_OFFSET) };
-        let assign = |bits| (bits >> HASH_SHIFT == 0).then(|| bits | self.mutator.next_hash() << HASH_SHIFT);
+        let assign = |bits| (bits >> HASH_SHIFT == 0).then(|| bits | new() << HASH_SHIFT);
         // An error means only that the object has its hash already.
         let _ = word.fetch_update(Relaxed, Relaxed, assign);
         (word.load(Relaxed) >> HASH_SHIFT) as i32

@@ -8,13 +8,14 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crate::sync::primitives::{AtomicIsize, AtomicU8, AtomicUsize, Condvar, Mutex};
 
-const RUNNING: u8 = 0;
-const SAFE: u8 = 1;
+pub const RUNNING: u8 = 0;
+pub const SAFE: u8 = 1;
 const STOP: u8 = 2;
 /// The thread is waiting to run. The end of the stop makes it running at once, so that a series of stops cannot
 /// starve it.
 const EAGER: u8 = 4;
 
+#[repr(transparent)]
 pub struct Status(AtomicU8);
 
 impl Default for Status {

@@ -88,6 +88,16 @@ impl Mutator {
         unsafe { self.cards.mark(slot) };
     }
 
+    /// What decides the identity hashes that this thread gives out from here on.
+    pub fn hash_state(&self) -> u32 {
+        self.hash_state.get()
+    }
+
+    /// Goes on from a [`hash_state`](Self::hash_state).
+    pub fn set_hash_state(&self, state: u32) {
+        self.hash_state.set(state);
+    }
+
     /// A non-zero identity hash, from a xorshift generator.
     pub(crate) fn next_hash(&self) -> u32 {
         let mut state = self.hash_state.get();

@@ -13,7 +13,7 @@ use crate::execute::{self, Cursor, FRAME_HEADER, Resume, exit_address, exit_to_c
 use crate::{Arguments, JavaResult, Method, Thread, Trap};
 
 /// The link of the innermost compiled frame's call. It is valid whenever the thread is outside compiled code.
-const ANCHOR: u16 = 0;
+pub(super) const ANCHOR: u16 = 0;
 /// The link of the call that made the outermost compiled frame.
 const BOUNDARY: u16 = 1;
 const OUTER_BRIDGE: u16 = 2;

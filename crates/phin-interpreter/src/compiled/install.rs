@@ -4,7 +4,6 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
 
 use phin_heap::{Null, OwnerCell, Pointer};
-use phin_linker::{OwnedFile, derive_edition};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{CodeMemory, Compiled, Tables};
@@ -138,17 +137,22 @@ impl Thread {
         self.invalidate(Withdrawal::Asked, |installed| installed.select(is_affected));
     }
 
-    /// Makes each file the newest [edition](Class::original) of its class, with the world stopped. A frame goes on in the
-    /// code that it has, but in the interpreter if it has inlined a method that is no longer current.
-    pub fn redefine_classes(&mut self, editions: Vec<(Class, OwnedFile)>) {
+    /// Makes each of these the newest [edition](Class::original) of its class, with the world stopped. A frame goes on in
+    /// the code that it has, but in the interpreter if it has inlined a method that is no longer current.
+    pub fn publish_editions(&mut self, editions: &[Class]) {
         self.invalidate(Withdrawal::Asked, |installed| {
-            let changed: FxHashSet<Class> = editions.iter().map(|&(class, _)| class).collect();
-            editions.into_iter().for_each(|(class, file)| _ = derive_edition(class, file));
+            let changed: FxHashSet<Class> = editions.iter().map(|edition| edition.original()).collect();
+            editions.iter().for_each(|edition| edition.publish_edition());
             let withdrawn =
                 installed.select(|code| code.tables.methods.iter().any(|it| changed.contains(&it.holder())));
             changed.iter().flat_map(|class| class.methods()).for_each(|method| method.attachment().reset_entries());
             withdrawn
         });
+        // Code that has been withdrawn keeps the editions that it was made from.
+        let bytes = editions.iter().filter_map(|edition| edition.file()).map(|file| file.bytes().len()).sum();
+        if self.machine().retired_bytes.fetch_add(bytes, Relaxed) > SWEEP_BYTES {
+            self.free_retired_code();
+        }
     }
 
     fn invalidate(&mut self, why: Withdrawal, choose: impl FnOnce(&mut Installed) -> Vec<Weak<Compiled>>) {

@@ -31,11 +31,24 @@ impl ThreadLayout {
     /// The address of the cell that holds the object for the running thread.
     pub const CURRENT_THREAD: i32 = offset_of!(Thread, current_thread_cell) as i32;
 
+    /// For [`Stubs::foreign`]: the function's address, the address for `errno` or zero, and the [`ForeignFlags`].
+    pub const FOREIGN: [i32; 3] = [Self::ARGUMENTS, Self::ARGUMENTS + 8, Self::ARGUMENTS + 16];
+
     /// Where, from a method's address, the address is that calls it.
     pub fn entry_in(method: Method) -> i32 {
         let state = std::ptr::from_ref(method.attachment()) as usize;
         (state - method.address() + offset_of!(MethodState, compiled_entry)) as i32
     }
+}
+
+/// The bits that tell [`Stubs::foreign`] what kind of call to make.
+pub struct ForeignFlags;
+
+impl ForeignFlags {
+    /// The thread stays running.
+    pub const CRITICAL: u8 = 1;
+    /// The result is a floating-point number.
+    pub const FLOATING: u8 = 2;
 }
 
 /// The slow part of an operation. It takes up to two values, and leaves its result in the thread.
@@ -60,6 +73,8 @@ pub enum Service {
     Dispatch,
     /// The method that a shape selects for the address of a method, or zero.
     DispatchMember,
+    /// Turns safe on the way into a C function, although another thread is stopping this one.
+    EnterNative,
 }
 
 /// The addresses by which machine code calls the VM.
@@ -89,6 +104,12 @@ impl Stubs {
     /// Takes an exception, and throws it from the calling frame's caller.
     pub fn throw() -> usize {
         x86_64::throw as *const () as usize
+    }
+
+    /// Called like a C function whose arguments are all in registers, it calls the one that [`ThreadLayout::FOREIGN`]
+    /// names. The result comes back as a method's does, and the caller's frame is at a stop meanwhile.
+    pub fn foreign() -> usize {
+        x86_64::foreign as *const () as usize
     }
 
     /// A C function from the thread and a leaf function's address to the leaf's result and whether it finished. The

@@ -36,7 +36,7 @@ pub(crate) use self::bridge::{
 pub(crate) use self::frames::{CompiledFrame, Link};
 pub(crate) use self::install::Installed;
 pub use self::install::{Assumption, InstallError};
-pub use self::layout::{ARGUMENT_REGISTERS, MAX_ARGUMENTS, Service, Stubs, ThreadLayout};
+pub use self::layout::{ARGUMENT_REGISTERS, ForeignFlags, MAX_ARGUMENTS, Service, Stubs, ThreadLayout};
 pub use self::memory::CodeMemory;
 use crate::{Class, Method, Request, VirtualCall, Withdrawal};
 

@@ -40,6 +40,11 @@ pub(super) extern "C" fn service(thread: &mut Thread, link: Link, service: Servi
             _ = unsafe { thread.adopt(compress(first)) }.map(|object| thread.monitor_exit(object));
             0
         }
+        Service::EnterNative => {
+            // SAFETY: The stub has made the frames visible, and goes straight on to the function.
+            unsafe { thread.enter_native() };
+            0
+        }
         Service::Poll | Service::EntryPoll | Service::New | Service::NewArray | Service::Lock => {
             thread.leave_compiled_code(link);
             let outcome = thread.scoped(|thread| stop_for(thread, link, service, first, second));
@@ -114,6 +119,15 @@ fn run_routine(thread: &mut Thread, link: Link, routine: Routine) -> JavaResult<
         Routine::ArrayStore => Trap::ArrayStore(type_of(first).class()),
     };
     thread.fail(fault)
+}
+
+/// A C function has returned `result`, and the thread is being stopped or has an exception.
+pub(super) extern "C" fn foreign_returned(thread: &mut Thread, link: Link, result: u64) -> Return {
+    if !thread.is_running() {
+        // SAFETY: The stub has entered native code.
+        unsafe { thread.leave_native() };
+    }
+    thread.finish(link, thread.check_exception().map(|()| result))
 }
 
 fn deoptimize(thread: &mut Thread, link: Link, resumed: Resumed) -> Return {

@@ -5,8 +5,11 @@
 //! to an outer frame.
 
 use std::arch::naked_asm;
+use std::mem::offset_of;
 
-use super::{ThreadLayout, bridge, services};
+use phin_heap::MutatorLayout;
+
+use super::{ForeignFlags, Service, ThreadLayout, bridge, services};
 use crate::Thread;
 
 /// Calls `entry` with the arguments in the thread's buffer. `boundary` is given that call's link.
@@ -77,5 +80,50 @@ pub(super) unsafe extern "C" fn service() {
         "2:", "mov rsp, rdx", "pop rbp", "ret",
         result = const ThreadLayout::RESULT,
         function = sym services::service,
+    )
+}
+
+/// Does what `Thread::leave_compiled_code`, `enter_native` and `leave_native` do, around the call of a C function.
+#[unsafe(naked)]
+pub(super) unsafe extern "C" fn foreign() {
+    naked_asm!(
+        // The buffer is free for upcalls, so what is needed afterwards goes on the stack.
+        "push rbp", "mov rbp, rsp", "push qword ptr [r15 + {errno}]", "push qword ptr [r15 + {flags}]",
+        "mov r10, [r15 + {bridge_fp}]", "mov [r10 + {anchor}], rbp", "mov [r15 + {top_fp}], r10",
+        "mov r10, [r15 + {bridge_ip}]", "mov [r15 + {top_ip}], r10",
+        "mov r11, [r15 + {function}]",
+        "test byte ptr [rsp], {critical}", "jnz 2f",
+        "mov eax, {running}", "mov r10d, {safe}", "lock cmpxchg [r15 + {status}], r10b", "jne 6f",
+        // A variadic function is told that any of the vector registers may hold an argument.
+        "2:", "mov eax, 8", "call r11",
+        "test byte ptr [rsp], {floating}", "jz 3f", "movq rax, xmm0",
+        "3:", "cmp qword ptr [rsp + 8], 0", "jne 7f",
+        "4:", "mov rdx, rax", "test byte ptr [rsp], {critical}", "jnz 5f",
+        "mov eax, {safe}", "mov r10d, {running}", "lock cmpxchg [r15 + {status}], r10b", "jne 8f",
+        "5:", "cmp dword ptr [r15 + {pending}], 0", "jne 8f",
+        "mov rax, rdx", "leave", "ret",
+
+        "6:", "push rdi", "push rdi", "mov edi, {enter_native}", "call {service}", "pop rdi", "pop rdi", "jmp 2b",
+        "7:", "push rax", "push rax", "call {errno_location}@PLT", "mov eax, [rax]",
+        "mov r10, [rbp - 8]", "mov [r10], eax", "pop rax", "pop rax", "jmp 4b",
+        "8:", "mov rdi, r15", "mov rsi, rbp", "call {returned}", "mov rsp, rdx", "pop rbp", "ret",
+        function = const ThreadLayout::FOREIGN[0],
+        errno = const ThreadLayout::FOREIGN[1],
+        flags = const ThreadLayout::FOREIGN[2],
+        critical = const ForeignFlags::CRITICAL,
+        floating = const ForeignFlags::FLOATING,
+        anchor = const bridge::ANCHOR as usize * size_of::<u64>(),
+        bridge_fp = const offset_of!(Thread, bridge.fp),
+        bridge_ip = const offset_of!(Thread, bridge.ip),
+        top_fp = const offset_of!(Thread, top.fp),
+        top_ip = const offset_of!(Thread, top.ip),
+        status = const MutatorLayout::STATUS,
+        running = const MutatorLayout::RUNNING,
+        safe = const MutatorLayout::SAFE,
+        pending = const ThreadLayout::PENDING,
+        enter_native = const Service::EnterNative as u8,
+        service = sym service,
+        errno_location = sym libc::__errno_location,
+        returned = sym services::foreign_returned,
     )
 }

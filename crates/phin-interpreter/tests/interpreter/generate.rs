@@ -21,12 +21,13 @@ const INTS: &[&str] = &[
     "($B ? $I : $I)", "($i = $I)", "($i += $I)", "($i++)", "(--$i)", "$N.size()", "$N.bump()", "$N.id", "clamp($I)",
     "count($N)", "narrow($I)", "($N.b += $I)", "($N.s -= $I)", "($N.c++)", "(bytes[$I & 3] += $I)", "(chars[$I & 3]++)",
     "ints[$I & 7]", "new int[$I % 4].length", "new long[2][$I & 3][1].length", "((Sized) $N).size()", "((int) ($N.f += $I))",
+    "lesser($I, $I)", "magnitude($I)", "rotated($I, $I)", "ones($L)", "within($I & 15, $I)", "halved($I)",
 ];
 #[rustfmt::skip]
 const LONGS: &[&str] = &[
     "($L + $L)", "($L - $I)", "($L * 6364136223846793005L)", "($L / $L)", "($L % 1000003)", "($L ^ $L)", "($L << $I)",
     "($L >> $I)", "($L >>> 7)", "(- $L)", "((long) $D)", "($B ? $L : $L)", "($l = $L)", "($l -= $L)", "($l++)",
-    "$N.add($L)", "$N.twice($L)", "many($I, $L, $D, $N, $I, $L, $I, $I)",
+    "$N.add($L)", "$N.twice($L)", "many($I, $L, $D, $N, $I, $L, $I, $I)", "greater($L, $L)",
 ];
 #[rustfmt::skip]
 const DOUBLES: &[&str] = &[
@@ -51,6 +52,9 @@ const STATEMENTS: &[&str] = &[
     "{ int k$# = 3; do { $S } while (--k$# > 0); }", "{ Node t$# = $N; $S sum += t$#.id; }", "{ long t$# = $L; $S sum += t$#; }",
     "try { $S $S } catch (RuntimeException e$#) { sum += kind(e$#); $S }", "try { $S } finally { $S }",
     "synchronized ($N) { $S }", "switch ($I & 3) { case 0: $S case 1: $S break; case 2: $S break; default: $S }",
+    "try { $S $S } catch (ArithmeticException | NullPointerException e$#) { $S }",
+    "for (int k$# = $I & 7, end$# = $I & 63; k$# < end$#; k$#++) b += 3;",
+    "for (int k$# = 4; k$# >= 1; k$#--) sum = sum * 3 + ints[k$# + (a & 1)];",
     "switch ($I % 50) { case -7: $S break; case 0: $S case 31: $S }",
 ];
 

@@ -246,8 +246,25 @@ impl Runtime for &'static World {
     }
 
     fn substitute(&self, method: Method) -> Substitute {
-        let is_root = method.holder().superclass().is_none() && method.is_constructor();
-        Substitute { intrinsic: is_root.then_some(Intrinsic::ObjectInit), ..Substitute::default() }
+        let intrinsic = match method.name().as_bytes() {
+            b"<init>" if method.holder().superclass().is_none() => Intrinsic::ObjectInit,
+            b"lesser" => Intrinsic::Binary(Binary::MinInt),
+            b"greater" => Intrinsic::Binary(Binary::MaxLong),
+            b"rotated" => Intrinsic::Binary(Binary::RotateLeftInt),
+            b"magnitude" => Intrinsic::Unary(Unary::AbsInt),
+            b"ones" => Intrinsic::Unary(Unary::BitCountLong),
+            b"within" => Intrinsic::CheckIndex,
+            b"halved" => Intrinsic::Pure,
+            _ => return Substitute::default(),
+        };
+        // It declines an odd number.
+        let halve: LeafFn = |_, arguments| {
+            // SAFETY: The method has one argument.
+            let number = unsafe { arguments.bits(0) } as i32;
+            (number % 2 == 0).then_some(u64::from((number / 2) as u32))
+        };
+        let leaf = (intrinsic == Intrinsic::Pure).then_some(halve);
+        Substitute { intrinsic: Some(intrinsic), leaf, is_native: false }
     }
 
     fn primitive(&self, base_type: BaseType) -> Option<Class> {

@@ -2,14 +2,13 @@
 
 use phin_classfile::BaseType;
 use phin_heap::Ref;
-use phin_interpreter::{Arguments, Thread};
+use phin_interpreter::{Arguments, ForeignCall, Thread};
 use phin_runtime::classes::Prototype;
 use phin_runtime::prelude::*;
-use phin_runtime::system::abi::{FloatMode, Registers};
+use phin_runtime::system::abi::Registers;
 use smallvec::SmallVec;
 
 use super::{Results, Storage, types_of};
-use crate::boundary::in_library;
 use crate::types::primitive_value;
 
 /// What a `NativeEntryPoint` holds the address of.
@@ -22,10 +21,21 @@ struct Plan {
     is_critical: bool,
 }
 
+impl Plan {
+    /// The plan of a `NativeEntryPoint`, which stays while that is reachable.
+    fn of(entry_point: Obj<'_>) -> Option<&Self> {
+        let is_entry_point = jdk::native_entry_point::CLASS.is(class_of(entry_point));
+        let address = is_entry_point.then(|| entry_point.get::<u64>(jdk::native_entry_point::PLAN.offset()))?;
+        // SAFETY: The class library keeps there what `new_downcall` has given it, and frees that with the entry point.
+        unsafe { std::ptr::with_exposed_provenance::<Self>(address as usize).as_ref() }
+    }
+}
+
 struct Step {
     argument: u16,
     /// The argument is an array or null, and the next one is an offset from it.
     is_in_heap: bool,
+    is_floating: bool,
     place: Storage,
 }
 
@@ -33,7 +43,8 @@ struct Step {
 pub fn new_downcall(env: &mut Env, method_type: Local, storages: [Local; 2], is_critical: bool) -> JavaResult<usize> {
     let ((parameters, result_type), places) = (types_of(env, method_type), Storage::all_of(env, storages[0])?);
     let step = |(argument, (base_type, place)): (u16, (Option<BaseType>, Option<Storage>))| {
-        Some(Step { argument, is_in_heap: base_type.is_none(), place: place? })
+        let is_floating = matches!(base_type, Some(BaseType::Float | BaseType::Double));
+        Some(Step { argument, is_in_heap: base_type.is_none(), is_floating, place: place? })
     };
     let steps: Box<[Step]> = (0..).zip(parameters.into_iter().zip(places)).filter_map(step).collect();
     let stack_end = |step: &Step| if let Storage::Stack(word) = step.place { usize::from(word) + 1 } else { 0 };
@@ -48,16 +59,40 @@ pub unsafe fn free_downcall(plan: usize) {
     drop(unsafe { Box::from_raw(std::ptr::with_exposed_provenance_mut::<Plan>(plan)) });
 }
 
+/// How compiled code can make the calls of a `NativeEntryPoint`. It cannot if anything passes through memory.
+pub fn compiled_downcall(entry_point: Obj<'_>) -> Option<ForeignCall> {
+    let plan = Plan::of(entry_point)?;
+    let position_of = |wanted: Storage| plan.steps.iter().position(|step| step.place == wanted);
+    let vector_count = Storage::Integer(Registers::RESULT as u8);
+    let (mut integers, mut vectors) = (0.., Registers::FIRST_VECTOR as u8..);
+    let is_in_order = plan.steps.iter().all(|step| match step.place {
+        place if place == vector_count => true,
+        Storage::Integer(position) => !step.is_floating && integers.next() == Some(position),
+        Storage::Vector(position) => step.is_floating && vectors.next() == Some(position),
+        Storage::Function | Storage::CapturedState => true,
+        Storage::Stack(_) | Storage::ResultBuffer => false,
+    });
+    let has_plain_result = match (plan.result_type, &*plan.results.0) {
+        (Some(BaseType::Int | BaseType::Long), [(position, _)]) => *position == Registers::RESULT,
+        (Some(BaseType::Float | BaseType::Double), [(position, _)]) => *position == Registers::FIRST_VECTOR,
+        (result_type, registers) => result_type.is_none() && registers.is_empty(),
+    };
+    (is_in_order && has_plain_result).then_some(ForeignCall {
+        function: position_of(Storage::Function)?,
+        errno: position_of(Storage::CapturedState),
+        vector_count: position_of(vector_count),
+        is_critical: plan.is_critical,
+    })
+}
+
 /// The body of every [downcall method](phin_runtime::invoke::is_downcall).
 pub(crate) fn downcall(thread: &mut Thread, method: Method, arguments: Arguments) -> JavaResult<u64> {
     let env = Env::of(thread);
     // SAFETY: Only the class library can link such a call, and it passes the entry point last. That is an argument of
     // this frame, so it stays reachable and its plan is not freed.
     let plan: &Plan = unsafe {
-        let entry_point = Ref(arguments.bits(Prototype::of(method).parameters.len() - 1) as u32);
-        &*std::ptr::with_exposed_provenance(
-            entry_point.get::<u64>(jdk::native_entry_point::PLAN.offset() as usize) as usize
-        )
+        let entry_point = arguments.object(env, Prototype::of(method).parameters.len() - 1);
+        &*std::ptr::from_ref(entry_point.and_then(Plan::of).expect("it is an entry point"))
     };
     let (mut registers, mut stack) = (Registers::default(), SmallVec::<[u64; 16]>::from_elem(0, plan.stack_words));
     let (mut function, mut result_buffer, mut captured_state) = (0, 0, 0);
@@ -86,9 +121,12 @@ pub(crate) fn downcall(thread: &mut Thread, method: Method, arguments: Arguments
     };
     if plan.is_critical {
         call();
-        FloatMode::JAVA.install();
     } else {
-        in_library(env, |_| call());
+        // SAFETY: The thread is running, and the function can reach the VM only through an upcall or JNI.
+        unsafe { env.enter_native() };
+        call();
+        // SAFETY: It was entered above.
+        unsafe { env.leave_native() };
     }
     if let (Some(result_type), [(position, _)]) = (plan.result_type, &*plan.results.0) {
         return env.check_exception().map(|()| primitive_value(result_type, registers.words[*position]).to_bits());

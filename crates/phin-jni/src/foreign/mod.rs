@@ -1,7 +1,8 @@
 //! The calls of the foreign function API, from JDK 21 on.
 //!
 //! The class library applies the calling convention. It takes structs apart, and tells the VM where each primitive value
-//! goes. The VM keeps that as a plan, and follows it at each call.
+//! goes. The VM keeps that as a plan, and follows it at each call, unless the plan is so simple that compiled code
+//! makes the call itself.
 //!
 //! | Module | Its job |
 //! | --- | --- |
@@ -19,7 +20,7 @@ use phin_runtime::prelude::*;
 use phin_runtime::system::abi::Registers;
 
 pub(crate) use self::downcall::downcall;
-pub use self::downcall::{free_downcall, new_downcall};
+pub use self::downcall::{compiled_downcall, free_downcall, new_downcall};
 pub use self::upcall::{free_upcall, new_upcall};
 
 /// Where a value is during a call.

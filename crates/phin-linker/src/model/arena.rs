@@ -1,6 +1,7 @@
-//! The unit of unloading (JLS 12.7): a loader's classes, or one weak hidden class.
+//! The unit of unloading (JLS 12.7): a loader's classes, one weak hidden class, or one later edition of a class.
 
 use std::fmt;
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 
@@ -10,7 +11,7 @@ use crate::{Attachments, Class, Loader};
 handle! {
     /// The owner of classes that die together. An array class is in the arena of its element.
     ///
-    /// A weak hidden class's arena needs its loader's arena to stay alive.
+    /// A weak hidden class's arena needs its loader's arena to stay alive, and an edition's needs that of its class.
     Arena => ArenaData<A>
 }
 
@@ -20,12 +21,14 @@ pub struct ArenaData<A: Attachments> {
     pub attachment: A::Arena,
     loader: Loader<A>,
     classes: Mutex<Vec<Class<A>>>,
+    edition: OnceLock<Class<A>>,
 }
 
 impl<'a, A: Attachments + 'a> Arena<A> {
     /// Does not follow `loader`, which may be under construction.
     pub(super) fn new(loader: Loader<A>) -> Self {
-        Self(Pointer::new(ArenaData { attachment: A::Arena::default(), loader, classes: Mutex::default() }))
+        let (attachment, classes, edition) = Default::default();
+        Self(Pointer::new(ArenaData { attachment, loader, classes, edition }))
     }
 
     /// The virtual machine's data.
@@ -40,7 +43,7 @@ impl<'a, A: Attachments + 'a> Arena<A> {
         self.loader
     }
 
-    /// Whether it holds a weak hidden class, rather than a loader's classes.
+    /// Whether it holds a weak hidden class or an edition, rather than a loader's classes.
     pub fn is_hidden(self) -> bool {
         self.loader.arena() != self
     }
@@ -59,14 +62,19 @@ impl<'a, A: Attachments + 'a> Arena<A> {
         self.classes.lock().push(class);
     }
 
+    pub(super) fn adopt_edition(self, edition: Class<A>) {
+        self.edition.get_or_init(|| edition);
+    }
+
     /// Frees its classes with their attachments and, unless it [is hidden](Self::is_hidden), the loader and its modules.
     ///
     /// # Safety
-    /// No pointer into the arena, and no reference made from one, may be used again. Its loader must be alive.
+    /// No pointer into the arena, and no reference made from one, may be used again. Its loader must be alive, and
+    /// so must the class whose edition it holds.
     pub unsafe fn free(self) {
         let loader = (!self.is_hidden()).then_some(self.loader);
         let mut classes = std::mem::take(&mut *self.classes.lock());
-        classes.extend(classes.iter().flat_map(|class| class.later_editions()).collect::<Vec<_>>());
+        classes.extend(self.edition.get().copied().inspect(|edition| edition.unlist()));
         // SAFETY: the arena owns all of these, and the caller vouches that they are unused.
         unsafe {
             classes.into_iter().for_each(|class| class.0.free());

@@ -134,10 +134,10 @@ impl<A: Attachments> Blueprint<A> {
         verdict.map(|()| class)
     }
 
-    /// Makes the newest edition of `original`, which owns it.
+    /// Makes an edition of `original`, in an arena of its own.
     pub(crate) fn build_edition(self, original: Class<A>) -> Class<A> {
-        let edition = self.allocate(Some(original.arena), Some(original));
-        original.adopt_edition(edition);
+        let edition = self.allocate(None, Some(original));
+        edition.arena.adopt_edition(edition);
         edition
     }
 

@@ -3,6 +3,8 @@
 //! The first edition is the class itself. A later one is a [`Class`] that no loader knows, with the constant pool and the
 //! methods of its own file. Everything else, from the class's identity to the targets of calls, stays with the first. So
 //! code of any edition goes on resolving the constants that it was written for.
+//!
+//! A later edition has an arena of its own, so that it can be freed once it has been replaced and nothing runs it.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -25,7 +27,7 @@ impl<A: Attachments> Editions<A> {
 
 fn follow<A: Attachments>(link: &AtomicUsize) -> Option<Class<A>> {
     let address = link.load(Ordering::Acquire);
-    // SAFETY: only `adopt_edition` writes a link, and an edition lives as long as its original.
+    // SAFETY: a link is to an edition that has been published, and `unlist` removes it before that is freed.
     (address != 0).then(|| unsafe { Class::from_address(address) })
 }
 
@@ -47,9 +49,21 @@ impl<A: Attachments> Class<A> {
         std::iter::successors(follow(&self.editions.newest), |edition| follow(&edition.editions.previous))
     }
 
-    pub(crate) fn adopt_edition(self, edition: Self) {
-        let previous = self.editions.newest.swap(edition.address(), Ordering::AcqRel);
-        edition.editions.previous.store(previous, Ordering::Release);
+    /// Makes this later edition the newest of its class. One thread at a time does so for a class.
+    pub fn publish_edition(self) {
+        let newest = &self.original().editions.newest;
+        self.editions.previous.store(newest.load(Ordering::Acquire), Ordering::Release);
+        newest.store(self.address(), Ordering::Release);
+    }
+
+    /// Takes this later edition out of its class's list, if it is there.
+    pub(super) fn unlist(self) {
+        let original = self.original();
+        let later = original.later_editions().map(|edition| &edition.data().editions.previous);
+        let mut links = std::iter::once(&original.data().editions.newest).chain(later);
+        if let Some(link) = links.find(|link| link.load(Ordering::Acquire) == self.address()) {
+            link.store(self.editions.previous.load(Ordering::Acquire), Ordering::Release);
+        }
     }
 }
 

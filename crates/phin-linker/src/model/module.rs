@@ -85,6 +85,12 @@ impl<A: Attachments> Grants<A> {
         }
     }
 
+    fn audiences(&self) -> Vec<Audience<A>> {
+        let wide = [(&self.all, Audience::All), (&self.all_unnamed, Audience::AllUnnamed)];
+        let wide = wide.into_iter().filter(|(is_granted, _)| is_granted.load(Ordering::Acquire)).map(|it| it.1);
+        wide.chain(self.listed.read().iter().copied().map(Audience::Only)).collect()
+    }
+
     fn includes(&self, module: Module<A>) -> bool {
         self.all.load(Ordering::Acquire)
             || (!module.is_named() && self.all_unnamed.load(Ordering::Acquire))
@@ -319,6 +325,16 @@ impl<'a, A: Attachments + 'a> Module<A> {
         }
     }
 
+    /// What it has been [let read](Self::add_reads).
+    pub fn readings(self) -> Vec<Audience<A>> {
+        self.reads.audiences()
+    }
+
+    /// Its packages, in no set order.
+    pub fn packages(self) -> Vec<Package<A>> {
+        self.loader.modules.defined.read().packages.iter().map(|it| it.0).filter(|it| it.module == self).collect()
+    }
+
     /// Whether it reads `other`.
     pub fn reads(self, other: Self) -> bool {
         !self.is_named() || self == other || other.loader.java_base() == Some(other) || self.reads.includes(other)
@@ -350,6 +366,11 @@ impl<'a, A: Attachments + 'a> Package<A> {
     #[inline]
     pub fn module(self) -> Module<A> {
         self.module
+    }
+
+    /// Those that it has been [exported](Module::add_exports) to.
+    pub fn audiences(self) -> Vec<Audience<A>> {
+        self.exports.audiences()
     }
 
     /// Whether code in `module` may use its public classes, given that it reads them.

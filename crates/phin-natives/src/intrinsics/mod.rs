@@ -6,6 +6,7 @@
 mod ciphers;
 mod digests;
 mod integers;
+mod poly1305;
 mod text;
 
 use phin_runtime::prelude::*;
@@ -24,6 +25,7 @@ pub(crate) fn natives_of(class: &[u8]) -> &'static [Native] {
         b"com/sun/crypto/provider/CounterMode" => ciphers::COUNTER_MODE,
         b"com/sun/crypto/provider/ChaCha20Cipher" => ciphers::CHACHA20,
         b"com/sun/crypto/provider/GHASH" => digests::GHASH,
+        b"com/sun/crypto/provider/Poly1305" => poly1305::NATIVES,
         b"sun/security/provider/DigestBase" => digests::MANY_BLOCKS,
         b"sun/security/provider/MD5"
         | b"sun/security/provider/SHA"

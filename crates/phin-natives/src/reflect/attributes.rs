@@ -1,6 +1,7 @@
 //! The attributes that the library interprets itself: annotations, generic signatures and parameter names.
 
 use phin_classfile::attribute::{Attribute, MethodParameter};
+use phin_runtime::classes::hold_newest_edition;
 use phin_runtime::exceptions::ILLEGAL_ARGUMENT;
 use phin_runtime::prelude::*;
 use phin_runtime::reflect;
@@ -9,35 +10,40 @@ use phin_runtime::reflect::attributes::{
 };
 
 pub(super) fn class_signature(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
-    let class = class.newest_edition();
+    let class = hold_newest_edition(env, class);
     signature(env, class, of_class(class))
 }
 
 pub(super) fn class_annotations(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
-    let class = class.newest_edition();
+    let class = hold_newest_edition(env, class);
     bytes(env, class, of_class(class), ANNOTATIONS)
 }
 
 pub(super) fn class_type_annotations(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
-    let class = class.newest_edition();
+    let class = hold_newest_edition(env, class);
     bytes(env, class, of_class(class), TYPE_ANNOTATIONS)
 }
 
 pub(super) fn field_type_annotations(env: &mut Env, field: Local) -> JavaResult<Option<Local>> {
-    reflect::reflected_field(env, field)
-        .map(Field::current)
-        .map_or(Ok(None), |field| bytes(env, field.edition(), of_field(field), TYPE_ANNOTATIONS))
+    let Some(field) = reflect::reflected_field(env, field) else { return Ok(None) };
+    let edition = hold_newest_edition(env, field.holder());
+    bytes(env, edition, of_field(field.current()), TYPE_ANNOTATIONS)
+}
+
+/// The method that a `Method` or a `Constructor` stands for, in the newest edition of its class.
+fn current_method(env: &mut Env, executable: Local) -> Option<Method> {
+    let method = reflect::reflected_method(env, executable)?;
+    hold_newest_edition(env, method.holder());
+    Some(method.current())
 }
 
 pub(super) fn method_type_annotations(env: &mut Env, method: Local) -> JavaResult<Option<Local>> {
-    reflect::reflected_method(env, method)
-        .map(Method::current)
-        .map_or(Ok(None), |it| bytes(env, it.edition(), of_method(it), TYPE_ANNOTATIONS))
+    current_method(env, method).map_or(Ok(None), |it| bytes(env, it.edition(), of_method(it), TYPE_ANNOTATIONS))
 }
 
 /// A `Parameter[]`, if the class file describes the parameters. The library judges all but the pool indices.
 pub(super) fn parameters(env: &mut Env, executable: Local) -> JavaResult<Option<Local>> {
-    let Some(method) = reflect::reflected_method(env, executable).map(Method::current) else { return Ok(None) };
+    let Some(method) = current_method(env, executable) else { return Ok(None) };
     let Some(Attribute::MethodParameters(table)) = decoded(method.edition(), of_method(method), "MethodParameters")
     else {
         return Ok(None);

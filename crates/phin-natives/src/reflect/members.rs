@@ -2,6 +2,7 @@
 //!
 //! Fields are listed in file order, and methods in [another](super::order).
 
+use phin_runtime::classes::hold_newest_edition;
 use phin_runtime::jdk::JdkClass;
 use phin_runtime::prelude::*;
 use phin_runtime::{classes, reflect};
@@ -46,7 +47,7 @@ pub(super) fn declared_constructors(env: &mut Env, class: Class, only_public: bo
 }
 
 pub(super) fn record_components(env: &mut Env, class: Class) -> JavaResult<Option<Local>> {
-    let class = class.newest_edition();
+    let class = hold_newest_edition(env, class);
     let Some(components) = class.file().and_then(|file| file.record_components()) else { return Ok(None) };
     let kind = env.class(&jdk::record_component::CLASS)?;
     env.new_array_from(kind, components, |env, component| reflect::new_record_component(env, class, component))

@@ -43,6 +43,7 @@ pub(super) fn fill(env: &mut Env, buffer: Local, slot: u32, frame: Frame, only_c
         env.require(member).map(|member| invoke::init_member(env, member, method))?;
     }
     env.set(info, &frame_info::METHOD, method.address() as u64);
+    env.set_ref(info, &frame_info::KEEPER, frame.keeper());
     env.set(info, &frame_info::BCI, frame.bci.0);
     Ok(())
 }
@@ -54,7 +55,7 @@ fn flags(method: Method) -> i32 {
 
 fn described(env: &mut Env, info: Local) -> JavaResult<Frame> {
     let address = Some(env.get::<u64>(info, &frame_info::METHOD) as usize).filter(|&address| address != 0);
-    // SAFETY: `fill` stored it, beside a member that keeps the method's class alive.
+    // SAFETY: `fill` stored it, beside the method's keeper.
     let method = unsafe { Method::from_address(env.require(address)?) };
     Ok(Frame { method, bci: Bci(env.get(info, &frame_info::BCI)) })
 }

@@ -15,7 +15,8 @@ use phin_interpreter::Running;
 use phin_linker::{Cause, Error, Reason};
 use phin_loader::{Definition, Registry};
 
-pub use self::editions::add_editions;
+pub(crate) use self::editions::keep_edition;
+pub use self::editions::{add_editions, hold_newest_edition};
 pub use self::host::{LoaderHost, MirrorData};
 pub(crate) use self::host::{bad_constant, literal};
 pub(crate) use self::loaders::{keep_alive, retain};

@@ -23,6 +23,8 @@ pub enum Feature {
     InitializationErrorCause,
     /// The inner loops of cryptography and text coding mean what the VM's intrinsics take them to.
     KnownIntrinsics,
+    /// The module system starts from the objects in two static fields, if the VM has filled those.
+    ArchivedModules,
     /// Virtual threads, and the part of JVMTI that is about them.
     VirtualThreads,
     /// JVMTI no longer counts the threads that wait for a notification among those that want the monitor.
@@ -41,7 +43,7 @@ impl Feature {
             Self::UnsafeConstants => 13,
             Self::InterruptFlagInThread => 14,
             Self::TrustedFinalFlag => 15,
-            Self::InitializationErrorCause | Self::KnownIntrinsics => 17,
+            Self::InitializationErrorCause | Self::KnownIntrinsics | Self::ArchivedModules => 17,
             Self::VirtualThreads => 19,
             Self::ThreadDumper => 21,
             Self::SeparateWaiters => 23,

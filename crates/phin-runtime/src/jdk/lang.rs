@@ -16,7 +16,7 @@ super::library! {
     class_loader = "java/lang/ClassLoader" {
         fields {
             VM_LOADER = "vmLoader", PARENT = "parent", NAME = "name", NAME_AND_ID = "nameAndId",
-            PARALLEL_LOCKS = "parallelLockMap", UNNAMED_MODULE = "unnamedModule",
+            PARALLEL_LOCKS = "parallelLockMap", UNNAMED_MODULE = "unnamedModule", VALUES = "classLoaderValueMap",
         }
         methods {
             LOAD_CLASS = "loadClass" "(Ljava/lang/String;)Ljava/lang/Class;",
@@ -35,7 +35,7 @@ super::library! {
         }
     }
     system = "java/lang/System" {
-        fields { IN = "in", OUT = "out", ERR = "err", SECURITY_MANAGER = "security" }
+        fields { BOOT_LAYER = "bootLayer", IN = "in", OUT = "out", ERR = "err", SECURITY_MANAGER = "security" }
         methods {
             INIT_PHASE_1 = "initPhase1", INIT_PHASE_2 = "initPhase2", INIT_PHASE_3 = "initPhase3",
             INITIALIZE = "initializeSystemClass", RUN_FINALIZATION = "runFinalization", SET_PROPERTY = "setProperty",

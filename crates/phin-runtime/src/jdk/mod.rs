@@ -2,6 +2,7 @@
 //! uses, and what differs between releases. Each name is looked up when it is first used.
 
 pub mod annotations;
+mod archives;
 mod boxing;
 mod buffers;
 pub mod crypto;
@@ -21,6 +22,7 @@ pub mod releases;
 mod stacks;
 mod tools;
 
+pub use self::archives::*;
 pub use self::boxing::{boxed, read_field, unboxed, write_field};
 pub use self::buffers::new_direct_buffer;
 pub use self::features::Feature;

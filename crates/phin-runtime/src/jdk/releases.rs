@@ -17,6 +17,7 @@ pub fn injected_fields(release: u32) -> Vec<InjectedField> {
         ("java/lang/Module", "vmModule", long, u32::MAX),
         ("java/lang/invoke/MemberName", "vmTarget", long, u32::MAX),
         ("java/lang/StackFrameInfo", "vmMethod", long, u32::MAX),
+        ("java/lang/StackFrameInfo", "vmKeeper", reference, u32::MAX),
         ("jdk/internal/vm/Continuation", "vmLockId", Some(BaseType::Int), u32::MAX),
         ("jdk/internal/vm/StackChunk", "vmWords", reference, u32::MAX),
         ("jdk/internal/vm/StackChunk", "vmReferences", reference, u32::MAX),

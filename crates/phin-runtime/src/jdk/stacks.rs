@@ -21,7 +21,9 @@ super::library! {
         methods { CONSUME = "doStackWalk" }
     }
     frame_info = "java/lang/StackFrameInfo" {
-        fields { MEMBER = "memberName", BCI = "bci", NAME = "name", TYPE = "type", METHOD = "vmMethod" }
+        fields {
+            MEMBER = "memberName", BCI = "bci", NAME = "name", TYPE = "type", METHOD = "vmMethod", KEEPER = "vmKeeper",
+        }
     }
     class_frame_info = "java/lang/ClassFrameInfo" {
         fields { MEMBER = "classOrMemberName", FLAGS = "flags" }

@@ -36,6 +36,8 @@ pub(crate) struct ClassData {
     pub constants: Mutex<FxHashMap<ConstantKey, Result<Action, LinkageError>>>,
     /// The constants that the annotations of its later editions use: by value, each with a place that has it.
     pub later_constants: Mutex<IndexMap<ConstantValue, (Class, PoolIndex)>>,
+    /// Holds the keeper of its newest edition, once it has been redefined.
+    pub newest_keeper: OnceLock<OwnerCell>,
     pub is_from_jdk: AtomicBool,
     pub fingerprint: OnceLock<u64>,
     /// Why its initialization failed.

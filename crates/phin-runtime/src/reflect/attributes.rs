@@ -36,7 +36,7 @@ pub fn bytes(env: &mut Env, holder: Class, among: Attributes<'_>, name: &str) ->
     let file = holder.file().filter(|file| file.version().since(JAVA_5));
     let attribute = file.and_then(|file| among.named(file.pool(), name).next());
     match attribute.map(|attribute| attribute.bytes()) {
-        Some(contents) if holder != holder.original() => match renumbered(holder, name, contents) {
+        Some(contents) if holder != holder.original() => match renumbered(env, holder, name, contents) {
             Some(contents) => env.new_bytes(&contents).map(Some),
             None => env
                 .throw_new("java/lang/annotation/AnnotationFormatError", "cannot read a redefined class's annotations"),

@@ -43,6 +43,7 @@ struct Declaration<'a> {
 
 /// A new `Field`.
 pub fn reflect_field(env: &mut Env, field: Field) -> JavaResult<Local> {
+    classes::hold_newest_edition(env, field.holder());
     let field = field.current();
     let (holder, flags) = (field.edition(), (field.flags() & FieldFlags::all()).bits());
     let field_type = type_in(env, holder, FieldType::parse(field.descriptor()))?;
@@ -59,6 +60,7 @@ pub fn reflect_field(env: &mut Env, field: Field) -> JavaResult<Local> {
 /// A new `Constructor` or `Method`.
 pub fn reflect_method(env: &mut Env, method: Method) -> JavaResult<Local> {
     use jdk::{constructor, reflect_method};
+    classes::hold_newest_edition(env, method.holder());
     let (index, method) = (method.original().index(), method.current());
     let (holder, attributes) = (method.edition(), attributes::of_method(method));
     let parameters = method.parsed_descriptor().parameters().map(|parameter| type_in(env, holder, Some(parameter)));

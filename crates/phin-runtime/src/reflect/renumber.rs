@@ -18,7 +18,7 @@ pub fn constant_source(class: Class, index: usize) -> Option<(Class, PoolIndex)>
 
 /// The contents of the annotation attribute `name` of `edition`, with the class's indices. `None` if they are malformed, or
 /// if no index is left.
-pub(super) fn renumbered(edition: Class, name: &str, contents: &[u8]) -> Option<Vec<u8>> {
+pub(super) fn renumbered(env: &Env, edition: Class, name: &str, contents: &[u8]) -> Option<Vec<u8>> {
     let (class, mut bytes) = (edition.original(), contents.to_vec());
     for at in Scanner::index_positions(name, contents)? {
         let index = PoolIndex(u16::from_be_bytes([bytes[at], bytes[at + 1]]));
@@ -26,7 +26,11 @@ pub(super) fn renumbered(edition: Class, name: &str, contents: &[u8]) -> Option<
             Ok(text) => (true, text.as_bytes().to_vec()),
             Err(_) => (false, format!("{:?}", edition.pool().get(index)).into_bytes()),
         };
-        let (position, _) = class_data(class).later_constants.lock().insert_full(value, (edition, index));
+        let mut constants = class_data(class).later_constants.lock();
+        let position = constants.get_index_of(&value).unwrap_or_else(|| {
+            crate::classes::keep_edition(env, edition);
+            constants.insert_full(value, (edition, index)).0
+        });
         bytes[at..at + 2].copy_from_slice(&u16::try_from(class.pool().count() + position).ok()?.to_be_bytes());
     }
     Some(bytes)

@@ -32,7 +32,12 @@ pub(super) struct Location {
 
 impl MethodId {
     pub fn of(method: Method) -> Self {
-        Self(if is_obsolete(method) { method.address() | OBSOLETE } else { method.original().address() })
+        if !is_obsolete(method) {
+            return Self(method.original().address());
+        }
+        // An agent may use the id at any later time, so this edition and its class stay for good.
+        phin_runtime::classes::owner_of(method.edition().arena()).pin();
+        Self(method.address() | OBSOLETE)
     }
 
     /// The method, in the edition whose attributes the id stands for.

@@ -31,7 +31,7 @@ pub(super) fn redefine(env: &mut Env, agent: &str, requests: Vec<(Class, Option<
     }
     let claimed = claim(env, requests.iter().map(|&(class, _)| class).collect());
     let checked = requests.into_iter().map(|(class, bytes)| env.scope(|env| prepare(env, class, bytes)));
-    let outcome = checked.collect::<Result<Vec<_>, _>>().map(|changes| commit(env, agent, changes));
+    let outcome = checked.collect::<Result<Vec<_>, _>>().and_then(|changes| commit(env, agent, changes));
     let claims = vm().state::<Claims>();
     claims.owners.lock().retain(|class, _| !claimed.contains(class));
     claims.released.notify_all();
@@ -95,7 +95,7 @@ fn error_for(refusal: Refusal<Local>) -> Error {
     }
 }
 
-fn commit(env: &mut Env, agent: &str, changes: Vec<Change>) {
+fn commit(env: &mut Env, agent: &str, changes: Vec<Change>) -> Result<(), Error> {
     let mut editions = Vec::new();
     for Change { class, file, base } in changes {
         marks::redefined(env, class);
@@ -105,6 +105,9 @@ fn commit(env: &mut Env, agent: &str, changes: Vec<Change>) {
         editions.extend(file.map(|file| (class, file)));
     }
     let changed: Vec<Class> = editions.iter().map(|&(class, _)| class).collect();
-    classes::add_editions(env, editions);
+    env.scope(|env| {
+        classes::add_editions(env, editions).map_err(|thrown| env.catch(thrown)).or(Err(Error::OUT_OF_MEMORY))
+    })?;
     changed.into_iter().for_each(|class| observe::redefined(class, agent));
+    Ok(())
 }

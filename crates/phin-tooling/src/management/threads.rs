@@ -83,7 +83,7 @@ impl Snapshot {
     fn of(sample: &Sample<'_>, owner: Option<&Sample<'_>>, with_monitors: bool, depth: usize) -> Self {
         let frames: Vec<Frame> = continuations::platform_frames(sample.env).filter(is_shown).take(depth).collect();
         // The handles keep the frames' classes.
-        frames.iter().for_each(|frame| _ = sample.observer.local(frame.method.holder().attachment().mirror()));
+        frames.iter().for_each(|frame| _ = sample.observer.local(frame.keeper()));
         let shown_above = |position| sample.env.frames().take(position).filter(is_shown).count();
         let is_bound = |top: Frame| top.method.is_native() && native_function(top.method).load(Ordering::Relaxed) != 0;
         let is_in_library = sample.status == Status::Runnable && sample.env.frames().next().is_some_and(is_bound);

@@ -39,7 +39,7 @@ impl Snapshot {
         let held = held.filter(|(object, position)| own.contains(position) && Some(*object) != awaited);
         let frames: Vec<Frame> = all[own.clone()].iter().copied().filter(is_shown).collect();
         // The handles keep the frames' classes.
-        frames.iter().for_each(|frame| _ = sample.observer.local(frame.method.holder().attachment().mirror()));
+        frames.iter().for_each(|frame| _ = sample.observer.local(frame.keeper()));
         Self {
             frames,
             monitors: held.map(|(object, position)| (object.local(), depth(position))).collect(),
@@ -61,7 +61,7 @@ fn take(env: &mut Env, thread: Local) -> Option<Snapshot> {
     let continuation = env.get_ref(thread, &jdk::virtual_thread::CONTINUATION)?;
     let mut frames = continuations::continuation_frames(env, continuation, None);
     frames.retain(is_shown);
-    frames.iter().for_each(|frame| _ = env.local(frame.method.holder().attachment().mirror()));
+    frames.iter().for_each(|frame| _ = env.local(frame.keeper()));
     Some(Snapshot { frames, awaited: env.get_ref(thread, &jdk::thread::PARK_BLOCKER), ..Snapshot::default() })
 }
 

@@ -53,6 +53,16 @@ fn new_calls_run_the_new_code_while_running_frames_finish_in_the_old() {
 }
 
 #[test]
+fn an_edition_is_freed_once_nothing_runs_it_or_names_it() {
+    let (jdk, folder) = (jdks(17).last().unwrap(), tempfile::tempdir().unwrap());
+    let jar = agent(jdk, folder.path(), "Churner");
+    let output = run(with_agent(phin().command(jdk).arg("-Xmx48m"), &jar, "Churner")).succeeded().unwrap().stdout;
+    let expected = "finished in edition 00003\n150 MB of editions have been freed: true\n\
+                    edition 03503, Churner$Subject.failure(Churner.java:15), frame:17\n";
+    assert_eq!(output, expected);
+}
+
+#[test]
 fn every_loaded_class_can_be_retransformed_at_once() {
     for jdk in jdks(11) {
         let folder = tempfile::tempdir().unwrap();

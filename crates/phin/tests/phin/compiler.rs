@@ -4,11 +4,11 @@ use phin_testkit::Fixture;
 
 use crate::harness::{jdks, phin, run};
 
-fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, Operators, Publication);
+fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, FailingChecks, Operators, Publication);
 
 /// The same programs, with frames that keep moving to the interpreter while objects move too.
 mod stressed {
-    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: CountedLoops, Exits, Operators);
+    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: CountedLoops, Exits, FailingChecks, HotDowncalls, Operators);
     fixtures!("programs", options ["-Xbatch", "-XX:CompileThreshold=20", "--gc-stress=1009"]: VirtualMonitors, StackWalking);
 }
 
@@ -30,4 +30,14 @@ fn the_log_says_what_was_compiled_and_why_it_was_thrown_away() {
 #[test]
 fn xint_compiles_nothing() {
     assert!(!log_of(&["-Xint"]).contains("compiled"));
+}
+
+#[test]
+fn compiled_code_calls_c_functions_itself() {
+    let fixture = Fixture::load("compiler/HotDowncalls").unwrap();
+    for jdk in jdks(22) {
+        let options = ["-Xbatch", "-Xshare:off", "--print-graphs=HotDowncalls::round"];
+        let graphs = run(&mut fixture.command(&phin(), jdk, &options).unwrap()).succeeded().unwrap().stdout;
+        assert!(graphs.contains("Foreign false") && graphs.contains("Foreign true"));
+    }
 }

@@ -32,25 +32,51 @@ fn versions(cache: &Path) -> Vec<(u64, i64)> {
 
 /// The files that every run needs. Whether a short one has compiled code depends on timing.
 fn early_files(cache: &Path) -> Vec<PathBuf> {
-    ["boot", "code", "plan"].iter().flat_map(|kind| files(cache, kind)).collect()
+    ["boot", "code", "image", "plan"].iter().flat_map(|kind| files(cache, kind)).collect()
 }
 
-/// A cache that one run of `Lambdas` has filled.
+/// A cache that two runs of `Lambdas` have filled. The first makes the image, and the second the plans.
+fn filled_on(jdk: &Jdk) -> tempfile::TempDir {
+    let cache = tempfile::tempdir().unwrap();
+    (0..2).for_each(|_| run_program("Lambdas", jdk, cache.path(), ""));
+    cache
+}
+
 fn filled() -> (&'static Jdk, tempfile::TempDir) {
-    let (jdk, cache) = (jdks(17).next().unwrap(), tempfile::tempdir().unwrap());
-    run_program("Lambdas", jdk, cache.path(), "");
-    (jdk, cache)
+    let jdk = jdks(17).next().unwrap();
+    (jdk, filled_on(jdk))
 }
 
 #[test]
 fn it_is_written_once_and_used_while_objects_move() {
     for jdk in jdks(8) {
-        let cache = tempfile::tempdir().unwrap();
-        run_program("Lambdas", jdk, cache.path(), "");
-        assert_eq!(["boot", "code", "plan"].map(|kind| files(cache.path(), kind).len()), [1, 1, 1]);
+        let (cache, images) = (filled_on(jdk), usize::from(jdk.feature() >= 17));
+        assert_eq!(["boot", "code", "image", "plan"].map(|kind| files(cache.path(), kind).len()), [1, 1, images, 1]);
         let written = versions(cache.path());
         run_program("Lambdas", jdk, cache.path(), "--gc-stress=53");
         assert_eq!(versions(cache.path()), written);
+    }
+}
+
+#[test]
+fn the_module_system_is_the_same_from_its_image_which_holds_nothing_of_the_run() {
+    for jdk in jdks(17) {
+        let cache = tempfile::tempdir().unwrap();
+        run_program("BootLayer", jdk, cache.path(), "");
+        let (image, written) = (files(cache.path(), "image").remove(0), versions(cache.path()));
+        run_program("BootLayer", jdk, cache.path(), "");
+        // An image that did not fit would have been made again.
+        assert!(versions(cache.path()).contains(&written[1]));
+        let text = String::from_utf8_lossy(&fs::read(image).unwrap()).into_owned();
+        let private = [jdk.root(), phin_testkit::workspace(), Path::new("BootLayer.")];
+        assert!(text.contains("java.logging") && !private.iter().any(|path| text.contains(path.to_str().unwrap())));
+
+        let classes = classes("programs/BootLayer", jdk);
+        let opened = same_as_java(jdk, |vm| {
+            vm.env("XDG_CACHE_HOME", cache.path()).arg("--add-opens=java.base/java.lang=ALL-UNNAMED");
+            vm.arg("-cp").arg(&classes).arg("BootLayer")
+        });
+        assert!(opened.stdout.ends_with("[true]\n"), "{}", opened.stdout);
     }
 }
 
@@ -81,7 +107,7 @@ fn damaged_files_are_replaced() {
             (file, bytes)
         });
         let damaged: Vec<_> = damaged.collect();
-        run_program("Lambdas", jdk, cache.path(), "");
+        (0..2).for_each(|_| run_program("Lambdas", jdk, cache.path(), ""));
         damaged.iter().for_each(|(file, bytes)| assert!(fs::read(file).unwrap() != *bytes, "{}", file.display()));
     }
 }
@@ -124,6 +150,7 @@ fn a_plan_from_a_run_that_did_little_gives_way() {
         run_program_quietly(jdk, cache.path(), options);
         files(cache.path(), "plan").first().map(|plan| plan.metadata().unwrap().len())
     };
+    assert_eq!(plan_size(&["--dry-run"]), None);
     let short = plan_size(&["--dry-run"]).unwrap();
     assert_eq!(plan_size(&[]), None);
     assert!(plan_size(&[]).unwrap() > short * 3 / 2);

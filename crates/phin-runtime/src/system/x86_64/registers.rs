@@ -15,8 +15,9 @@ pub struct Registers {
 
 impl Registers {
     /// The position of `rax`.
-    pub(super) const RESULT: usize = INTEGERS.len() - 1;
-    pub(super) const FIRST_VECTOR: usize = INTEGERS.len();
+    pub const RESULT: usize = INTEGERS.len() - 1;
+    /// The position of `xmm0`.
+    pub const FIRST_VECTOR: usize = INTEGERS.len();
 
     /// The position in [`words`](Self::words) of the integer register with that number in the instruction encoding.
     pub fn integer(number: u32) -> Option<usize> {
