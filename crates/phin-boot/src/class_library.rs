@@ -64,6 +64,7 @@ fn replace_default_vendor(env: &mut Env) -> JavaResult<()> {
     let mut constants = instructions.filter_map(|it| it.instruction.pool_index());
     constants.find(|&index| method.pool().string(index).is_ok_and(|text| text == VENDOR_PROPERTY));
     if let Some(index) = constants.next().filter(|&index| method.pool().string(index).is_ok()) {
+        env.class(&jdk::string::CLASS)?;
         let vendor = env.new_string(jdk::properties::VENDOR)?;
         invoke::replace_constant(env, method.holder(), index, Some(vendor));
     }

@@ -71,20 +71,19 @@ fn heading(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
 fn java_frames(out: &mut Output, cause: &Cause<'_>) -> fmt::Result {
     // SAFETY: It is this thread's. It may be half way through a change, and then this part of the report faults.
     let Some(env) = (unsafe { Env::current().as_ref() }) else { return Ok(()) };
-    if env.is_running() && env.may_be_in_compiled_code() && matches!(cause, Cause::Signal { .. }) {
-        return writeln!(
-            out,
-            "\nThe thread was in compiled Java code, whose frames are not recorded. -Xint shows them."
-        );
+    if let Cause::Signal { instruction, .. } = *cause
+        && env.is_running()
+        && env.may_be_in_compiled_code()
+    {
+        writeln!(out, "\nThe thread was in compiled Java code, whose frames are not recorded. -Xint shows them.")?;
+        // SAFETY: This thread has faulted there, and the process ends.
+        let Some(code) = (unsafe { env.machine().faulted_code(instruction) }) else { return Ok(()) };
+        return writeln!(out, "\tat {}+{:#x}", MethodName(code.request.method), instruction - code.entry());
     }
     let is_stale = env.is_running() && matches!(cause, Cause::Signal { .. });
     writeln!(out, "\nJava frames{}:", if is_stale { ", as the thread last recorded them" } else { "" })?;
     for frame @ Frame { method, .. } in env.frames().take(MAX_FRAMES) {
-        write!(out, "\tat ")?;
-        for part in method.holder().name().as_bytes().split(|&byte| byte == b'/') {
-            write!(out, "{}.", Text(part))?;
-        }
-        write!(out, "{}", Text(method.name().as_bytes()))?;
+        write!(out, "\tat {}", MethodName(method))?;
         match (method.holder().file().and_then(|file| file.source_file()), line_number(frame)) {
             _ if method.is_native() => writeln!(out, "(Native Method)")?,
             (Some(file), line @ 0..) => writeln!(out, "({}:{line})", Text(file.as_bytes()))?,
@@ -152,6 +151,17 @@ impl Display for CodeAddress {
             }
         }
         Ok(())
+    }
+}
+
+struct MethodName(Method);
+
+impl Display for MethodName {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        for part in self.0.holder().name().as_bytes().split(|&byte| byte == b'/') {
+            write!(f, "{}.", Text(part))?;
+        }
+        Text(self.0.name().as_bytes()).fmt(f)
     }
 }
 

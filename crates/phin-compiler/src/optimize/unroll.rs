@@ -122,6 +122,8 @@ fn replace_by_copies(graph: &mut Graph, subject: &Subject<'_>, counter: Counter,
     graph[start].end = End::Jump(header, inputs);
     for &block in subject.blocks {
         graph[block].frequency *= share;
+        let body = std::mem::take(&mut graph[block].body);
+        graph[block].body = body.into_iter().filter(|&value| graph[value].op != Op::Poll).collect();
         if let End::Branch(_, sides) = graph[block].end
             && let Some(passed) = sides.iter().position(|&side| side == counter.tested_from.0)
         {

@@ -1,6 +1,6 @@
 //! What the handshake, thin locks and monitors are built on. Their models have loom's in place of these.
 
-pub use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU16, AtomicU32, AtomicU64, AtomicUsize, fence};
 
 use parking_lot::lock_api::RawMutex as _;
 pub use parking_lot::{Condvar, Mutex};

@@ -23,13 +23,14 @@ impl MutatorLayout {
     pub const CARD_SHIFT: u32 = CARD_BYTES.ilog2();
     /// What the [barrier](Mutator::write_barrier) writes to a card.
     pub const DIRTY_CARD: u8 = DIRTY;
-    /// The byte that says whether the thread may touch objects. While no stop is wanted it goes between the next two
-    /// values, by an atomic exchange. If that finds another, [`Mutator::enter_native`] or its opposite has to be called.
+    /// The 16 bits that say whether the thread may touch objects. Around a call of C, a thread that finds [`Self::RUNNING`]
+    /// there stores the high byte of [`Self::AWAY`], and afterwards changes that back by an atomic exchange. Where either
+    /// step finds another value, [`Mutator::enter_native`] or its opposite has to be called.
     pub const STATUS: i32 = offset_of!(Mutator, status) as i32;
-    /// The status of a thread that is running.
-    pub const RUNNING: u8 = handshake::RUNNING;
-    /// The status of one that is in native code.
-    pub const SAFE: u8 = handshake::SAFE;
+    /// The status of a thread that is running, while no stop is wanted.
+    pub const RUNNING: u16 = handshake::RUNNING;
+    /// The status of one that is in such a call.
+    pub const AWAY: u16 = handshake::AWAY;
     /// The 32-bit lock word of an object that this thread has locked once. That of a free object is zero.
     pub const THIN_WORD: i32 = offset_of!(Mutator, thin_word) as i32;
 }

@@ -73,11 +73,11 @@ impl<'a> World<'a> {
         self.mutators().map(Mutator::client)
     }
 
-    pub(crate) fn mutators(&self) -> impl Iterator<Item = &Mutator> {
+    pub(crate) fn mutators(&self) -> impl Iterator<Item = &Mutator> + Clone {
         self.mutators.iter().map(Attached::get)
     }
 
-    fn others(&self) -> impl Iterator<Item = &Mutator> {
+    fn others(&self) -> impl Iterator<Item = &Mutator> + Clone {
         self.mutators().filter(|&mutator| !std::ptr::eq(mutator, self.stopper))
     }
 }

@@ -1,9 +1,9 @@
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, Release};
 
 use loom::thread::{self, JoinHandle};
 
-use crate::handshake::{Handshake, Status};
+use crate::handshake::{AWAY, Handshake, Status};
 use crate::sync::primitives::AtomicUsize;
 use crate::{Counter, check};
 
@@ -63,6 +63,39 @@ fn no_thread_runs_during_a_stop() {
         world.collect();
         threads.into_iter().for_each(|thread| thread.join().unwrap());
         assert!(world.threads.iter().all(|thread| thread.objects.add(0) == 102));
+    });
+}
+
+#[test]
+fn a_thread_that_was_away_does_not_return_during_a_stop() {
+    check(4, || {
+        let world = World::with_running(1);
+        let thread = world.spawn(0, |handshake, thread| {
+            for _ in 0..2 {
+                thread.objects.add(1);
+                thread.status.0.fetch_or(AWAY, Release);
+                handshake.turn_running(&thread.status);
+            }
+            thread.objects.add(1);
+        });
+        world.collect();
+        thread.join().unwrap();
+        assert_eq!(world.threads[0].objects.add(0), 103);
+    });
+}
+
+#[test]
+fn a_stop_does_not_wait_for_a_thread_that_stays_away() {
+    check(4, || {
+        let world = World::with_running(1);
+        let away = Arc::clone(&world);
+        let thread = thread::spawn(move || {
+            away.threads[0].objects.add(1);
+            away.threads[0].status.0.fetch_or(AWAY, Release);
+        });
+        world.collect();
+        thread.join().unwrap();
+        assert_eq!(world.threads[0].objects.add(0), 101);
     });
 }
 

@@ -104,6 +104,16 @@ impl Machine {
     pub fn code_memory(&self, reserve: impl FnOnce() -> CodeMemory) -> &CodeMemory {
         self.code_memory.get_or_init(reserve)
     }
+
+    /// The compiled code that an instruction is in, if any.
+    ///
+    /// # Safety
+    /// This thread has faulted at that instruction, and does not go on.
+    pub unsafe fn faulted_code(&self, instruction: usize) -> Option<&Compiled> {
+        let memory = self.code_memory.get().filter(|memory| memory.contains(instruction))?;
+        // SAFETY: The thread is still running the code.
+        Some(unsafe { memory.code_at(instruction) })
+    }
 }
 
 impl Thread {

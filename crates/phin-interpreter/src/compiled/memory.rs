@@ -76,6 +76,10 @@ impl CodeMemory {
         Some(block)
     }
 
+    pub(super) fn contains(&self, address: usize) -> bool {
+        address.wrapping_sub(self.executable) < self.bytes
+    }
+
     /// The code that `address` is in.
     ///
     /// # Safety

@@ -115,8 +115,8 @@ fn capture(env: &mut Env, earlier: &FxHashSet<Class>, hash_state: u32) -> JavaRe
     let Some(loaders) = env.get_ref(env.mirror(loaders).local(), &archived_loaders::INSTANCE) else { return Ok(None) };
 
     let omitted = OMITTED.iter().filter_map(|(class, field)| Some((class.loaded()?, field.offset()))).collect();
-    let holders = initialized_classes().filter(|&class| !READERS.iter().any(|reader| reader.is(class))).collect();
-    let Some(captured) = objects::capture(env, &[loaders, layer], &Limits { omitted, holders }) else {
+    let (readers, holders) = initialized_classes().partition(|&class| READERS.iter().any(|reader| reader.is(class)));
+    let Some(captured) = objects::capture(env, &[loaders, layer], &Limits { omitted, holders, readers }) else {
         return Ok(None);
     };
     let Some(modules) = Modules::capture(env, &captured) else { return Ok(None) };

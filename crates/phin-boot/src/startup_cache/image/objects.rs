@@ -51,6 +51,8 @@ pub(super) struct Limits {
     pub omitted: Vec<(Class, u32)>,
     /// The classes whose constants are shared.
     pub holders: Vec<Class>,
+    /// The classes whose constants are copied, whichever other class has them too.
+    pub readers: Vec<Class>,
 }
 
 enum Found {
@@ -77,11 +79,12 @@ fn word_offsets(object: Obj<'_>) -> impl Iterator<Item = u32> + use<> {
 /// All that `roots` lead to. `None` if any of it cannot be made again.
 pub(super) fn capture<'e>(env: &'e Env, roots: &[Local], limits: &Limits) -> Option<Captured<'e>> {
     let is_constant = |field: &Field| field.is_static() && field.is_final() && field.base_type().is_none();
-    let fields = limits.holders.iter().rev().flat_map(|class| class.fields()).filter(is_constant);
     let value_of =
         |field: Field| Some((env.mirror(field.holder()).get_ref(classes::field_offset(field))?.raw(), field));
+    let constants_of = |class: &Class| class.fields().filter(is_constant).filter_map(value_of);
     // Of several fields with one value, that of the oldest class counts.
-    let constants: FxHashMap<Ref, Field> = fields.filter_map(value_of).collect();
+    let mut constants: FxHashMap<Ref, Field> = limits.holders.iter().rev().flat_map(constants_of).collect();
+    limits.readers.iter().flat_map(constants_of).for_each(|(value, _)| _ = constants.remove(&value));
 
     let (classes, instantiated, shared, copied) = Default::default();
     let objects = roots.iter().map(|&root| env.obj(root)).collect();

@@ -45,6 +45,10 @@ macro_rules! fenced_atomics {
                 fenced(order, || self.0.fetch_or(value, order))
             }
 
+            pub fn fetch_and(&self, value: $number, order: Ordering) -> $number {
+                fenced(order, || self.0.fetch_and(value, order))
+            }
+
             pub fn compare_exchange(&self, old: $number, new: $number, order: Ordering, failure: Ordering) -> Result<$number, $number> {
                 fenced(order, || self.0.compare_exchange(old, new, order, failure))
             }
@@ -52,13 +56,13 @@ macro_rules! fenced_atomics {
     )+};
 }
 
-fenced_atomics!(AtomicU8: u8, AtomicIsize: isize, AtomicUsize: usize);
+fenced_atomics!(AtomicU16: u16, AtomicIsize: isize, AtomicUsize: usize);
 
 #[derive(Default)]
 pub struct Mutex<T>(loom::sync::Mutex<T>);
 
 /// Empty only during a wait.
-pub struct Guard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>);
+pub struct Guard<'a, T>(Option<loom::sync::MutexGuard<'a, T>>, &'a loom::sync::Mutex<T>);
 
 impl<T> Mutex<T> {
     pub fn new(value: T) -> Self {
@@ -66,7 +70,7 @@ impl<T> Mutex<T> {
     }
 
     pub fn lock(&self) -> Guard<'_, T> {
-        Guard(Some(self.0.lock().unwrap()))
+        Guard(Some(self.0.lock().unwrap()), &self.0)
     }
 }
 
@@ -92,6 +96,13 @@ impl Condvar {
         while condition(guard) {
             guard.0 = guard.0.take().map(|held| self.0.wait(held).unwrap());
         }
+    }
+
+    /// loom has no clock, so the time is up once another thread has had a turn.
+    pub fn wait_for<T>(&self, guard: &mut Guard<'_, T>, _: std::time::Duration) {
+        guard.0 = None;
+        loom::thread::yield_now();
+        guard.0 = Some(guard.1.lock().unwrap());
     }
 
     pub fn notify_one(&self) {
