@@ -2,6 +2,7 @@
 
 fixtures!("programs":
     Assertions,
+    BootLayer,
     BulkMemory,
     ChildProcess,
     Churn,

@@ -15,6 +15,7 @@ use phin_heap::{ELEMENTS_OFFSET, FIELDS_OFFSET, Kind, Pointer, Ref};
 use phin_interpreter::mirrored_class;
 use phin_linker::Reason;
 use phin_runtime::classes;
+use phin_runtime::jdk::annotations::{self, Marks};
 use phin_runtime::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
@@ -30,7 +31,7 @@ pub(super) type Number = u32;
 enum Origin<'a> {
     Interned(&'a [u8]),
     Mirror(u32),
-    /// A static final field, by its class and its index.
+    /// A static field that is set once, by its class and its index.
     Constant(u32, u16),
 }
 
@@ -78,7 +79,8 @@ fn word_offsets(object: Obj<'_>) -> impl Iterator<Item = u32> + use<> {
 
 /// All that `roots` lead to. `None` if any of it cannot be made again.
 pub(super) fn capture<'e>(env: &'e Env, roots: &[Local], limits: &Limits) -> Option<Captured<'e>> {
-    let is_constant = |field: &Field| field.is_static() && field.is_final() && field.base_type().is_none();
+    let is_set_once = |field: Field| field.is_final() || annotations::of_field(field).contains(Marks::STABLE);
+    let is_constant = |&field: &Field| field.is_static() && field.base_type().is_none() && is_set_once(field);
     let value_of =
         |field: Field| Some((env.mirror(field.holder()).get_ref(classes::field_offset(field))?.raw(), field));
     let constants_of = |class: &Class| class.fields().filter(is_constant).filter_map(value_of);
