@@ -43,6 +43,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
       --failed               Only those that failed last time
       --option OPTION        Give phin this option, such as -Xcomp
   compiler random [METHODS]  Compare compiled random methods with HotSpot (default: a million)
+      --first N              The seed of the first program, which has 120 methods
   compiler fixtures          Run every fixture under -Xcomp
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved

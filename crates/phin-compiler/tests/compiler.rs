@@ -1,7 +1,5 @@
 //! The compiler on the interpreter's mock VM, with HotSpot as the oracle. Each request is compiled at once.
 
-#[path = "../../phin-interpreter/tests/interpreter/generate.rs"]
-mod generate;
 #[path = "../../phin-interpreter/tests/interpreter/mock.rs"]
 mod mock;
 #[path = "../../phin-interpreter/tests/interpreter/oracle.rs"]

@@ -16,6 +16,7 @@ mod cache;
 mod case;
 mod fixture;
 mod process;
+pub mod random;
 mod vm;
 
 use std::env;

@@ -43,7 +43,12 @@ impl CompiledCode {
     pub fn save(&self, is_last: bool) -> io::Result<()> {
         self.records.get().map(|records| records.save(is_last)).transpose()?;
         let outcomes = self.outcomes.lock().clone();
-        if outcomes.is_empty() { Ok(()) } else { self.report.write(&[self.describe(&outcomes).as_bytes()]) }
+        if outcomes.is_empty() {
+            return Ok(());
+        }
+        let text = self.describe(&outcomes);
+        let is_known = self.report.map().is_some_and(|known| *known == *text.as_bytes());
+        if is_known { Ok(()) } else { self.report.write(&[text.as_bytes()]) }
     }
 
     fn describe(&self, outcomes: &BTreeMap<Result<(), Miss>, usize>) -> String {

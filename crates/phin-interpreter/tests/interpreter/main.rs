@@ -1,6 +1,5 @@
 //! The interpreter alone, on a mock VM, with HotSpot as the oracle.
 
-mod generate;
 mod mock;
 mod oracle;
 

@@ -5,17 +5,14 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use phin_classpath::Jdk;
+use phin_testkit::random::{self, CALLS, METHODS};
 use phin_testkit::{cached_folder, fingerprint, fixtures, javac};
 
-use super::generate;
 use super::mock::Vm;
-
-const METHODS: usize = 120;
-const CALLS: i32 = 12;
 
 /// The compiled program for a seed, with what HotSpot prints for it in the file `expected`.
 fn generated(seed: u64) -> PathBuf {
-    let (jdk, source) = (Jdk::installed().pop().unwrap(), generate::program(seed, METHODS, CALLS));
+    let (jdk, source) = (Jdk::installed().pop().unwrap(), random::program(seed));
     let model = fixtures("interpreter/Model.java");
     let name = format!("fixtures/generated-{}", fingerprint((&source, std::fs::read(&model).unwrap())));
     let compile_and_run = |folder: &std::path::Path| {

@@ -3,6 +3,11 @@
 
 use fastrand::Rng;
 
+/// The methods of one program.
+pub const METHODS: usize = 120;
+/// How often each is called.
+pub const CALLS: i32 = 12;
+
 #[derive(Clone, Copy)]
 enum Type {
     Int,
@@ -120,12 +125,13 @@ impl Generator {
     }
 }
 
-/// The class `Generated`, with `methods` methods `long mN(int)`. Its `main` prints each one's results for `0..calls`.
-pub fn program(seed: u64, methods: usize, calls: i32) -> String {
+/// The class `Generated`, which extends `fixtures/interpreter/Model.java` with methods `long mN(int)`. Its `main` prints
+/// each one's results for `0..CALLS`.
+pub fn program(seed: u64) -> String {
     let mut generator = Generator { random: Rng::with_seed(seed), names: 0 };
-    let bodies: String = (0..methods).map(|index| generator.method(index)).collect();
+    let bodies: String = (0..METHODS).map(|index| generator.method(index)).collect();
     let prints =
-        (0..methods).map(|index| format!("for (int n = 0; n < {calls}; n++) System.out.println(m{index}(n));\n"));
+        (0..METHODS).map(|index| format!("for (int n = 0; n < {CALLS}; n++) System.out.println(m{index}(n));\n"));
     format!(
         "class Generated extends Model {{
             static boolean isOracle;
