@@ -7,6 +7,8 @@ use fastrand::Rng;
 pub const METHODS: usize = 120;
 /// How often each is called.
 pub const CALLS: i32 = 12;
+/// The seed decides how many statements a program's methods have. Each holds others, up to four deep.
+const MAX_STATEMENTS: u64 = 6;
 
 #[derive(Clone, Copy)]
 enum Type {
@@ -109,9 +111,9 @@ impl Generator {
         }
     }
 
-    fn method(&mut self, index: usize) -> String {
+    fn method(&mut self, index: usize, statements: u64) -> String {
         let guarded = ["try { $S } catch (RuntimeException e$#) { sum += kind(e$#); }"];
-        let body: Vec<String> = (0..6).map(|_| self.pick(&guarded, 5)).collect();
+        let body: Vec<String> = (0..statements).map(|_| self.pick(&guarded, 5)).collect();
         format!(
             "static long m{index}(int a) {{
                 int b = a * 7 - 9; long c = b, sum = 0; double e = a / 3.0; Node x = new Node(a), y = new Pair(b, x);
@@ -129,7 +131,7 @@ impl Generator {
 /// each one's results for `0..CALLS`.
 pub fn program(seed: u64) -> String {
     let mut generator = Generator { random: Rng::with_seed(seed), names: 0 };
-    let bodies: String = (0..METHODS).map(|index| generator.method(index)).collect();
+    let bodies: String = (0..METHODS).map(|index| generator.method(index, MAX_STATEMENTS - seed % MAX_STATEMENTS)).collect();
     let prints =
         (0..METHODS).map(|index| format!("for (int n = 0; n < {CALLS}; n++) System.out.println(m{index}(n));\n"));
     format!(
