@@ -7,6 +7,7 @@ mod conflicts;
 mod dist;
 mod fuzz;
 mod install;
+mod litmus;
 mod maven;
 mod mutants;
 mod openjdk;
@@ -45,6 +46,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   compiler random [METHODS]  Compare compiled random methods with HotSpot (default: a million)
       --first N              The seed of the first program, which has 120 methods
   compiler fixtures          Run every fixture under -Xcomp
+  litmus                     Run the memory model's litmus tests on jcstress; it needs two idle processors
   mutants                    Define and link mutated classes on HotSpot and on phin, and compare
       --first N --count N    Which mutants (default: 100,000 from 0); a single one is also saved
   unsafe                     Check the safepoint and monitor protocols with loom, and the heap and the linker with valgrind
@@ -60,7 +62,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
       --target TRIPLE        Build for this target, and not for this machine; may be repeated
   jdks [RELEASE...]          List the installed JDKs, after installing any RELEASE that is missing
 
-bench, apps, openjdk, mutants and report also take:
+bench, apps, openjdk, compiler, litmus, mutants and report also take:
       --jdk RELEASE          Use this JDK; may be repeated (openjdk always uses 17)
       --profile NAME         Build phin with this Cargo profile (default: release)
       --vm FILE              Use this build of phin, or `java` to try the harness on HotSpot";
@@ -83,6 +85,7 @@ fn dispatch(task: &str, arguments: Vec<OsString>) -> Result<ExitCode> {
         "conflicts" => conflicts::main(Arguments::from_vec(arguments))?,
         "openjdk" => openjdk::main(Arguments::from_vec(arguments))?,
         "compiler" => compiler::main(Arguments::from_vec(arguments)).map(|()| true)?,
+        "litmus" => litmus::main(&selection::Selection::parse(Arguments::from_vec(arguments))?).map(|()| true)?,
         "mutants" => mutants::main(Arguments::from_vec(arguments))?,
         "report" => report::main(&selection::Selection::parse(Arguments::from_vec(arguments))?.vm()?).map(|()| true)?,
         "unsafe" => unsafe_cores::main().map(|()| true)?,

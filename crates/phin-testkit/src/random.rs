@@ -131,7 +131,8 @@ impl Generator {
 /// each one's results for `0..CALLS`.
 pub fn program(seed: u64) -> String {
     let mut generator = Generator { random: Rng::with_seed(seed), names: 0 };
-    let bodies: String = (0..METHODS).map(|index| generator.method(index, MAX_STATEMENTS - seed % MAX_STATEMENTS)).collect();
+    let bodies: String =
+        (0..METHODS).map(|index| generator.method(index, MAX_STATEMENTS - seed % MAX_STATEMENTS)).collect();
     let prints =
         (0..METHODS).map(|index| format!("for (int n = 0; n < {CALLS}; n++) System.out.println(m{index}(n));\n"));
     format!(

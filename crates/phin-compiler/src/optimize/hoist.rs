@@ -65,7 +65,7 @@ fn move_invariants(graph: &mut Graph, subject: &mut Subject<'_>) {
             && !stores.iter().any(|it| it.may_overwrite(load))
     };
     let none = FixedBitSet::with_capacity(graph.nodes.len());
-    let mut tested = Tested { objects: none.clone(), numbers: none };
+    let mut tested = Tested { objects: none.clone(), numbers: none, everything: false };
     for &block in subject.blocks {
         let is_frequent = subject.is_frequent(graph, block);
         let mut body = std::mem::take(&mut graph[block].body);
@@ -103,6 +103,7 @@ fn move_invariants(graph: &mut Graph, subject: &mut Subject<'_>) {
 
 /// Adds what a test that stays in the loop says something about. Whatever that makes safe must stay behind it.
 fn note_test(graph: &Graph, condition: Value, tested: &mut Tested) {
+    tested.everything |= sources(graph, condition).next().is_none();
     for value in sources(graph, condition) {
         if matches!(graph[value].op, Op::IsInstance(_) | Op::ShapeOf | Op::Test(Relation::Equal)) {
             tested.objects.extend(graph[value].inputs.iter().map(|it| it.index()));
@@ -117,24 +118,27 @@ struct Tested {
     objects: FixedBitSet,
     /// Anything that goes into a test, and so may bound an index, a length or a divisor.
     numbers: FixedBitSet,
+    /// A test has been folded to a constant, which no longer shows what it was about.
+    everything: bool,
 }
 
 impl Tested {
     fn protects(&self, graph: &Graph, node: &Node) -> bool {
         let is_bounded = |value: Value| sources(graph, value).any(|it| self.numbers[it.index()]);
         let is_indexed = matches!(node.op, Op::Load(Access { location: Location::Element, .. }) | Op::Binary(_));
-        node.inputs
-            .iter()
-            .any(|&it| !graph[it].op.is_constant() && self.objects[it.index()] || is_indexed && is_bounded(it))
+        let is_tested = |value: Value| !graph[value].op.is_constant() && self.objects[value.index()];
+        self.everything || node.inputs.iter().any(|&it| is_tested(it) || is_indexed && is_bounded(it))
     }
 }
 
-/// A value and those from which it is computed without a load, apart from constants.
+/// A value and those from which it is computed without a load, apart from constants. A new array counts as computed from
+/// its length, which stands for it in bounds checks.
 fn sources(graph: &Graph, value: Value) -> impl Iterator<Item = Value> {
     let mut pending: smallvec::SmallVec<[(Value, u8); 8]> = smallvec::smallvec![(value, 0)];
     std::iter::from_fn(move || {
         let (value, depth) = pending.pop()?;
-        if depth < 4 && matches!(graph[value].op.effect(), Effect::Pure | Effect::Checked) {
+        let op = graph[value].op;
+        if depth < 4 && (matches!(op.effect(), Effect::Pure | Effect::Checked) || matches!(op, Op::NewArray(_))) {
             pending.extend(graph[value].inputs.iter().map(|&input| (input, depth + 1)));
         }
         Some(value)

@@ -192,6 +192,36 @@ fn nothing_moves_past_a_check_that_stays_in_its_loop() {
 }
 
 #[test]
+fn nothing_moves_past_a_check_that_no_longer_names_what_it_protects() {
+    let cases = [
+        ("v6:int = Constant 0", "v8:int = Binary DivInt v3 v6"),
+        ("v6:int = Constant 0", "v8:int = ShapeOf v4"),
+        ("v6:int = Test Below v3 v0", "v8:int = Load Element.Int.Plain v1 v3"),
+    ];
+    for (test, protected) in cases {
+        let text = format!(
+            "b0(v0:int) 1
+                s0 = m0 0 Before / /
+                v1:reference = NewArray c1 v0 s0
+                v3:int = Constant 9
+                v4:reference = Constant 0
+                jump b1 v0
+            b1(v5:int) 100
+                branch b2 b3 v5
+            b2() 99
+                {test}
+                v7 = Guard true Check v6 s0
+                {protected}
+                v9:int = Binary AddInt v5 v8
+                jump b1 v9
+            b3() 1
+                return v5"
+        );
+        assert_eq!(loop_body(&run(hoist::hoist, &text)).len(), 3, "{protected}");
+    }
+}
+
+#[test]
 fn the_verifier_refuses_a_value_from_a_block_that_does_not_dominate() {
     let text = summing_loop("").replace("return v5", "return v14");
     assert!(matches!(text.parse::<Graph>().unwrap().verify(), Err(phin_ir::Malformed::Undefined(..))));
