@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
@@ -35,42 +35,60 @@ pub fn main(mut arguments: Arguments) -> Result<()> {
     }
 }
 
+#[derive(Default)]
+struct Totals {
+    /// How often one of the random methods was compiled.
+    compilations: usize,
+    failed_programs: usize,
+}
+
 fn random(vm: &Vm, jdk: &Jdk, seeds: Range<usize>) -> Result<()> {
-    let mut pieces = 0;
+    let mut totals = Totals::default();
     for first in seeds.clone().step_by(SEEDS_PER_BATCH) {
         let end = seeds.end.min(first + SEEDS_PER_BATCH);
-        pieces += batch(vm, jdk, first..end, STRESSES[first / SEEDS_PER_BATCH % STRESSES.len()])?;
-        println!("{} methods agree with HotSpot, in {pieces} compilations", (end - seeds.start) * METHODS);
+        batch(vm, jdk, first..end, STRESSES[first / SEEDS_PER_BATCH % STRESSES.len()], &mut totals)?;
+        let (methods, Totals { compilations, failed_programs }) = ((end - seeds.start) * METHODS, &totals);
+        println!("{methods} methods, {compilations} compilations, {failed_programs} programs that differ from HotSpot");
+        ensure!(*compilations >= methods, "some methods were never compiled");
     }
+    ensure!(totals.failed_programs == 0, "their folders are left in {}", target("random").display());
     Ok(())
 }
 
-/// Returns how often one of the random methods was compiled. A batch that fails leaves its folder.
-fn batch(vm: &Vm, jdk: &Jdk, seeds: Range<usize>, stress: &[&str]) -> Result<usize> {
-    let root = target(&format!("random/{}", seeds.start));
-    let folders: Vec<PathBuf> = seeds.clone().map(|seed| root.join(seed.to_string())).collect();
+fn batch(vm: &Vm, jdk: &Jdk, seeds: Range<usize>, stress: &[&str], totals: &mut Totals) -> Result<()> {
+    let scratch = tempfile::tempdir()?;
+    let folders: Vec<PathBuf> = seeds.clone().map(|seed| target(&format!("random/{seed}"))).collect();
     for (seed, folder) in seeds.zip(&folders) {
         fs::create_dir_all(folder)?;
         fs::write(folder.join("Generated.java"), random::program(seed as u64))?;
+        fs::write(folder.join("actual"), "")?;
     }
-    fs::write(root.join("list"), folders.iter().map(|folder| format!("{}\n", folder.display())).collect::<String>())?;
-    javac(jdk, &root, [fixtures("interpreter/RandomPrograms.java")])?;
-    let driver = |vm: &Vm, options: &[&str], output: &str| {
+    javac(jdk, scratch.path(), [fixtures("interpreter/RandomPrograms.java")])?;
+    let drive = |vm: &Vm, options: &[&str], folders: &[PathBuf], arguments: &[&Path]| {
+        let list: String = folders.iter().map(|folder| format!("{}\n", folder.display())).collect();
+        fs::write(scratch.path().join("list"), list)?;
         let mut command = vm.command(jdk);
-        command.current_dir(&root).args(options).args(["RandomPrograms", "list", output]);
-        command
+        run(command.current_dir(&scratch).args(options).args(["RandomPrograms", "list"]).args(arguments), BATCH_LIMIT)
     };
-    let mut oracle = driver(&Vm::HotSpot, &["-XX:+UseSerialGC", "-Xmn256m"], "expected");
-    run(oracle.arg(fixtures("interpreter/Model.java")), BATCH_LIMIT)?.succeeded()?;
-    let log = run(&mut driver(vm, &[&EAGER, stress].concat(), "actual"), BATCH_LIMIT)?.succeeded()?.stdout;
-    for folder in &folders {
-        let agrees = fs::read(folder.join("actual"))? == fs::read(folder.join("expected"))?;
-        ensure!(agrees, "`actual` and `expected` differ in {}, with {stress:?}", folder.display());
+    let model = fixtures("interpreter/Model.java");
+    drive(&Vm::HotSpot, &["-XX:+UseSerialGC", "-Xmn256m"], &folders, &["expected".as_ref(), &model])?.succeeded()?;
+
+    // A new process goes on after each program that fails.
+    let mut rest = &folders[..];
+    while !rest.is_empty() {
+        let outcome = drive(vm, &[&EAGER, stress].concat(), rest, &["actual".as_ref()])?;
+        let is_compilation = |line: &&str| line.contains(" Generated::m") && line.contains("compiled");
+        totals.compilations += outcome.stdout.lines().filter(is_compilation).count();
+        while let Some(folder) = rest.split_off_first() {
+            if fs::read(folder.join("actual"))? != fs::read(folder.join("expected"))? {
+                println!("FAIL {} with {stress:?}\n{}", folder.display(), outcome.stderr);
+                totals.failed_programs += 1;
+                break;
+            }
+            fs::remove_dir_all(folder)?;
+        }
     }
-    let pieces = log.lines().filter(|line| line.contains(" Generated::m") && line.contains("compiled")).count();
-    ensure!(pieces >= folders.len() * METHODS, "only {pieces} random methods were compiled");
-    fs::remove_dir_all(root)?;
-    Ok(pieces)
+    Ok(())
 }
 
 fn all_fixtures(vm: &Vm) -> Result<()> {

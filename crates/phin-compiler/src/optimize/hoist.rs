@@ -4,8 +4,9 @@
 //! reached it. The loop is then compiled again without [`Op::LoopEntry`], and its guards stay.
 
 use fixedbitset::FixedBitSet;
-use phin_ir::{Access, Block, Effect, End, Flow, Graph, Location, Node, Op, Order, Reason, Relation, StateId, Value};
+use phin_ir::{Access, Block, Effect, End, Flow, Graph, Op, Order, Reason, StateId, Value};
 
+use super::tested::Tested;
 use super::{Classes, Editor, ranges};
 
 /// A block that runs less often than this part of its loop's iterations keeps its nodes.
@@ -64,8 +65,7 @@ fn move_invariants(graph: &mut Graph, subject: &mut Subject<'_>) {
             && (load.order == Order::Final || !clobbers)
             && !stores.iter().any(|it| it.may_overwrite(load))
     };
-    let none = FixedBitSet::with_capacity(graph.nodes.len());
-    let mut tested = Tested { objects: none.clone(), numbers: none, everything: false };
+    let mut tested = Tested::new(graph);
     for &block in subject.blocks {
         let is_frequent = subject.is_frequent(graph, block);
         let mut body = std::mem::take(&mut graph[block].body);
@@ -81,12 +81,13 @@ fn move_invariants(graph: &mut Graph, subject: &mut Subject<'_>) {
                     Effect::Exits => matches!(node.op, Op::Guard(..)) && subject.state.is_some(),
                     _ => false,
                 };
-            if let Op::Guard(expected, _) = node.op {
-                if moves {
+            match node.op {
+                Op::Guard(expected, _) if moves => {
                     (graph[value].op, graph[value].state) = (Op::Guard(expected, Reason::Hoisted), subject.state);
-                } else {
-                    note_test(graph, node.inputs[0], &mut tested);
                 }
+                Op::Guard(..) => tested.note_test(graph, node.inputs[0]),
+                Op::NewArray(_) => tested.note_length(graph, node.inputs[0]),
+                _ => {}
             }
             if moves {
                 subject.is_inside.remove(value.index());
@@ -96,52 +97,7 @@ fn move_invariants(graph: &mut Graph, subject: &mut Subject<'_>) {
         });
         graph[block].body = body;
         if let End::Branch(condition, _) | End::Switch(condition, ..) = graph[block].end {
-            note_test(graph, condition, &mut tested);
+            tested.note_test(graph, condition);
         }
     }
-}
-
-/// Adds what a test that stays in the loop says something about. Whatever that makes safe must stay behind it.
-fn note_test(graph: &Graph, condition: Value, tested: &mut Tested) {
-    tested.everything |= sources(graph, condition).next().is_none();
-    for value in sources(graph, condition) {
-        if matches!(graph[value].op, Op::IsInstance(_) | Op::ShapeOf | Op::Test(Relation::Equal)) {
-            tested.objects.extend(graph[value].inputs.iter().map(|it| it.index()));
-        }
-        tested.numbers.insert(value.index());
-    }
-}
-
-/// The values about which the loop's remaining tests say something.
-struct Tested {
-    /// References, as to their class or their being null.
-    objects: FixedBitSet,
-    /// Anything that goes into a test, and so may bound an index, a length or a divisor.
-    numbers: FixedBitSet,
-    /// A test has been folded to a constant, which no longer shows what it was about.
-    everything: bool,
-}
-
-impl Tested {
-    fn protects(&self, graph: &Graph, node: &Node) -> bool {
-        let is_bounded = |value: Value| sources(graph, value).any(|it| self.numbers[it.index()]);
-        let is_indexed = matches!(node.op, Op::Load(Access { location: Location::Element, .. }) | Op::Binary(_));
-        let is_tested = |value: Value| !graph[value].op.is_constant() && self.objects[value.index()];
-        self.everything || node.inputs.iter().any(|&it| is_tested(it) || is_indexed && is_bounded(it))
-    }
-}
-
-/// A value and those from which it is computed without a load, apart from constants. A new array counts as computed from
-/// its length, which stands for it in bounds checks.
-fn sources(graph: &Graph, value: Value) -> impl Iterator<Item = Value> {
-    let mut pending: smallvec::SmallVec<[(Value, u8); 8]> = smallvec::smallvec![(value, 0)];
-    std::iter::from_fn(move || {
-        let (value, depth) = pending.pop()?;
-        let op = graph[value].op;
-        if depth < 4 && (matches!(op.effect(), Effect::Pure | Effect::Checked) || matches!(op, Op::NewArray(_))) {
-            pending.extend(graph[value].inputs.iter().map(|&input| (input, depth + 1)));
-        }
-        Some(value)
-    })
-    .filter(|&value| !graph[value].op.is_constant())
 }

@@ -7,7 +7,7 @@
 //! | `simplify` | Puts a whole graph through the editor again, now that its loops are known |
 //! | `prune` | Removes parameters that have one value, and nodes that nothing uses |
 //! | `escape` | Replaces objects that stay in the graph by their fields |
-//! | `hoist`, `ranges` | Move what does not change out of loops, and replace their bounds checks |
+//! | `hoist`, `tested`, `ranges` | Move what does not change out of loops, and replace their bounds checks |
 //! | `unroll` | Puts a loop with several copies of the body before a small counted loop, or replaces a short one by copies |
 //! | `select` | Replaces branches that only choose between values |
 
@@ -21,6 +21,7 @@ mod prune;
 mod ranges;
 mod select;
 mod simplify;
+mod tested;
 #[cfg(test)]
 mod tests;
 mod unroll;

@@ -194,13 +194,15 @@ fn nothing_moves_past_a_check_that_stays_in_its_loop() {
 #[test]
 fn nothing_moves_past_a_check_that_no_longer_names_what_it_protects() {
     let cases = [
-        ("v6:int = Constant 0", "v8:int = Binary DivInt v3 v6"),
-        ("v6:int = Constant 0", "v8:int = ShapeOf v4"),
-        ("v6:int = Test Below v3 v0", "v8:int = Load Element.Int.Plain v1 v3"),
+        ("v6:int = Constant 0\n v7 = Guard true Check v6 s0", "v8:int = Binary DivInt v3 v6"),
+        ("v6:int = Constant 0\n v7 = Guard true Check v6 s0", "v8:int = ShapeOf v4"),
+        ("v6:int = Test Below v3 v0\n v7 = Guard true Check v6 s0", "v8:int = Load Element.Int.Plain v1 v3"),
+        ("v6:int = CanHold v1 v2\n v7 = Guard true Check v6 s0", "v8:int = Load f0.Int.Plain v2"),
+        ("v7:reference = NewArray c1 v0 s0", "v8:int = Load Element.Int.Plain v2 v0"),
     ];
     for (test, protected) in cases {
         let text = format!(
-            "b0(v0:int) 1
+            "b0(v0:int v2:reference) 1
                 s0 = m0 0 Before / /
                 v1:reference = NewArray c1 v0 s0
                 v3:int = Constant 9
@@ -210,7 +212,6 @@ fn nothing_moves_past_a_check_that_no_longer_names_what_it_protects() {
                 branch b2 b3 v5
             b2() 99
                 {test}
-                v7 = Guard true Check v6 s0
                 {protected}
                 v9:int = Binary AddInt v5 v8
                 jump b1 v9
