@@ -79,7 +79,8 @@ fn batch(vm: &Vm, jdk: &Jdk, seeds: Range<usize>, stress: &[&str], totals: &mut 
         let outcome = drive(vm, &[&EAGER, stress].concat(), rest, &["actual".as_ref()])?;
         let is_compilation = |line: &&str| line.contains(" Generated::m") && line.contains("compiled");
         totals.compilations += outcome.stdout.lines().filter(is_compilation).count();
-        while let Some(folder) = rest.split_off_first() {
+        loop {
+            let Some(folder) = rest.split_off_first() else { return outcome.succeeded().map(drop) };
             if fs::read(folder.join("actual"))? != fs::read(folder.join("expected"))? {
                 println!("FAIL {} with {stress:?}\n{}", folder.display(), outcome.stderr);
                 totals.failed_programs += 1;

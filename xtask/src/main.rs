@@ -39,6 +39,7 @@ const USAGE: &str = "Usage: cargo xtask TASK
   apps [NAME...]             Run real applications on HotSpot and on phin, and compare
       --quick                Only the quick ones
       --fresh                Run HotSpot again, and do not use its kept result
+      --option OPTION        Give phin this option, such as -Xcomp
   conflicts [NAME...]        Run `phin check` on real version conflicts, and confirm each on HotSpot
   openjdk [PATH...]          Run OpenJDK's own tests whose path holds a PATH
       --failed               Only those that failed last time

@@ -17,6 +17,7 @@ use trial::{Cost, Trial};
 
 pub fn main(mut arguments: Arguments) -> Result<bool> {
     let (quick, fresh) = (arguments.contains("--quick"), arguments.contains("--fresh"));
+    let options = arguments.values_from_str::<_, String>("--option")?.join(" ");
     let selection = Selection::parse(arguments)?;
     let apps: Vec<&App> = APPS.iter().filter(|app| selection.includes(app.name) && (app.is_quick || !quick)).collect();
     ensure!(
@@ -32,7 +33,7 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
         if !app.releases.contains(&jdk.feature()) {
             continue;
         }
-        let (row, count) = match compare(app, &vm, jdk, fresh) {
+        let (row, count) = match compare(app, &vm, jdk, &options, fresh) {
             Ok((hotspot, phin)) => (format!("{hotspot} {phin}  same"), &mut passed),
             Err(error) => (format!("FAILED: {error:#}").replace('\n', "\n    "), &mut failed),
         };
@@ -44,9 +45,9 @@ pub fn main(mut arguments: Arguments) -> Result<bool> {
 }
 
 /// The costs on HotSpot and on `vm`, if their results are the same.
-fn compare(app: &App, vm: &Vm, jdk: &Jdk, fresh: bool) -> Result<(Cost, Cost)> {
+fn compare(app: &App, vm: &Vm, jdk: &Jdk, options: &str, fresh: bool) -> Result<(Cost, Cost)> {
     let (expected, hotspot) = on_hotspot(app, jdk, fresh).context("on HotSpot")?;
-    let (result, cost) = Trial::run(app, vm, jdk)?;
+    let (result, cost) = Trial::run(app, vm, jdk, options)?;
     ensure!(result == expected, "the results differ\nHotSpot:\n{expected}\nphin:\n{result}");
     Ok((hotspot, cost))
 }
@@ -58,7 +59,7 @@ fn on_hotspot(app: &App, jdk: &Jdk, fresh: bool) -> Result<(String, Cost)> {
         fs::remove_dir_all(target(&name))?;
     }
     let folder = cached_folder(&name, |folder| {
-        let (result, cost) = Trial::run(app, &Vm::HotSpot, jdk)?;
+        let (result, cost) = Trial::run(app, &Vm::HotSpot, jdk, "")?;
         ensure!(!result.trim().is_empty(), "there is no result to compare");
         fs::write(folder.join("result"), result)?;
         fs::write(folder.join("milliseconds"), cost.elapsed.as_millis().to_string())?;

@@ -36,13 +36,15 @@ pub struct Trial<'a> {
     /// The folder of its artifacts, which have no version in their names.
     pub libraries: PathBuf,
     app: &'a App,
+    /// For each phin that the application starts.
+    options: &'a str,
     cost: Cost,
     steps: usize,
 }
 
 impl<'a> Trial<'a> {
     /// The application's result, which is the same text on any correct VM, and its cost.
-    pub fn run(app: &'a App, vm: &'a Vm, jdk: &'a Jdk) -> Result<(String, Cost)> {
+    pub fn run(app: &'a App, vm: &'a Vm, jdk: &'a Jdk, options: &'a str) -> Result<(String, Cost)> {
         let vm_name = if *vm == Vm::HotSpot { "hotspot" } else { "phin" };
         let folder = target(&format!("apps/runs/{}-{}-{vm_name}", app.name, jdk.feature()));
         if folder.exists() {
@@ -50,7 +52,7 @@ impl<'a> Trial<'a> {
         }
         copy_files(app, &folder)?;
         let libraries = maven::fetch(app.artifacts)?;
-        let mut trial = Self { vm, jdk, folder, libraries, app, cost: Cost::default(), steps: 0 };
+        let mut trial = Self { vm, jdk, folder, libraries, app, options, cost: Cost::default(), steps: 0 };
         Ok(((app.run)(&mut trial)?, trial.cost))
     }
 
@@ -63,7 +65,7 @@ impl<'a> Trial<'a> {
 
     /// Runs one process of the application, which must succeed.
     pub fn step(&mut self, command: &mut Command) -> Result<Outcome> {
-        let outcome = run(command.current_dir(&self.folder), TIME_LIMIT)?;
+        let outcome = run(command.current_dir(&self.folder).env("PHIN_OPTIONS", self.options), TIME_LIMIT)?;
         self.steps += 1;
         let log = self.folder.join(format!("step-{}.log", self.steps));
         fs::write(&log, format!("{command:?}\n\n{}\n{}", outcome.stdout, outcome.stderr))?;
