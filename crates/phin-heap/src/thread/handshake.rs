@@ -4,7 +4,7 @@
 //! every status and zeroes the poll words of those that are running. Each of them reports in when it next turns safe,
 //! and none can turn running until `STOP` is cleared.
 //!
-//! Around a short call of C, a running thread may only be *away*, which spares it one of two atomic exchanges. It touches no
+//! Around a short call of C, a running thread may only be *away*, which costs one fence in place of two atomic exchanges. It touches no
 //! object meanwhile, and a stop turns it safe on its behalf.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use crate::sync::primitives::{AtomicIsize, AtomicU16, AtomicUsize, Condvar, Mutex};
 
-pub const RUNNING: u16 = 0;
+const RUNNING: u16 = 0;
 const SAFE: u16 = 1;
 const STOP: u16 = 2;
 /// The thread is waiting to run. The end of the stop makes it running at once, so that a series of stops cannot
@@ -92,7 +92,8 @@ impl Handshake {
     pub fn resume<'a>(&self, threads: impl Iterator<Item = &'a Status>) {
         let _gate = self.gate.lock();
         for Status(status) in threads {
-            status.store(if status.load(SeqCst) & EAGER == 0 { SAFE } else { RUNNING }, SeqCst);
+            // An exchange, since loom lets one that races with a plain store undo it.
+            status.swap(if status.load(SeqCst) & EAGER == 0 { SAFE } else { RUNNING }, SeqCst);
         }
         self.resumed.notify_all();
     }

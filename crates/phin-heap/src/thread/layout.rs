@@ -23,14 +23,12 @@ impl MutatorLayout {
     pub const CARD_SHIFT: u32 = CARD_BYTES.ilog2();
     /// What the [barrier](Mutator::write_barrier) writes to a card.
     pub const DIRTY_CARD: u8 = DIRTY;
-    /// The 16 bits that say whether the thread may touch objects. Around a call of C, a thread that finds [`Self::RUNNING`]
-    /// there stores the high byte of [`Self::AWAY`], and afterwards changes that back by an atomic exchange. Where either
-    /// step finds another value, [`Mutator::enter_native`] or its opposite has to be called.
+    /// A byte that is zero while the thread is running and no stop is wanted.
     pub const STATUS: i32 = offset_of!(Mutator, status) as i32;
-    /// The status of a thread that is running, while no stop is wanted.
-    pub const RUNNING: u16 = handshake::RUNNING;
-    /// The status of one that is in such a call.
-    pub const AWAY: u16 = handshake::AWAY;
+    /// A byte in which a thread stores one before a call of C, if its status is zero. Afterwards it stores zero, passes a
+    /// full fence and reads its status again. Where either is not zero, it calls [`Mutator::enter_native`] or, unless it
+    /// [is running](Mutator::is_running), its opposite.
+    pub const AWAY: i32 = Self::STATUS + handshake::AWAY.ilog2() as i32 / 8;
     /// The 32-bit lock word of an object that this thread has locked once. That of a free object is zero.
     pub const THIN_WORD: i32 = offset_of!(Mutator, thin_word) as i32;
 }

@@ -1,5 +1,5 @@
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Relaxed, Release, SeqCst};
 
 use loom::thread::{self, JoinHandle};
 
@@ -71,10 +71,15 @@ fn a_thread_that_was_away_does_not_return_during_a_stop() {
     check(4, || {
         let world = World::with_running(1);
         let thread = world.spawn(0, |handshake, thread| {
-            for _ in 0..2 {
+            for is_upcall in [false, true] {
                 thread.objects.add(1);
                 thread.status.0.fetch_or(AWAY, Release);
-                handshake.turn_running(&thread.status);
+                if !is_upcall {
+                    thread.status.0.fetch_and(!AWAY, SeqCst);
+                }
+                if !thread.status.is_running() {
+                    handshake.turn_running(&thread.status);
+                }
             }
             thread.objects.add(1);
         });

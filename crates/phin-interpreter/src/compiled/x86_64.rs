@@ -83,7 +83,7 @@ pub(super) unsafe extern "C" fn service() {
     )
 }
 
-/// Calls a C function. It does what `Thread::leave_compiled_code` does, and follows [`MutatorLayout::STATUS`].
+/// Calls a C function. It does what `Thread::leave_compiled_code` does, and follows [`MutatorLayout::AWAY`].
 #[unsafe(naked)]
 pub(super) unsafe extern "C" fn foreign() {
     naked_asm!(
@@ -93,13 +93,13 @@ pub(super) unsafe extern "C" fn foreign() {
         "mov r10, [r15 + {bridge_ip}]", "mov [r15 + {top_ip}], r10",
         "mov r11, [r15 + {function}]",
         "test byte ptr [rsp], {critical}", "jnz 2f",
-        "cmp word ptr [r15 + {status}], {running}", "jne 6f", "mov byte ptr [r15 + {status} + 1], {away} >> 8",
+        "cmp byte ptr [r15 + {status}], 0", "jne 6f", "mov byte ptr [r15 + {away}], 1",
         // A variadic function is told that any of the vector registers may hold an argument.
         "2:", "mov eax, 8", "call r11",
         "test byte ptr [rsp], {floating}", "jz 3f", "movq rax, xmm0",
         "3:", "cmp qword ptr [rsp + 8], 0", "jne 7f",
         "4:", "mov rdx, rax", "test byte ptr [rsp], {critical}", "jnz 5f",
-        "mov eax, {away}", "mov r10d, {running}", "lock cmpxchg [r15 + {status}], r10w", "jne 8f",
+        "mov byte ptr [r15 + {away}], 0", "lock add dword ptr [rsp - 64], 0", "cmp byte ptr [r15 + {status}], 0", "jne 8f",
         "5:", "cmp dword ptr [r15 + {pending}], 0", "jne 8f",
         "mov rax, rdx", "leave", "ret",
 
@@ -118,7 +118,6 @@ pub(super) unsafe extern "C" fn foreign() {
         top_fp = const offset_of!(Thread, top.fp),
         top_ip = const offset_of!(Thread, top.ip),
         status = const MutatorLayout::STATUS,
-        running = const MutatorLayout::RUNNING,
         away = const MutatorLayout::AWAY,
         pending = const ThreadLayout::PENDING,
         enter_native = const Service::EnterNative as u8,

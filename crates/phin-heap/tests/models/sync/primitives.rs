@@ -45,6 +45,10 @@ macro_rules! fenced_atomics {
                 fenced(order, || self.0.fetch_or(value, order))
             }
 
+            pub fn swap(&self, value: $number, order: Ordering) -> $number {
+                fenced(order, || self.0.swap(value, order))
+            }
+
             pub fn fetch_and(&self, value: $number, order: Ordering) -> $number {
                 fenced(order, || self.0.fetch_and(value, order))
             }
