@@ -149,6 +149,8 @@ pub(crate) struct ActiveMethod {
 pub(crate) struct Signature {
     pub arguments: SmallVec<[Kind; 16]>,
     pub returns_reference: bool,
+    /// Its descriptor says nothing about what a call passes.
+    pub is_polymorphic: bool,
 }
 
 impl Default for MethodState {
@@ -213,6 +215,7 @@ impl MethodState {
         self.active().signature.get_or_init(|| Signature {
             arguments: SmallVec::from_slice(&crate::argument_kinds(method)),
             returns_reference: method.return_type().is_some_and(|returned| returned.kind() == Kind::Reference),
+            is_polymorphic: method.is_signature_polymorphic(),
         })
     }
 

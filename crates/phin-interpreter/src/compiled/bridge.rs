@@ -10,7 +10,7 @@ use super::frames::compress;
 use super::{ARGUMENT_REGISTERS, Compiled, Link, x86_64};
 use crate::code::Word;
 use crate::execute::{self, Cursor, FRAME_HEADER, Resume, exit_address, exit_to_compiled_address, return_from};
-use crate::{Arguments, JavaResult, Method, Thread, Trap};
+use crate::{Arguments, Intrinsic, JavaResult, Method, Thread, Trap};
 
 /// The link of the innermost compiled frame's call. It is valid whenever the thread is outside compiled code.
 pub(super) const ANCHOR: u16 = 0;
@@ -169,10 +169,16 @@ pub(super) extern "C" fn interpret(thread: &mut Thread, link: Link, method: usiz
     // SAFETY: Compiled code passes its callee first.
     let method = unsafe { Method::from_address(method) };
     let (bridge, signature) = (thread.leave_compiled_code(link), method.attachment().signature(method));
+    if signature.is_polymorphic && thread.machine().substitute(method).intrinsic == Some(Intrinsic::InvokeBasic) {
+        // SAFETY: The caller has checked that the receiver, which is a method handle, is not null.
+        let code = unsafe { thread.machine().handle_layout().code_of(compress(thread.arguments[0])) };
+        // Only the handle's code knows what the arguments and the result are.
+        let Some(code) = code else { return refuse(thread, link, Trap::NullPointer) };
+        return interpret(thread, link, code.address());
+    }
     let frame = Cursor { ip: method.attachment().entry(), fp: bridge.past_bridge() };
     if !thread.has_room_for(frame.fp) || thread.is_native_stack_low() {
-        let outcome = thread.scoped(|thread| thread.fail(Trap::StackOverflow));
-        return thread.finish(link, outcome);
+        return refuse(thread, link, Trap::StackOverflow);
     }
     for (register, &kind) in (0_u16..).zip(&signature.arguments) {
         frame.set(register, narrow(thread.arguments[usize::from(register)], kind == Kind::Reference));
@@ -182,6 +188,12 @@ pub(super) extern "C" fn interpret(thread: &mut Thread, link: Link, method: usiz
     }
     frame.open_frame(exit_to_compiled_address());
     let outcome = thread.run_interpreted(Resume::with(frame, method.address() as u64), method);
+    thread.finish(link, outcome)
+}
+
+#[cold]
+fn refuse(thread: &mut Thread, link: Link, trap: Trap) -> Return {
+    let outcome = thread.scoped(|thread| thread.fail(trap));
     thread.finish(link, outcome)
 }
 

@@ -4,11 +4,11 @@ use phin_testkit::Fixture;
 
 use crate::harness::{jdks, phin, run};
 
-fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, FailingChecks, HotDowncalls, Operators, Publication);
+fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, FailingChecks, HotDowncalls, InterpretedHandles, Operators, Publication);
 
 /// The same programs, with frames that keep moving to the interpreter while objects move too.
 mod stressed {
-    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: CountedLoops, Exits, FailingChecks, HotDowncalls, Operators);
+    fixtures!("compiler", options ["-Xbatch", "--exit-stress=5003", "--verify-graphs"]: CountedLoops, Exits, FailingChecks, HotDowncalls, InterpretedHandles, Operators);
     fixtures!("programs", options ["-Xbatch", "-XX:CompileThreshold=20", "--gc-stress=1009"]: VirtualMonitors, StackWalking);
 }
 
