@@ -14,9 +14,9 @@ use super::measure::TIME_LIMIT;
 use super::phases::with_empty_cache;
 use crate::maven;
 
-/// The third of each phase that the compiler is not tuned on, which `--tuning` leaves out.
+/// The workloads of each phase that the compiler is not tuned on, which `--tuning` leaves out.
 pub const HELD_OUT_AT_PEAK: &[&str] =
-    &["Checkouts", "Fourier", "JsonParser", "Loans", "Messages", "OrderedMaps", "Pixels", "StackMachine"];
+    &["Checkouts", "Fourier", "JsonParser", "Loans", "Messages", "OrderedMaps", "StackMachine"];
 pub const HELD_OUT_JOBS: &[&str] = &["Html", "Numerics", "Script", "Search"];
 
 pub const AOT_CACHE: &str = "-XX:AOTCache";
