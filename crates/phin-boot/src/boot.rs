@@ -102,13 +102,15 @@ fn new_vm(options: Options) -> Result<Vm, BootError> {
     if heap.max_bytes > Some(phin_heap::MAX_HEAP_BYTES) {
         phin_runtime::system::warn(format_args!("the heap is limited to {} GiB", phin_heap::MAX_HEAP_BYTES >> 30));
     }
+    let machine = Machine::new(Execution, crate::compilation::threshold(&options.compilation));
+    options.compilation.exit_period.inspect(|&period| machine.set_exit_period(period));
     Ok(Vm {
         started,
         boot_path: BootClassPath::open(&options.jdk, &options.boot)?,
         // SAFETY: A process has one VM, which is never dropped.
         heap: unsafe { Heap::new(heap, Collector) }?,
         registry: Registry::new(classes),
-        machine: Machine::new(Execution, crate::compilation::threshold(&options.compilation)),
+        machine,
         listeners: &[&crate::startup_cache::Recorder, &phin_tooling::Tools, &crate::out_of_memory::OutOfMemoryPolicy],
         states: Default::default(),
         threads: Default::default(),

@@ -35,7 +35,6 @@ impl Default for Compiling {
                 .code_bytes
                 .map_or(default.code_bytes.min(phin_heap::address_space_limit() / 128), |it| it as usize),
             min_samples: default.min_samples.min(given.threshold.unwrap_or(u32::MAX)),
-            exit_period: given.exit_period,
             verifies: given.verifies,
             log: given.is_logged.then_some(|line| Stream::Stdout.print(format_args!("{line}"))),
             shown_graphs: given.shown_graphs.clone(),

@@ -1,6 +1,5 @@
 //! One request, from bytecode to installed code.
 
-use std::num::NonZeroU32;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -27,8 +26,6 @@ pub struct Options {
     pub code_bytes: usize,
     /// How often a branch must have run before a way that it has never gone is left out.
     pub min_samples: u32,
-    /// For tests: every so many guards exit although they hold.
-    pub exit_period: Option<NonZeroU32>,
     /// For tests: each graph is checked after each pass, and Cranelift checks its own.
     pub verifies: bool,
     /// Is given a line for each piece of code that is made, refused or thrown away.
@@ -47,7 +44,6 @@ impl Default for Options {
         Self {
             code_bytes: 240 << 20,
             min_samples: 24,
-            exit_period: None,
             verifies,
             log,
             shown_graphs,
@@ -213,7 +209,7 @@ impl Compiler {
         let (graph, table) = (&editor.graph, &mut editor.classes);
         self.log.graph(request, graph);
 
-        let input = Input { machine, graph, table, exit_period: self.options.exit_period.map(NonZeroU32::get) };
+        let input = Input { machine, graph, table };
         let lowered = thread.blocking(|| lower(&input, &**isa, context)).map_err(Refusal::Backend)?;
         let code = Unlinked { loop_registers, ..lowered };
         let mut rank = request.rank;

@@ -15,13 +15,14 @@ use phin_compiler::{Compiler, Options};
 use phin_interpreter::Assumption;
 use phin_testkit::Fixture;
 
-/// A VM that compiles after `threshold` calls. Every `exit_period`th guard exits, unless that is zero.
+/// A VM that compiles after `threshold` calls. It leaves compiled code at every `exit_period`th chance, unless that is zero.
 fn compiling(folder: &Path, threshold: u32, exit_period: u32, stress: u32) -> (Vm, &'static Compiler) {
-    let exit_period = NonZeroU32::new(exit_period);
-    let options = Options { code_bytes: 32 << 20, min_samples: 2, exit_period, verifies: true, ..Options::default() };
+    let options = Options { code_bytes: 32 << 20, min_samples: 2, verifies: true, ..Options::default() };
     let compiler: &'static Compiler = Box::leak(Box::new(Compiler::new(options)));
     let compile: mock::Compile = Box::new(|thread, request| compiler.compile(thread, request).unwrap());
-    (Vm::new(folder, stress, Some((threshold, compile))), compiler)
+    let vm = Vm::new(folder, stress, Some((threshold, compile)));
+    NonZeroU32::new(exit_period).inspect(|&period| vm.thread.machine().set_exit_period(period));
+    (vm, compiler)
 }
 
 fn kernels() -> (Vm, &'static Compiler) {
@@ -46,7 +47,7 @@ fn compiled_code_computes_what_hotspot_does() {
 }
 
 #[test]
-fn the_interpreter_can_take_over_at_any_guard() {
+fn the_interpreter_can_take_over_at_any_guard_or_call() {
     check_compiled(4, 61, 0);
 }
 

@@ -1,5 +1,6 @@
 //! What the interpreter needs from the VM above it.
 
+use std::num::NonZeroU32;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, AtomicUsize};
 
@@ -278,6 +279,8 @@ pub struct Machine {
     pub(crate) installed: Mutex<Installed>,
     pub(crate) retired_bytes: AtomicUsize,
     pub(crate) deoptimizations: AtomicUsize,
+    exit_period: OnceLock<NonZeroU32>,
+    pub(crate) exit_chances: AtomicU32,
     pub(crate) debugger: OnceLock<&'static dyn crate::Debugger>,
 }
 
@@ -298,6 +301,8 @@ impl Machine {
             installed: Mutex::default(),
             retired_bytes: AtomicUsize::new(0),
             deoptimizations: AtomicUsize::new(0),
+            exit_period: OnceLock::new(),
+            exit_chances: AtomicU32::new(0),
             debugger: OnceLock::new(),
         }
     }
@@ -305,6 +310,18 @@ impl Machine {
     /// How many compiled frames the interpreter has taken over.
     pub fn deoptimizations(&self) -> usize {
         self.deoptimizations.load(std::sync::atomic::Ordering::Relaxed)
+    }
+
+    /// For testing: every `period`th guard exits although it holds, and at every `period`th call out of compiled code
+    /// the thread's waiting frames move to the interpreter. It must come before anything is compiled.
+    pub fn set_exit_period(&self, period: NonZeroU32) {
+        _ = self.exit_period.set(period);
+    }
+
+    /// What [`set_exit_period`](Self::set_exit_period) was given.
+    #[inline]
+    pub fn exit_period(&self) -> Option<u32> {
+        self.exit_period.get().map(|period| period.get())
     }
 
     /// What the machine asks of the VM.

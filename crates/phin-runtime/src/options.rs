@@ -311,7 +311,7 @@ pub struct Compilation {
     pub shown_graphs: Option<String>,
     /// `-XX:+DumpPerfMapAtExit`.
     pub writes_perf_map: bool,
-    /// `--exit-stress=N`: every Nth guard exits to the interpreter.
+    /// `--exit-stress=N`: compiled frames move to the interpreter at every Nth chance.
     pub exit_period: Option<std::num::NonZeroU32>,
     /// `--verify-graphs`.
     pub verifies: bool,

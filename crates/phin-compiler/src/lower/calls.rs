@@ -168,7 +168,7 @@ impl Lowering<'_> {
         let (condition, exit) = (self.get(self.graph[value].inputs[0]), self.exit_for(value, reason));
         // A leaf function that has finished must not run again.
         let may_repeat = self.graph[self.graph[value].inputs[0]].op != Op::LeafFinished;
-        if let Some(period) = self.input.exit_period.filter(|_| may_repeat) {
+        if let Some(period) = self.input.machine.exit_period().filter(|_| may_repeat) {
             let (counter, one) = (self.symbol(Symbol::executable(GUARDS.as_ptr() as usize)), self.int(1));
             let count = self.ins().atomic_rmw(types::I32, ACCESS, ir::AtomicRmwOp::Add, counter, one);
             let phase = self.ins().urem_imm_u(count, i64::from(period));

@@ -38,8 +38,6 @@ pub(crate) struct Input<'a> {
     pub machine: &'a Machine,
     pub graph: &'a Graph,
     pub table: &'a Table,
-    /// Every so many guards fail although they hold, to test the exits.
-    pub exit_period: Option<u32>,
 }
 
 /// Where a value is on the current path.

@@ -176,6 +176,7 @@ pub(super) extern "C" fn interpret(thread: &mut Thread, link: Link, method: usiz
         let Some(code) = code else { return refuse(thread, link, Trap::NullPointer) };
         return interpret(thread, link, code.address());
     }
+    thread.exit_chance();
     let frame = Cursor { ip: method.attachment().entry(), fp: bridge.past_bridge() };
     if !thread.has_room_for(frame.fp) || thread.is_native_stack_low() {
         return refuse(thread, link, Trap::StackOverflow);

@@ -1,5 +1,7 @@
 //! Compiled frames: finding them, reading their slots, and unwinding them.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use phin_heap::{REFERENCE_SHIFT, Ref};
 
 use super::bridge::Return;
@@ -126,6 +128,22 @@ impl Thread {
             self.diverted.lock().push((frame.link.0 as usize, frame.link.words()[1]));
             frame.link.set_return_address(x86_64::invalidated as *const () as usize);
         }
+    }
+
+    /// Counts a call out of compiled code towards the [exit period](crate::Machine::set_exit_period).
+    #[inline]
+    pub(super) fn exit_chance(&self) {
+        if let Some(period) = self.machine().exit_period()
+            && self.machine().exit_chances.fetch_add(1, Relaxed).is_multiple_of(period)
+        {
+            self.divert_all_returns();
+        }
+    }
+
+    /// Makes each of the thread's compiled frames go on in the interpreter when its call returns.
+    #[cold]
+    pub(crate) fn divert_all_returns(&self) {
+        self.compiled_frames().collect::<Vec<_>>().into_iter().for_each(|frame| self.divert_return(frame));
     }
 
     /// Drops the compiled frames that were called after `link`'s call was made.

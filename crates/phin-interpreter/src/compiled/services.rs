@@ -56,6 +56,10 @@ pub(super) extern "C" fn service(thread: &mut Thread, link: Link, service: Servi
 
 fn stop_for(thread: &mut Thread, link: Link, service: Service, first: u64, second: u64) -> JavaResult<u64> {
     let class = || TypeInfo::with_id(first as u32).class();
+    // A monitor that is free is taken without a safepoint.
+    if !matches!(service, Service::Lock) {
+        thread.exit_chance();
+    }
     match service {
         Service::New => {
             let object = thread.new_object(class())?.raw();
@@ -85,6 +89,7 @@ fn stop_for(thread: &mut Thread, link: Link, service: Service, first: u64, secon
 
 pub(super) extern "C" fn routine(thread: &mut Thread, link: Link, number: usize) -> Return {
     thread.leave_compiled_code(link);
+    thread.exit_chance();
     let outcome = thread.scoped(|thread| run_routine(thread, link, Routine::ALL[number]));
     thread.finish(link, outcome)
 }

@@ -169,7 +169,7 @@ impl Thread {
     }
 
     fn leave_all_compiled_code(&self) {
-        self.compiled_frames().collect::<Vec<_>>().into_iter().for_each(|frame| self.divert_return(frame));
+        self.divert_all_returns();
     }
 
     /// Makes the method at `position` in [`frames`](Self::frames) go on in the interpreter, so that its exit is seen. The
