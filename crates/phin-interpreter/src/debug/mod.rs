@@ -164,12 +164,8 @@ impl Thread {
         let replace = |bits: u8| Some(bits & !Interest::all().bits() | (interest & Interest::all()).bits());
         _ = self.interest.fetch_update(SeqCst, SeqCst, replace);
         if interest.intersects(Interest::INTERPRETED) {
-            self.leave_all_compiled_code();
+            self.divert_all_returns();
         }
-    }
-
-    fn leave_all_compiled_code(&self) {
-        self.divert_all_returns();
     }
 
     /// Makes the method at `position` in [`frames`](Self::frames) go on in the interpreter, so that its exit is seen. The

@@ -44,7 +44,7 @@ impl Thread {
         if is_possible {
             self.debugging.lock().order = Some(Order { native_depth, height: self.frames().count(), result });
             self.interest.fetch_or(Interest::ORDERED.bits(), SeqCst);
-            self.leave_all_compiled_code();
+            self.divert_all_returns();
         }
         is_possible
     }
