@@ -45,9 +45,9 @@ impl HandleLayout {
 }
 
 #[inline(always)]
-fn code_of(handle: Object, at: Cursor) -> Option<Method> {
+fn code_of(handle: Object, layout: HandleLayout) -> Option<Method> {
     // SAFETY: The reference is current, and only trusted code can call `invokeBasic`, on a method handle.
-    unsafe { HandleLayout::in_wide_operand(at).code_of(handle.raw()) }
+    unsafe { layout.code_of(handle.raw()) }
 }
 
 #[inline(always)]
@@ -68,7 +68,7 @@ pub(super) struct Adapter<C>(PhantomData<C>);
 impl Callee for Basic {
     #[inline(always)]
     fn find(at: Cursor, count: usize) -> Option<Method> {
-        code_of(receiver(at, count)?, at)
+        code_of(receiver(at, count)?, HandleLayout::in_wide_operand(at))
     }
 }
 
@@ -128,8 +128,9 @@ pub(super) fn encode_member_call(how: MemberCall, arguments: usize) -> Encoding 
 }
 
 /// The body of `invokeBasic` itself, for when it is the member of another handle. Its frame becomes the target's.
+/// It has no layout as an operand, since it may be translated ahead, before there is any handle.
 pub(super) extern "C" fn enter_handle(at: Cursor, _: u64, thread: &mut Thread) -> u64 {
-    match Object::new(at.get(0_u16)).and_then(|handle| code_of(handle, at)) {
+    match Object::new(at.get(0_u16)).and_then(|handle| code_of(handle, thread.machine().handle_layout())) {
         Some(method) => go(at.switch_code(method.attachment().entry()), method.address() as u64, thread),
         None => super::null_pointer(at, thread),
     }

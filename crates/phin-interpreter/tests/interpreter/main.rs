@@ -43,6 +43,13 @@ fn a_hot_method_and_a_long_loop_are_each_offered_to_the_compiler_once() {
 }
 
 #[test]
+fn the_body_of_invoke_basic_can_be_translated_before_there_is_any_handle() {
+    let mut vm = kernels(None);
+    let invoke_basic = vm.method("Kernels", "invokeBasic");
+    assert!(vm.thread.translate_ahead(invoke_basic));
+}
+
+#[test]
 fn a_stack_overflow_is_an_exception_that_can_be_caught() {
     let mut vm = kernels(None);
     let (bottomless, recovers) = (vm.method("Kernels", "bottomless"), vm.method("Kernels", "recovers"));

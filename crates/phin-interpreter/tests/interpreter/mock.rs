@@ -255,6 +255,7 @@ impl Runtime for &'static World {
             b"ones" => Intrinsic::Unary(Unary::BitCountLong),
             b"within" => Intrinsic::CheckIndex,
             b"halved" => Intrinsic::Pure,
+            b"invokeBasic" => Intrinsic::InvokeBasic,
             _ => return Substitute::default(),
         };
         // It declines an odd number.
