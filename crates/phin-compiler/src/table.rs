@@ -3,7 +3,7 @@
 use indexmap::{IndexMap, IndexSet};
 use phin_heap::{Local, Obj, Pointer};
 use phin_interpreter::{Assumption, Class, Field, Method, Thread, VirtualCall, class_of, mirrored_class, outlives};
-use phin_ir::{CallId, ClassId, FieldId, MethodId, ObjectId};
+use phin_ir::{Access, CallId, ClassId, FieldId, Location, MethodId, ObjectId, Stored};
 use rustc_hash::FxBuildHasher;
 
 use crate::optimize::Classes;
@@ -149,6 +149,15 @@ impl Classes for Table {
 
     fn component(&self, class: ClassId) -> Option<ClassId> {
         Some(ClassId(self.classes.get_index_of(&self.class(class).component()?)? as u32))
+    }
+
+    fn has_place(&self, class: ClassId, access: Access) -> bool {
+        let class = self.class(class);
+        match access.location {
+            Location::Field(field) => class.is_subtype_of(self.fields[field.index()].holder()),
+            Location::Element => class.component().is_some_and(|it| Stored::of(it.base_type()) == access.stored),
+            Location::Bytes | Location::Raw => false,
+        }
     }
 
     fn may_be_virtual(&self, class: ClassId) -> bool {

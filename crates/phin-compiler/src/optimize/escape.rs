@@ -1,7 +1,7 @@
 //! Escape analysis. An object that is only read, written, locked and named in frame states is never allocated: its
 //! fields become values, and each state says how to make it should the interpreter take over.
 
-use phin_ir::{Access, Block, End, Flow, Graph, Location, Node, Op, Order, Relation, StateId, Value, Virtual};
+use phin_ir::{Access, Block, End, Flow, Node, Op, Order, Relation, StateId, Value, Virtual};
 use rustc_hash::FxHashMap;
 
 use super::{Classes, Editor};
@@ -60,12 +60,13 @@ pub(super) fn replace_objects<C: Classes>(editor: &mut Editor<C>) -> bool {
     true
 }
 
-/// The cell that a load or a store goes to, if that is known.
-fn cell_of(graph: &Graph, node: &Node) -> Option<Cell> {
+/// The cell that a load or a store goes to, if that is known. Code behind a check that is sure to fail may treat an object
+/// as one of another class. Its places are no cells, since an exit would write them over the object's own.
+fn cell_of<C: Classes>(Editor { graph, classes, .. }: &Editor<C>, node: &Node) -> Option<Cell> {
     let (Op::Load(access) | Op::Store(access)) = node.op else { return None };
-    let index = match (access.location, &graph[node.inputs[0]]) {
-        (Location::Field(_), Node { op: Op::New(_), .. }) => 0,
-        (Location::Element, Node { op: Op::NewArray(_), inputs, .. }) => {
+    let index = match &graph[node.inputs[0]] {
+        Node { op: Op::New(class), .. } if classes.has_place(*class, access) => 0,
+        Node { op: Op::NewArray(class), inputs, .. } if classes.has_place(*class, access) => {
             graph.integer(node.inputs[1]).filter(|index| (0..graph.integer(inputs[0]).unwrap_or(0)).contains(index))?
         }
         _ => return None,
@@ -85,7 +86,7 @@ fn find_candidates<C: Classes>(editor: &Editor<C>, flow: &Flow) -> FxHashMap<Val
                 _ => false,
             };
             candidates.extend(is_possible.then(|| (value, Candidate { home: block, cells: Vec::new() })));
-            let cell = cell_of(graph, node);
+            let cell = cell_of(editor, node);
             if let (Op::Store(_), Some(cell)) = (node.op, cell)
                 && let Some(Candidate { cells, .. }) = candidates.get_mut(&node.inputs[0])
             {
@@ -113,7 +114,7 @@ impl<C: Classes> Pass<'_, C> {
             self.editor.graph[value].state = node.state.map(|state| self.describe_objects(block, state));
             return true;
         }
-        let (object, cell) = (node.inputs[0], cell_of(&self.editor.graph, &node));
+        let (object, cell) = (node.inputs[0], cell_of(self.editor, &node));
         match (node.op, cell) {
             (Op::Store(access), Some(cell)) => {
                 _ = self.contents.insert((block, object, cell), node.inputs[access.place_inputs()])

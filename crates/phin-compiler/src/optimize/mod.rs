@@ -26,7 +26,7 @@ mod tested;
 mod tests;
 mod unroll;
 
-use phin_ir::{ClassId, Flow, ObjectId};
+use phin_ir::{Access, ClassId, Flow, ObjectId};
 
 pub(crate) use self::editor::Editor;
 pub(crate) use self::knowledge::Known;
@@ -47,6 +47,8 @@ pub(crate) trait Classes {
     /// Whether all its direct instances have its shape. Each mirror has a shape of its own.
     fn has_one_shape(&self, class: ClassId) -> bool;
     fn component(&self, class: ClassId) -> Option<ClassId>;
+    /// Whether its instances have the field, or elements of the type, that `access` goes to.
+    fn has_place(&self, class: ClassId, access: Access) -> bool;
     /// Whether the collector does nothing for its instances that a program could miss.
     fn may_be_virtual(&self, class: ClassId) -> bool;
     /// An object's class, and its length if it is an array.

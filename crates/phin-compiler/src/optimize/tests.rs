@@ -1,6 +1,7 @@
-//! Each pass from text to text. Class 0 is `Object`, and the others are unrelated to one another.
+//! Each pass from text to text. Class 0 is `Object`, and the others are unrelated to one another. Each has
+//! every field but field 9.
 
-use phin_ir::{ClassId, Graph, ObjectId};
+use phin_ir::{Access, ClassId, FieldId, Graph, Location, ObjectId};
 
 use super::{Classes, Editor, escape, hoist, prune, simplify};
 
@@ -29,6 +30,10 @@ impl Classes for Unrelated {
 
     fn component(&self, _: ClassId) -> Option<ClassId> {
         None
+    }
+
+    fn has_place(&self, _: ClassId, access: Access) -> bool {
+        matches!(access.location, Location::Field(field) if field != FieldId(9))
     }
 
     fn may_be_virtual(&self, _: ClassId) -> bool {
@@ -142,6 +147,18 @@ fn an_object_that_is_stored_in_another_escapes() {
         s0 = m0 0 Before / /
         v1:reference = New c1 s0
         v2 = Store f0.Reference.Plain v0 v1
+        return";
+    check(|editor| assert!(!escape::replace_objects(editor)), text, text);
+}
+
+#[test]
+fn an_object_is_not_given_a_field_that_its_class_lacks() {
+    let text = "b0(v0:int) 1
+        s0 = m0 0 Before / /
+        v1:reference = New c1 s0
+        v2:int = Constant 0
+        v3 = Guard true Receiver v2 s0
+        v4 = Store f9.Int.Plain v1 v0
         return";
     check(|editor| assert!(!escape::replace_objects(editor)), text, text);
 }

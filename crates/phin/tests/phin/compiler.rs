@@ -4,7 +4,7 @@ use phin_testkit::Fixture;
 
 use crate::harness::{jdks, phin, run};
 
-fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, FailingChecks, HotDowncalls, InterpretedHandles, Operators, Publication);
+fixtures!("compiler": Constants, CountedLoops, DeadLocals, Exits, FailingChecks, ForeignFields, HotDowncalls, InterpretedHandles, Operators, Publication);
 
 /// The same programs, with frames that keep moving to the interpreter while objects move too.
 mod stressed {
